@@ -1,0 +1,30 @@
+"""Find the wrong labels, ambiguous images and overlapping classes of an image data set."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ghost.errors import GhostError
+
+if TYPE_CHECKING:
+    from ghost.groups.assign import assign_distinct
+    from ghost.kernels import ghost_loss
+    from ghost.launcher import audit
+    from ghost.loss import GhostLoss, HitOrMiss
+
+__version__ = "0.1.0"
+__all__ = ["GhostError", "GhostLoss", "HitOrMiss", "assign_distinct", "audit", "ghost_loss"]
+
+# Imported on first use, so that the command starts without loading torch.
+_HOMES = {
+    "GhostLoss": "ghost.loss",
+    "HitOrMiss": "ghost.loss",
+    "assign_distinct": "ghost.groups.assign",
+    "audit": "ghost.launcher",
+    "ghost_loss": "ghost.kernels",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'ghost' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

@@ -1,0 +1,1 @@
+"""Pure functions on arrays: from distances to findings."""

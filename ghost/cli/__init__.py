@@ -1,0 +1,27 @@
+"""The `ghost` command. Subcommands import the library inside their bodies, to start quickly."""
+
+import sys
+
+import typer
+
+from ghost.cli import assign, audit, bench, data, figures, fix, stages
+from ghost.errors import GhostError
+
+app = typer.Typer(
+    help="Find the wrong labels, ambiguous images and overlapping classes of an image data set.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for module in (audit, fix, assign, data, stages, figures):
+    app.add_typer(module.app)
+app.add_typer(bench.app, name="bench")
+
+
+def main() -> None:
+    try:
+        app(prog_name="ghost")
+    except (GhostError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

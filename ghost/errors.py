@@ -1,0 +1,5 @@
+"""The error that users are meant to read."""
+
+
+class GhostError(ValueError):
+    """Something the user can put right. The command prints its message with no traceback."""

@@ -1,0 +1,64 @@
+"""Arrow IPC files that say which format they are in and how they were made."""
+
+import json
+import platform
+from contextlib import suppress
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ghost import __version__
+from ghost.errors import GhostError
+from ghost.files.atomic import atomic
+
+FORMAT_VERSION = 1
+
+
+class DamagedFile(GhostError):
+    """A result file that is missing, cut short, or not ours."""
+
+
+@cache
+def library_versions() -> dict[str, str]:
+    versions = {"ghost-loss": __version__, "python": platform.python_version()}
+    for name in ("torch", "triton", "numpy", "pyarrow"):
+        with suppress(metadata.PackageNotFoundError):
+            versions[name] = metadata.version(name)
+    return versions
+
+
+def write_arrow(
+    path: Path, table: pa.Table, *, classes: list[str], settings: dict[str, Any], **notes: Any
+) -> None:
+    """Write `table`, with each keyword as a JSON value in the schema metadata."""
+    entries = {
+        "format_version": FORMAT_VERSION,
+        "classes": classes,
+        "settings": settings,
+        "versions": library_versions(),
+        **notes,
+    }
+    table = table.replace_schema_metadata({k: json.dumps(v) for k, v in entries.items()})
+    with atomic(path) as scratch, pa.ipc.new_file(str(scratch), table.schema) as writer:
+        writer.write_table(table)
+
+
+def read_arrow(path: Path) -> tuple[pa.Table, dict[str, Any]]:
+    """The memory-mapped table and its decoded metadata."""
+    try:
+        table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+        notes = {k.decode(): json.loads(v) for k, v in (table.schema.metadata or {}).items()}
+        version = int(notes["format_version"])
+    except FileNotFoundError as error:
+        raise DamagedFile(f"{path} does not exist; run the audit first") from error
+    except (OSError, ValueError, KeyError) as error:
+        raise DamagedFile(f"{path} is damaged or is not a ghost-loss file") from error
+    if version > FORMAT_VERSION:
+        raise GhostError(
+            f"{path} is in format {version}, but this ghost-loss reads formats up to "
+            f"{FORMAT_VERSION}; upgrade ghost-loss to open it"
+        )
+    return table, notes

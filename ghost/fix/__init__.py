@@ -1,0 +1,1 @@
+"""From decisions to a corrected data set."""

@@ -1,0 +1,1 @@
+"""Groups of items whose labels are known to differ."""

@@ -1,0 +1,1 @@
+"""Training an ensemble and scoring every image with it."""
