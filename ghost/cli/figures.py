@@ -1,3 +1,28 @@
+"""The commands that draw a result folder."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The audit's result folder.")]
+
+
+class FigureName(StrEnum):
+    sanity = "sanity"
+    grid = "grid"
+    suspects = "suspects"
+    twins = "twins"
+
+
+@app.command()
+def plot(
+    figure: Annotated[FigureName, typer.Argument(help="Which figure to draw.")], folder: Folder
+) -> None:
+    """Step: draw one figure, as DIR/<figure>.png."""
+    from ghost.figures import results
+
+    print(f"Wrote {results.plot(figure.value, folder)}")

@@ -1,0 +1,197 @@
+"""The figures of a result folder."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import cast
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ghost.analysis.sanity import sanity_cells
+from ghost.data.store import Store, class_numbers
+from ghost.figures.grid import TAG_COLOURS, draw_grid, grid_inches
+from ghost.figures.matrix import draw_matrix, draw_top_pairs
+from ghost.figures.selection import by_hits, sanity_rows, suspect_rows
+from ghost.figures.style import (
+    ACCENT,
+    ALERT,
+    INK,
+    MUTED,
+    add_heading,
+    new_axes,
+    plain,
+    save,
+    statement,
+)
+from ghost.files import layout
+from ghost.files.arrow import read_arrow
+
+MOST_CLASSES_IN_A_SQUARE = 24
+TOP_PAIRS = 30
+COLUMNS = 10
+GRID_IMAGES = 80
+SUSPECT_IMAGES = 60
+TWIN_PAIRS = 24
+
+_VOID = (
+    "With two classes the ghost rule is void: the only other class is always the ghost, so the "
+    "counts would mean nothing. The search for wrong labels still works: see suspects.png."
+)
+
+
+def sanity_figure(folder: Path) -> Axes:
+    table, notes = read_arrow(folder / layout.GHOSTS)
+    classes, cells = notes["classes"], sanity_cells(table)
+    title = _title("Sanity matrix", notes)
+    if reason := _why_no_matrix(notes, len(cells)):
+        return statement(title, reason)
+    counts = cells["count"].to_numpy()
+    trained = table["split"].to_pylist().count("train")
+    caption = f"{counts.sum():,} of {trained:,} training images have {_rule(notes)}."
+    if len(classes) <= MOST_CLASSES_IN_A_SQUARE:
+        square = np.zeros((len(classes), len(classes)), dtype=np.int64)
+        square[tuple(class_numbers(cells[c], classes) for c in ("ghost_class", "label"))] = counts
+        side = max(3.5, len(classes) * max(0.5, 0.1 * len(f"{counts.max():,}")))
+        axes = new_axes(side, side)
+        draw_matrix(axes, square, classes)
+    else:
+        top = cells.slice(0, TOP_PAIRS).to_pydict()
+        axes = new_axes(5, 0.25 * len(top["count"]) + 0.1)
+        draw_top_pairs(axes, top["label"], top["ghost_class"], top["count"])
+        caption += (
+            f" Given label → ghost class, for the largest {len(top['count'])} of {len(cells):,}"
+            f" pairs among {len(classes):,} classes; sanity.csv has them all."
+        )
+    add_heading(axes, title, caption)
+    return axes
+
+
+def grid_figure(folder: Path) -> Axes:
+    table, notes = read_arrow(folder / layout.GHOSTS)
+    counted = sanity_rows(table)
+    title = _title("Images in the sanity matrix", notes)
+    if reason := _why_no_matrix(notes, len(counted)):
+        return statement(title, reason)
+    rows = by_hits(table, counted[:GRID_IMAGES])
+    tags = [
+        (f"{row['hits']}/{notes['seeds']} hits", row["ghost_class"], row["label"])
+        for row in table.take(rows).to_pylist()
+    ]
+    which = f"All {len(rows)}"
+    if len(rows) < len(counted):
+        which = f"{len(rows)} of {len(counted):,}, the strongest of each cell in turn"
+    axes = _stored_grid(folder, rows, tags)
+    add_heading(
+        axes,
+        title,
+        f"{which}, most hits first. Under each: hits (seeds with a ghost distance under "
+        f"{notes['threshold']:g}), the ghost class in blue, the given label in black.",
+    )
+    return axes
+
+
+def suspects_figure(folder: Path) -> Axes:
+    table, notes = read_arrow(folder / layout.AUDIT)
+    flagged = suspect_rows(table)
+    title = _title("Suspect labels", notes)
+    if not len(flagged):
+        judged = len(table) - table["verdict"].to_pylist().count("not_judged")
+        return statement(
+            title, f"No image was flagged; {judged:,} of {len(table):,} could be judged."
+        )
+    rows = flagged[:SUSPECT_IMAGES]
+    tags = [
+        (
+            f"{row['verdict'].replace('_', ' ')}, {row['p_wrong']:.2f}",
+            row["label"],
+            "" if row["suggested"] in (None, row["label"]) else f"→ {row['suggested']}",
+        )
+        for row in table.take(rows).to_pylist()
+    ]
+    axes = _stored_grid(folder, rows, tags, colours=(MUTED, INK, ACCENT))
+    add_heading(
+        axes,
+        title,
+        f"{len(rows)} of {len(flagged):,} flagged images, worst first. Under each: the verdict and "
+        "the chance that the label is wrong, the given label in black, the suggestion in blue.",
+    )
+    return axes
+
+
+def twins_figure(folder: Path) -> Axes:
+    table, notes = read_arrow(folder / layout.TWINS)
+    title = _title("Near-identical images", notes)
+    if not len(table):
+        return statement(
+            title, "No near-identical images have different labels or lie across splits."
+        )
+    # Each kind gets half the room, so that many of one do not hide the other.
+    kinds = table["kind"].to_numpy()
+    turn = np.zeros(len(table), dtype=np.int64)
+    for kind in set(kinds):
+        turn[kinds == kind] = np.arange((kinds == kind).sum())
+    shown = table.take(np.sort(np.argsort(turn, kind="stable")[:TWIN_PAIRS])).to_pylist()
+    rows, tags = [], []
+    for pair in shown:
+        why = "labels differ" if pair["kind"] == "different_labels" else "across splits"
+        for side, remark in zip("ab", (why, f"{pair['similarity']:.1%} alike"), strict=True):
+            rows.append(pair[f"row_{side}"])
+            tags.append((pair[f"label_{side}"], pair[f"id_{side}"], remark))
+    axes = _stored_grid(folder, np.array(rows), tags, colours=(INK, MUTED, ALERT), pairs=True)
+    add_heading(
+        axes,
+        title,
+        f"{len(shown)} of {len(table):,} pairs, side by side: those with different labels, then "
+        "those in different splits, most alike first. twins.csv has them all.",
+    )
+    return axes
+
+
+FIGURES: dict[str, Callable[[Path], Axes]] = {
+    "sanity": sanity_figure,
+    "grid": grid_figure,
+    "suspects": suspects_figure,
+    "twins": twins_figure,
+}
+
+
+def plot(name: str, folder: Path) -> Path:
+    """Write `folder/<name>.png`, whatever the user's matplotlibrc says."""
+    path = folder / f"{name}.png"
+    with matplotlib.style.context("default"):
+        save(cast(Figure, FIGURES[name](folder).figure), path)
+    return path
+
+
+def _title(subject: str, notes: dict) -> str:
+    return f"{subject}: {plain(notes['name'], 40)}" if notes.get("name") else subject
+
+
+def _rule(notes: dict) -> str:
+    seeds = "the one seed" if notes["seeds"] == 1 else f"all {notes['seeds']} seeds"
+    return f"the same ghost class in {seeds}, at a mean distance under {notes['threshold']:g}"
+
+
+def _why_no_matrix(notes: dict, count: int) -> str | None:
+    if len(notes["classes"]) == 2:
+        return _VOID
+    return None if count else f"The matrix is empty: no training image has {_rule(notes)}."
+
+
+def _stored_grid(
+    folder: Path,
+    rows: np.ndarray,
+    tags: Sequence[Sequence[str]],
+    *,
+    colours: Sequence[str] = TAG_COLOURS,
+    pairs: bool = False,
+) -> Axes:
+    store = Store.open(folder)
+    width, height = (store.index[name].to_numpy()[rows] for name in ("width", "height"))
+    columns = min(COLUMNS - 2 * pairs, max(6, len(rows)))
+    axes = new_axes(*grid_inches(len(rows), columns, len(tags[0]), pairs=pairs))
+    images, aspects = store.images[rows], width / height
+    draw_grid(axes, images, tags, columns=columns, aspects=aspects, pairs=pairs, colours=colours)
+    return axes
