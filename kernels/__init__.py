@@ -1,1 +1,6 @@
 """The loss: a reference, a CPU fast path, a Triton kernel, and the choice between them."""
+
+from ghost.kernels.backends import BACKENDS, resolve_backend
+from ghost.kernels.dispatch import ghost_loss, hom_distance, loss_and_gradient
+
+__all__ = ["BACKENDS", "ghost_loss", "hom_distance", "loss_and_gradient", "resolve_backend"]
