@@ -9,11 +9,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ghost.kernels.reference import HIT, MISS, loss_dtype
+from ghost.kernels.reference import HIT, MISS, TINY, loss_dtype
 
 CHUNK_ELEMENTS = 2**17  # for each thread
-# Below any distance but 0, where d is 0 too: dividing by it gives the gradient 0 there.
-_TINY = 1e-20
 _HALF = torch.tensor(0.5, dtype=torch.float32, device="cpu")  # a Python float costs 2 us a call
 
 
@@ -91,7 +89,7 @@ def _run(
         if gradient is None:
             continue
         slopes *= 0.25 * (weight[part] if isinstance(weight, np.ndarray) else weight)
-        slopes /= p + _TINY
+        slopes /= p + TINY
         offsets.mul_(torch.from_numpy(slopes[:, :, None])).addcmul_(offsets, squares, value=-4)
         if scratch is not gradient:
             gradient[part] = offsets

@@ -8,6 +8,8 @@ from torch import Tensor
 
 HIT = 0.1  # the given label costs nothing nearer the centre than this
 MISS = 0.9  # another class costs nothing further from it than this
+# Below any distance but 0. Added to p before dividing by it, it makes the gradient at 0 be 0.
+TINY = 1e-25
 
 
 def loss_dtype(z: Tensor) -> torch.dtype:
