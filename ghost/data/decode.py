@@ -1,0 +1,181 @@
+"""Decodes a source once, into the store that every later stage reads."""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.data.classes import lookalike_warnings, usable_classes
+from ghost.data.columns import Columns
+from ghost.data.listing import Listing, positions_in_split
+from ghost.data.parallel import ordered_map
+from ghost.data.pixels import Images, shrink_block, square_block
+from ghost.data.sources import Source, find_source
+from ghost.data.store import INDEX_SCHEMA, Store
+from ghost.errors import GhostError
+from ghost.files import layout
+from ghost.files.arrow import write_arrow
+from ghost.files.atomic import atomic
+from ghost.files.csv_out import write_csv
+
+_MIN_ROWS_FOR_PROCESSES = 128
+
+
+@dataclass(frozen=True)
+class _Survey:
+    """What the first pass learns about every row of the source."""
+
+    kept: np.ndarray
+    sizes: np.ndarray
+    grey: np.ndarray
+    fingerprint: str
+
+
+def decode(
+    source: str,
+    out: Path,
+    *,
+    label_column: str | None = None,
+    image_column: str | None = None,
+    split_column: str | None = None,
+    group_column: str | None = None,
+    image_size: int = 128,
+    cores: int = 1,
+) -> Store:
+    """Write the store and skipped.csv under `out`, and print a summary and any warnings."""
+    if image_size < 1 or cores < 1:
+        raise GhostError("the image size and the number of cores must be at least 1")
+    found = find_source(source)
+    found.refuse_inside(out)
+    columns = Columns(label_column, image_column, split_column, group_column)
+    listing = found.listing(columns)
+    usable_classes(source, listing)  # refuse before the long work
+    cores = cores if len(listing.ids) > _MIN_ROWS_FOR_PROCESSES else 1
+
+    # The stored side and channels depend on all the readable images, so a first pass decodes
+    # each into a spool and a second gives them their final shape.
+    (out / layout.WORK).mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=out / layout.WORK) as spool:
+        survey = _spool_images(listing, spool, image_size, cores)
+        classes = usable_classes(source, listing)
+        digests = _write_images(out, spool, survey, image_size, cores)
+
+    left_out = sorted(listing.problems)
+    skipped = {
+        "id": [listing.ids[row] for row in left_out],
+        "reason": [listing.problems[row] for row in left_out],
+    }
+    write_csv(out / layout.SKIPPED_CSV, pa.table(skipped))
+    write_arrow(
+        out / layout.INDEX,
+        _index(listing, survey, digests),
+        classes=classes,
+        settings={"image_size": image_size},
+        name=found.name,
+        source={
+            "location": found.location,
+            "options": asdict(columns),
+            "fingerprint": survey.fingerprint,
+        },
+        skipped=len(left_out),
+        warnings=[*listing.warnings, *lookalike_warnings(classes), *_skip_warnings(listing)],
+    )
+    store = Store.open(out)
+    _print_summary(found, store)
+    return store
+
+
+def _spool_images(listing: Listing, spool: IO[bytes], limit: int, cores: int) -> _Survey:
+    """Decode into `spool`, adding the unreadable rows to the listing's problems."""
+    kept = np.ones(len(listing.ids), bool)
+    kept[list(listing.problems)] = False
+    sizes, grey, digests, unreadable, start = [], [], [], {}, 0
+    for block in ordered_map(partial(shrink_block, limit=limit), listing.blocks(), cores):
+        for row, reason in block.problems.items():
+            unreadable[start + row], kept[start + row] = reason, False
+        images, keep = block.images, kept[start : start + len(block.images)]
+        if isinstance(images, np.ndarray):
+            pickle.dump(images[keep], spool)
+        else:
+            pickle.dump([images[row] for row in np.flatnonzero(keep)], spool)
+        sizes.append(block.sizes)
+        grey.append(block.grey)
+        digests.append(block.digest)
+        start += len(images)
+    listing.problems = unreadable | listing.problems
+    fingerprint = listing.content_fingerprint(digests)
+    return _Survey(kept, np.concatenate(sizes), np.concatenate(grey), fingerprint)
+
+
+def _spooled(spool: IO[bytes]) -> Iterator[Images]:
+    end = spool.tell()
+    spool.seek(0)
+    while spool.tell() < end:
+        yield pickle.load(spool)
+
+
+def _write_images(
+    out: Path, spool: IO[bytes], survey: _Survey, limit: int, cores: int
+) -> np.ndarray:
+    """Write the store's images, and return their digests."""
+    sizes = survey.sizes[survey.kept]
+    side = min(limit, int(np.quantile(sizes.max(axis=1), 0.5, method="higher")))
+    channels = 1 if survey.grey[survey.kept].all() else 3
+    needs_resizing = side < limit and (sizes != side).any()
+    square = partial(square_block, side=side, channels=channels)
+    header = {"descr": "|u1", "fortran_order": False, "shape": (len(sizes), side, side, channels)}
+    digests = []
+    with atomic(out / layout.IMAGES) as scratch, scratch.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for stored, digest in ordered_map(square, _spooled(spool), cores if needs_resizing else 1):
+            file.write(stored)
+            digests.append(digest)
+        (out / layout.INDEX).unlink(missing_ok=True)  # an old index must never meet new images
+    return np.concatenate(digests)
+
+
+def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
+    rows = len(listing.ids)
+    groups = listing.groups and [group if group.strip() else None for group in listing.groups]
+    every_digest = np.zeros(rows, np.uint64)
+    every_digest[survey.kept] = digests
+    columns = {
+        "id": listing.ids,
+        "split": listing.splits,
+        "index": positions_in_split(listing.splits),
+        "row": np.arange(rows),
+        "label": listing.labels,
+        "group": groups or pa.nulls(rows, pa.string()),
+        "width": survey.sizes[:, 0],
+        "height": survey.sizes[:, 1],
+        "digest": every_digest,
+    }
+    return pa.table(columns, schema=INDEX_SCHEMA).filter(survey.kept)
+
+
+def _skip_warnings(listing: Listing) -> list[str]:
+    if not listing.problems:
+        return []
+    kinds = Counter(reason.partition(":")[0] for reason in listing.problems.values())
+    commonest = "; ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common(4))
+    return [f"{len(listing.problems):,} left out, listed in {layout.SKIPPED_CSV}: {commonest}"]
+
+
+def _print_summary(source: Source, store: Store) -> None:
+    counts = Counter(store.index["split"].to_pylist())
+    splits = ", ".join(f"{counts[s]:,} {s}" for s in ("train", "val", "test") if counts[s])
+    _, side, _, channels = store.images.shape
+    print(
+        f"{source.name}: {len(store):,} images ({splits}) in {len(store.classes):,} classes, "
+        f"{store.notes['skipped']:,} skipped; stored as {side} x {side} "
+        f"{'grey' if channels == 1 else 'colour'}"
+    )
+    for warning in store.notes["warnings"]:
+        print(f"Warning: {warning}")

@@ -1,0 +1,191 @@
+"""From an image file's bytes to upright 8-bit pixels."""
+
+import hashlib
+import io
+import stat
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+MAX_PIXELS = 250_000_000
+# Not every format that Pillow knows: some of them start other programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "JPEG2000", "TGA")
+_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+_ORIENTATION = 0x0112
+
+# File paths or file contents (None: nothing to read), or uint8 [rows, height, width, 1 or 3].
+Block = Sequence[str | bytes | None] | np.ndarray
+# Each is uint8 [height, width, 1 or 3].
+Images = list[np.ndarray] | np.ndarray
+
+
+class Unreadable(Exception):
+    """Its text is the reason that skipped.csv gives."""
+
+
+@dataclass
+class Shrunk:
+    """A block, decoded, with no image larger than the largest side that may be stored."""
+
+    images: Images
+    sizes: np.ndarray  # [rows, 2]: width and height of the upright originals
+    grey: np.ndarray
+    problems: dict[int, str]
+    digest: bytes  # of the block as the source holds it
+
+
+def too_large(width: int, height: int) -> str | None:
+    if width * height <= MAX_PIXELS:
+        return None
+    return f"over the limit of {MAX_PIXELS:,} pixels an image: {width:,} x {height:,}"
+
+
+def shrink_block(block: Block, limit: int) -> Shrunk:
+    if isinstance(block, np.ndarray):
+        height, width = block.shape[1:3]
+        small = block if max(height, width) <= limit else [_resized(x, limit) for x in block]
+        sizes = np.tile((width, height), (len(block), 1))
+        return Shrunk(small, sizes, _is_grey(np.asarray(small)), {}, block_digest(block))
+    images = [np.zeros((1, 1, 1), np.uint8)] * len(block)
+    sizes, problems = np.zeros((len(block), 2), np.int64), {}
+    with _own_limits():
+        for row, item in enumerate(block):
+            try:
+                images[row], sizes[row] = _decode(_content(item), limit)
+            except Unreadable as reason:
+                problems[row] = str(reason)
+    grey = np.array([_is_grey(image) for image in images])
+    return Shrunk(images, sizes, grey, problems, block_digest(block))
+
+
+def block_digest(block: Block) -> bytes:
+    if isinstance(block, np.ndarray):
+        return hashlib.sha256(np.ascontiguousarray(block).data).digest()
+    digests = []
+    for item in block:
+        try:
+            digests.append(hashlib.sha256(_content(item)).digest())
+        except Unreadable:
+            digests.append(b"?")
+    return b"".join(digests)
+
+
+def square_block(images: Images, side: int, channels: int) -> tuple[bytes, np.ndarray]:
+    """The images as they are stored, and a digest of each."""
+    square = np.empty((len(images), side, side, channels), np.uint8)
+    if isinstance(images, np.ndarray) and images.shape[1:3] == (side, side):
+        square[:] = images[..., :channels]
+    else:
+        for target, image in zip(square, images, strict=True):
+            target[:] = _resized(image, side)[..., :channels]
+    stored, step = square.tobytes(), side * side * channels
+    digests = b"".join(
+        hashlib.blake2b(stored[start : start + step], digest_size=8).digest()
+        for start in range(0, len(stored), step)
+    )
+    return stored, np.frombuffer(digests, "<u8")
+
+
+def value_range(low: float, high: float, dtype: np.dtype) -> tuple[float, float]:
+    """The values that stand for black and white, in data that spans `low` to `high`."""
+    whites = (1, 255) if dtype.kind in "fb" else (255, 65_535)
+    return next(((0, white) for white in whites if low >= 0 and high <= white), (low, high))
+
+
+def to_8_bits(values: np.ndarray, black: float, white: float) -> np.ndarray:
+    scaled = (values.astype(np.float32) - black) * (255 / ((white - black) or 1))
+    return np.nan_to_num(scaled, copy=False).round().clip(0, 255).astype(np.uint8)
+
+
+def on_white(image: Image.Image) -> Image.Image:
+    canvas, layer = Image.new("RGB", image.size, "white"), image.convert("RGBA")
+    canvas.paste(layer, mask=layer)
+    return canvas
+
+
+@contextmanager
+def _own_limits() -> Iterator[None]:
+    """Pillow's size limit is below a modern phone's photograph, and its warnings name no file."""
+    previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        Image.MAX_IMAGE_PIXELS = previous
+
+
+@cache
+def _formats() -> list[str]:
+    Image.init()
+    return [name for name in _FORMATS if name in Image.OPEN]
+
+
+def _content(item: str | bytes | None) -> bytes:
+    if item is None:
+        raise Unreadable("the row holds no image bytes")
+    if isinstance(item, bytes):
+        return item
+    path = Path(item)
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            raise Unreadable("not a file")
+        return path.read_bytes()
+    except FileNotFoundError as error:
+        raise Unreadable("the file does not exist") from error
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}") from error
+
+
+def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
+    if not content:
+        raise Unreadable("the file is empty")
+    try:
+        image = Image.open(io.BytesIO(content), formats=_formats())
+        width, height = image.size
+        if reason := too_large(width, height):
+            raise Unreadable(reason)
+        image.draft(None, (2 * limit, 2 * limit))  # JPEG decodes at a fraction of its size
+        if image.format != "TIFF" and image.getexif().get(_ORIENTATION) in _QUARTER_TURNS:
+            width, height = height, width  # Pillow gives a TIFF's size upright already
+        ImageOps.exif_transpose(image, in_place=True)
+        plain = _grey_or_rgb(image)
+    except Unreadable:
+        raise
+    except UnidentifiedImageError as error:
+        raise Unreadable("not an image, or in a format that cannot be read") from error
+    except Exception as error:  # Pillow's decoders raise errors of many kinds
+        raise Unreadable(f"truncated or damaged: {error}") from error
+    if max(plain.size) > limit:
+        plain = plain.resize((limit, limit), Image.Resampling.BICUBIC)
+    return np.atleast_3d(np.asarray(plain)), (width, height)
+
+
+def _grey_or_rgb(image: Image.Image) -> Image.Image:
+    if image.mode == "F" or image.mode.startswith("I"):
+        values = np.asarray(image)
+        finite = values[np.isfinite(values)]
+        low, high = float(finite.min()), float(finite.max())
+        if image.mode != "F":
+            high = max(high, 65_535)  # a dark 16-bit image stays dark
+        return Image.fromarray(to_8_bits(values, *value_range(low, high, values.dtype)))
+    if image.has_transparency_data:
+        return on_white(image)
+    return image if image.mode in ("L", "RGB") else image.convert("RGB")
+
+
+def _resized(pixels: np.ndarray, side: int) -> np.ndarray:
+    if pixels.shape[:2] == (side, side):
+        return pixels
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    return np.atleast_3d(np.asarray(image.resize((side, side), Image.Resampling.BICUBIC)))
+
+
+def _is_grey(pixels: np.ndarray) -> np.ndarray:
+    """Per image, over the last three axes."""
+    return np.asarray((pixels[..., 1:] == pixels[..., :1]).all(axis=(-3, -2, -1)))

@@ -1,0 +1,112 @@
+"""Tells which form a source has, and lists it with that form's reader."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ghost.data.builtin import BUILTIN_NAMES
+from ghost.data.columns import Columns
+from ghost.data.folder import list_folder
+from ghost.data.listing import Listing
+from ghost.data.npz import list_npz
+from ghost.data.official import list_builtin
+from ghost.data.shards import list_shards
+from ghost.data.table import list_table
+from ghost.data.walk import is_image_name, printable, walk
+from ghost.errors import GhostError
+
+CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
+FORM_OF_SUFFIX = {
+    **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
+    **dict.fromkeys((".parquet", ".pq", ".arrow", ".feather", ".ipc"), "shards"),
+    ".npz": "npz",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    form: str  # builtin, folder, table, shards or npz
+    path: Path  # absolute; for a built-in set, its name
+    files: list[str] = field(default_factory=list)  # all that a folder holds, relative to it
+
+    @property
+    def location(self) -> str:
+        """What finds this source again, from any working directory."""
+        return str(self.path)
+
+    @property
+    def name(self) -> str:
+        return printable(self.path.name if self.files else self.path.stem)
+
+    def shards(self) -> tuple[Path, list[str]]:
+        """A folder, and the Parquet or Arrow files under it."""
+        if not self.files:
+            return self.path.parent, [self.path.name]
+        return self.path, _of_form(self.files, "shards")
+
+    def refuse_inside(self, out: Path) -> None:
+        """Results in the source would change it, and be read as a class by the next audit."""
+        if self.form != "builtin" and out.resolve().is_relative_to(self.path.resolve()):
+            raise GhostError(
+                f"{out} lies inside the source {self.path}, which is never written to; "
+                "choose an --out elsewhere"
+            )
+
+    def listing(self, given: Columns) -> Listing:
+        if self.form == "table":
+            return list_table(self.path, given)
+        if self.form == "shards":
+            return list_shards(*self.shards(), given)
+        if self.form == "npz":
+            return list_npz(self.path, given)
+        if roles := [role for role, column in vars(given).items() if column]:
+            raise GhostError(
+                f"--{roles[0]}-column is for a table, Parquet, Arrow or .npz file, "
+                f"but {self.path} has no columns"
+            )
+        if self.form == "folder":
+            return list_folder(self.path, self.files)
+        return list_builtin(self.location)
+
+
+def find_source(source: str) -> Source:
+    if source in BUILTIN_NAMES:
+        return Source("builtin", Path(source))
+    # A linked file keeps its own name and folder: a download cache's target has neither.
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's raises on '~x')
+    if not source or not path.exists():
+        raise GhostError(
+            f"{source!r} does not exist, and is not a built-in set ({', '.join(BUILTIN_NAMES)})"
+        )
+    if path.is_dir():
+        return _folder_source(path.resolve())
+    if not (form := FORM_OF_SUFFIX.get(path.suffix.lower())):
+        raise GhostError(
+            f"cannot audit {source}: a source is a folder of class folders, or a .csv, .tsv, "
+            ".parquet, .arrow or .npz file"
+        )
+    return Source(form, path.parent.resolve() / path.name)
+
+
+def _of_form(files: list[str], form: str) -> list[str]:
+    suffixes = tuple(suffix for suffix, its_form in FORM_OF_SUFFIX.items() if its_form == form)
+    # Hugging Face leaves the results of `map` and `filter` beside a saved set, as cache-*.arrow.
+    return [
+        file
+        for file in files
+        if file.lower().endswith(suffixes) and not file.rpartition("/")[2].startswith("cache-")
+    ]
+
+
+def _folder_source(path: Path) -> Source:
+    files = walk(path)
+    top = [file for file in files if "/" not in file]
+    tables = [f for f in _of_form(top, "table") if f != CHANGE_LOG and not f.endswith(".txt")]
+    has_classes = len({file.rpartition("/")[0] for file in files if is_image_name(file)}) > 1
+    if not has_classes:
+        if _of_form(files, "shards"):
+            return Source("shards", path, files)
+        for form, found in (("npz", _of_form(top, "npz")), ("table", tables)):
+            if len(found) == 1:
+                return Source(form, path / found[0])
+    return Source("folder", path, files)

@@ -1,0 +1,50 @@
+"""The files of a folder, without those that operating systems and editors leave behind."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from ghost.errors import GhostError
+
+# Formats that cannot be decoded are here too, so that they are reported and not passed over.
+IMAGE_SUFFIXES = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga"),
+    *(".heic", ".heif", ".jxl", ".svg", ".psd", ".dcm", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
+)
+_LITTER = {
+    *("thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
+    *("__macosx", "__pycache__", "@eadir", "lost+found"),
+}
+
+
+def is_image_name(name: str) -> bool:
+    return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def printable(name: str) -> str:
+    """A file's name as valid Unicode, whatever bytes it is made of."""
+    return os.fsencode(name).decode("utf-8", "backslashreplace")
+
+
+def walk(root: Path) -> list[str]:
+    """Relative paths with '/', in the order of `sorted(root.rglob('*'))`, following links."""
+    return list(_walk(root, "", frozenset()))
+
+
+def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
+    real = folder.resolve()
+    if any(ancestor.is_relative_to(real) for ancestor in above):
+        return  # a link that leads back up
+    try:
+        entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+    except OSError as error:
+        raise GhostError(f"cannot read the folder {folder}: {error.strerror}") from error
+    for entry in entries:
+        if entry.name.startswith(".") or entry.name.lower() in _LITTER:
+            continue
+        # Unlike the entry's own test, Path's does not raise on a link that leads to itself.
+        if (Path(entry) if entry.is_symlink() else entry).is_dir():
+            yield from _walk(Path(entry), f"{prefix}{entry.name}/", above | {real})
+        else:
+            yield prefix + entry.name
