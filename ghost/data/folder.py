@@ -17,16 +17,21 @@ def class_depth(images: list[str]) -> int:
     return int(splits == tops or len(splits & nested) > 1)
 
 
+def class_of(image: str, depth: int) -> str:
+    """The name of the image's class folder; '' if it is in none."""
+    folders = image.split("/")[:-1]
+    return folders[depth] if len(folders) > depth else ""
+
+
 def list_folder(root: Path, files: list[str]) -> Listing:
     images = list(filter(is_image_name, files))
     depth = class_depth(images)
     ids = list(map(printable, images))
     splits, labels, problems = [], [], {}
     for row, image in enumerate(ids):
-        folders = image.split("/")[:-1]
-        split = "train" if depth == 0 else split_named(folders[0]) if folders else None
+        split = split_named(image.partition("/")[0]) if depth else "train"
         splits.append(split or NO_SPLIT)
-        labels.append(folders[depth] if len(folders) > depth else "")
+        labels.append(class_of(image, depth))
         if not labels[-1]:
             problems[row] = "no label: not inside a class folder"
         elif not split:

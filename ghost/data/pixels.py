@@ -53,27 +53,25 @@ def shrink_block(block: Block, limit: int) -> Shrunk:
         sizes = np.tile((width, height), (len(block), 1))
         return Shrunk(small, sizes, _is_grey(np.asarray(small)), {}, block_digest(block))
     images = [np.zeros((1, 1, 1), np.uint8)] * len(block)
-    sizes, problems = np.zeros((len(block), 2), np.int64), {}
+    sizes, problems, digests = np.zeros((len(block), 2), np.int64), {}, []
     with _own_limits():
         for row, item in enumerate(block):
+            content, fault = _content(item)
+            digests.append(block_digest([content]))
             try:
-                images[row], sizes[row] = _decode(_content(item), limit)
+                if fault:
+                    raise Unreadable(fault)
+                images[row], sizes[row] = _decode(content, limit)
             except Unreadable as reason:
                 problems[row] = str(reason)
     grey = np.array([_is_grey(image) for image in images])
-    return Shrunk(images, sizes, grey, problems, block_digest(block))
+    return Shrunk(images, sizes, grey, problems, b"".join(digests))
 
 
 def block_digest(block: Block) -> bytes:
     if isinstance(block, np.ndarray):
         return hashlib.sha256(np.ascontiguousarray(block).data).digest()
-    digests = []
-    for item in block:
-        try:
-            digests.append(hashlib.sha256(_content(item)).digest())
-        except Unreadable:
-            digests.append(b"?")
-    return b"".join(digests)
+    return b"".join(hashlib.sha256(_content(item)[0]).digest() for item in block)
 
 
 def square_block(images: Images, side: int, channels: int) -> tuple[bytes, np.ndarray]:
@@ -126,20 +124,21 @@ def _formats() -> list[str]:
     return [name for name in _FORMATS if name in Image.OPEN]
 
 
-def _content(item: str | bytes | None) -> bytes:
+def _content(item: str | bytes | None) -> tuple[bytes, str | None]:
+    """The bytes, or none and why."""
     if item is None:
-        raise Unreadable("the row holds no image bytes")
+        return b"", "the row holds no image bytes"
     if isinstance(item, bytes):
-        return item
+        return item, None
     path = Path(item)
     try:
         if not stat.S_ISREG(path.stat().st_mode):
-            raise Unreadable("not a file")
-        return path.read_bytes()
-    except FileNotFoundError as error:
-        raise Unreadable("the file does not exist") from error
+            return b"", "not a file"
+        return path.read_bytes(), None
+    except FileNotFoundError:
+        return b"", "the file does not exist"
     except OSError as error:
-        raise Unreadable(f"cannot be read: {error.strerror}") from error
+        return b"", f"cannot be read: {error.strerror}"
 
 
 def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:

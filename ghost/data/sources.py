@@ -6,7 +6,7 @@ from pathlib import Path
 
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.data.columns import Columns
-from ghost.data.folder import list_folder
+from ghost.data.folder import class_depth, class_of, list_folder
 from ghost.data.listing import Listing
 from ghost.data.npz import list_npz
 from ghost.data.official import list_builtin
@@ -69,6 +69,11 @@ class Source:
         return list_builtin(self.location)
 
 
+def log_beside(file: str) -> str:
+    """The name of the change log of a corrected set that is one file."""
+    return f"{Path(file).stem}.{CHANGE_LOG}"
+
+
 def find_source(source: str) -> Source:
     if source in BUILTIN_NAMES:
         return Source("builtin", Path(source))
@@ -99,14 +104,20 @@ def _of_form(files: list[str], form: str) -> list[str]:
 
 
 def _folder_source(path: Path) -> Source:
+    """Class folders; or else the shards, or the one .npz file or table, that the folder holds."""
     files = walk(path)
     top = [file for file in files if "/" not in file]
-    tables = [f for f in _of_form(top, "table") if f != CHANGE_LOG and not f.endswith(".txt")]
-    has_classes = len({file.rpartition("/")[0] for file in files if is_image_name(file)}) > 1
-    if not has_classes:
-        if _of_form(files, "shards"):
-            return Source("shards", path, files)
-        for form, found in (("npz", _of_form(top, "npz")), ("table", tables)):
-            if len(found) == 1:
-                return Source(form, path / found[0])
+    tables = [file for file in _of_form(top, "table") if not file.endswith(CHANGE_LOG)]
+    corrected = [table for table in tables if log_beside(table) in top]
+    tables = [table for table in tables if table in corrected or not table.endswith(".txt")]
+    images = list(filter(is_image_name, files))
+    depth = class_depth(images)
+    has_classes = len({class_of(image, depth) for image in images} - {""}) > 1
+    if not has_classes and _of_form(files, "shards"):
+        return Source("shards", path, files)
+    if not has_classes and len(archives := _of_form(top, "npz")) == 1:
+        return Source("npz", path / archives[0])
+    # Beside a corrected table, the images' folders still show the old labels.
+    if len(tables) == 1 and (corrected or not has_classes):
+        return Source("table", path / tables[0])
     return Source("folder", path, files)
