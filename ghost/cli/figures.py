@@ -26,3 +26,11 @@ def plot(
     from ghost.figures import results
 
     print(f"Wrote {results.plot(figure.value, folder)}")
+
+
+@app.command()
+def report(folder: Folder) -> None:
+    """Step: write the review page, DIR/report.html."""
+    from ghost.review.report import write_report
+
+    print(f"Wrote {write_report(folder)}")

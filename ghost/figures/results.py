@@ -13,7 +13,7 @@ from ghost.analysis.sanity import sanity_cells
 from ghost.data.store import Store, class_numbers
 from ghost.figures.grid import TAG_COLOURS, draw_grid, grid_inches
 from ghost.figures.matrix import draw_matrix, draw_top_pairs
-from ghost.figures.selection import by_hits, sanity_rows, suspect_rows
+from ghost.figures.selection import MOST_CLASSES_IN_A_SQUARE, by_hits, sanity_rows, suspect_rows
 from ghost.figures.style import (
     ACCENT,
     ALERT,
@@ -28,7 +28,6 @@ from ghost.figures.style import (
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
 
-MOST_CLASSES_IN_A_SQUARE = 24
 TOP_PAIRS = 30
 COLUMNS = 10
 GRID_IMAGES = 80

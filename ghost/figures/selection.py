@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 FLAGGED = ("wrong", "ambiguous", "no_class")
+MOST_CLASSES_IN_A_SQUARE = 24
 
 
 def suspect_rows(table: pa.Table) -> np.ndarray:

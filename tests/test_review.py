@@ -1,0 +1,68 @@
+import base64
+import io
+import json
+import re
+
+import numpy as np
+import pytest
+from fake_audit import fake_audit, fake_results, fake_store
+from PIL import Image
+
+from ghost.errors import GhostError
+from ghost.review.report import BUDGET, write_report
+from ghost.review.thumbnails import thumbnail
+
+
+def read_page(folder, **options):
+    html = write_report(folder, **options).read_text("utf-8")
+    return html, json.loads(re.search(r'application/json">(.*?)</script>', html)[1])
+
+
+def test_a_thousand_classes_stay_within_budget_and_say_what_is_left_out(tmp_path):
+    images = np.random.default_rng(0).integers(0, 256, (4000, 16, 16, 3), dtype=np.uint8)
+    fake_store(tmp_path, [f"c{k}" for k in range(1000)], np.arange(4000) % 1000, images=images)
+    flagged = {row: ("wrong", row / 4000) for row in range(3000, 4000)}
+    fake_results(tmp_path, cells={(k, k + 1): 1 for k in range(999)}, flagged=flagged)
+    budget = 500_000
+    html, data = read_page(tmp_path, budget=budget)
+
+    assert 0.95 * budget < len(html.encode()) < budget + 100_000 < 15e6 - BUDGET
+    suspects, matrix = data["lists"]["suspects"], data["lists"]["matrix"]
+    assert suspects == [[row] for row in range(3999, 3999 - len(suspects), -1)]
+    assert 0 < len(matrix) < len(suspects) < 1000
+    assert f"{len(suspects)} of the 1,000 suspects" in html
+    assert f"{len(matrix)} of the 999 images of the matrix" in html
+    assert "largest 100 of 999 pairs" in html
+    assert all(len(data["typical"][str(row % 1000)]) == 2 for [row] in suspects)
+
+
+def test_a_small_audit_leaves_nothing_out_and_its_typical_images_are_sure_ones(tmp_path):
+    flagged = {0: ("ambiguous", 0.0), 1: ("wrong", 0.9)}
+    html, data = read_page(fake_audit(tmp_path, count=15, flagged=flagged, unjudged=[3]))
+    assert 'id="left-out"' not in html
+    assert sorted(data["typical"]["0"]) == [6, 9, 12]
+
+
+def test_two_classes_have_no_matrix(tmp_path):
+    html, _ = read_page(fake_audit(tmp_path, ["a", "b"]))
+    assert "With two classes there is no sanity matrix" in html
+    assert "<table" not in html
+
+
+def test_small_grey_images_lose_nothing_and_photographs_keep_their_colour():
+    def decoded(pixels):
+        return Image.open(io.BytesIO(base64.b64decode(thumbnail(pixels, 96))))
+
+    grey = np.random.default_rng(0).integers(0, 256, (28, 28, 1), dtype=np.uint8)
+    np.testing.assert_array_equal(decoded(grey).convert("L"), grey[..., 0])
+    photograph = decoded(np.full((128, 128, 3), (200, 30, 90), dtype=np.uint8))
+    assert photograph.size == (96, 96)
+    assert photograph.getpixel((48, 48)) == pytest.approx((200, 30, 90), abs=4)
+
+
+def test_images_decoded_again_since_the_audit_are_refused(tmp_path):
+    fake_audit(tmp_path)
+    fake_store(tmp_path, ["cat", "dog", "owl"], [0] * 60)
+    with pytest.raises(GhostError, match="changed after its audit"):
+        write_report(tmp_path)
+    assert not (tmp_path / "report.html").exists()
