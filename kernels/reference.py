@@ -45,12 +45,15 @@ def label_column(labels: Tensor, classes: int) -> tuple[Tensor, Tensor]:
     return safe[:, None], torch.where(safe == labels, 1.0, torch.nan)
 
 
-def loss(z: Tensor, labels: Tensor, ghost: bool | Tensor) -> Tensor:
-    p = distance(z)
-    column, known = label_column(labels, z.shape[1])
+def loss_from_distances(p: Tensor, labels: Tensor, ghost: bool | Tensor) -> Tensor:
+    column, known = label_column(labels, p.shape[1])
     # A product, not torch.where: a NaN in the ghost's vector must reach the loss.
     others = (other_loss(p) * penalised(p, column, ghost)).sum(1)
     return (label_loss(p.gather(1, column)).squeeze(1) + others) * known
+
+
+def loss(z: Tensor, labels: Tensor, ghost: bool | Tensor) -> Tensor:
+    return loss_from_distances(distance(z), labels, ghost)
 
 
 def loss_and_gradient(
