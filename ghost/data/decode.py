@@ -53,7 +53,8 @@ def decode(
     if image_size < 1 or cores < 1:
         raise GhostError("the image size and the number of cores must be at least 1")
     found = find_source(source)
-    found.refuse_inside(out)
+    for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
+        found.refuse_inside(folder)
     columns = Columns(label_column, image_column, split_column, group_column)
     listing = found.listing(columns)
     usable_classes(source, listing)  # refuse before the long work
@@ -143,7 +144,7 @@ def _write_images(
 
 def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
     rows = len(listing.ids)
-    groups = listing.groups and [group if group.strip() else None for group in listing.groups]
+    groups = [group if group.strip() else None for group in listing.groups or ()]
     every_digest = np.zeros(rows, np.uint64)
     every_digest[survey.kept] = digests
     columns = {

@@ -11,13 +11,20 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 MAX_PIXELS = 250_000_000
 # Not every format that Pillow knows: some of them start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "JPEG2000", "TGA")
-_QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
-_ORIENTATION = 0x0112
+_UPRIGHT = {  # by EXIF orientation; from 5 on, width and height change places
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 # File paths or file contents (None: nothing to read), or uint8 [rows, height, width, 1 or 3].
 Block = Sequence[str | bytes | None] | np.ndarray
@@ -150,9 +157,9 @@ def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
         if reason := too_large(width, height):
             raise Unreadable(reason)
         image.draft(None, (2 * limit, 2 * limit))  # JPEG decodes at a fraction of its size
-        if image.format != "TIFF" and image.getexif().get(_ORIENTATION) in _QUARTER_TURNS:
-            width, height = height, width  # Pillow gives a TIFF's size upright already
-        ImageOps.exif_transpose(image, in_place=True)
+        image.load()
+        if image.format == "TIFF":  # Pillow turns these upright as it loads them
+            width, height = image.size
         plain = _grey_or_rgb(image)
     except Unreadable:
         raise
@@ -160,9 +167,21 @@ def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
         raise Unreadable("not an image, or in a format that cannot be read") from error
     except Exception as error:  # Pillow's decoders raise errors of many kinds
         raise Unreadable(f"truncated or damaged: {error}") from error
+    if orientation := _orientation(image):
+        plain = plain.transpose(_UPRIGHT[orientation])
+        width, height = (height, width) if orientation >= 5 else (width, height)
     if max(plain.size) > limit:
         plain = plain.resize((limit, limit), Image.Resampling.BICUBIC)
     return np.atleast_3d(np.asarray(plain)), (width, height)
+
+
+def _orientation(image: Image.Image) -> int | None:
+    """Not `ImageOps.exif_transpose`, which fails on good pixels if any tag is malformed."""
+    try:
+        orientation = image.getexif().get(ExifTags.Base.Orientation)
+    except Exception:
+        return None
+    return orientation if orientation in _UPRIGHT else None
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:

@@ -14,6 +14,7 @@ from ghost.data.shards import list_shards
 from ghost.data.table import list_table
 from ghost.data.walk import is_image_name, printable, walk
 from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
 
 CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
 FORM_OF_SUFFIX = {
@@ -64,9 +65,15 @@ class Source:
                 f"--{roles[0]}-column is for a table, Parquet, Arrow or .npz file, "
                 f"but {self.path} has no columns"
             )
-        if self.form == "folder":
-            return list_folder(self.path, self.files)
-        return list_builtin(self.location)
+        if self.form == "builtin":
+            return list_builtin(self.location)
+        listing = list_folder(self.path, self.files)
+        if tables := _top_tables(self.files):
+            listing.warnings.append(
+                f"the labels are the folders' names, and {quoted(tables)} is not read; "
+                "to audit a table, give its own path"
+            )
+        return listing
 
 
 def log_beside(file: str) -> str:
@@ -103,21 +110,24 @@ def _of_form(files: list[str], form: str) -> list[str]:
     ]
 
 
+def _top_tables(files: list[str]) -> list[str]:
+    """A .txt file is taken for notes, unless `ghost apply` wrote it."""
+    top = [file for file in files if "/" not in file and not file.endswith(CHANGE_LOG)]
+    return [f for f in _of_form(top, "table") if f[-4:].lower() != ".txt" or log_beside(f) in files]
+
+
 def _folder_source(path: Path) -> Source:
     """Class folders; or else the shards, or the one .npz file or table, that the folder holds."""
     files = walk(path)
-    top = [file for file in files if "/" not in file]
-    tables = [file for file in _of_form(top, "table") if not file.endswith(CHANGE_LOG)]
-    corrected = [table for table in tables if log_beside(table) in top]
-    tables = [table for table in tables if table in corrected or not table.endswith(".txt")]
+    tables = _top_tables(files)
     images = list(filter(is_image_name, files))
     depth = class_depth(images)
     has_classes = len({class_of(image, depth) for image in images} - {""}) > 1
     if not has_classes and _of_form(files, "shards"):
         return Source("shards", path, files)
-    if not has_classes and len(archives := _of_form(top, "npz")) == 1:
+    if not has_classes and len(archives := _of_form(files, "npz")) == 1:
         return Source("npz", path / archives[0])
     # Beside a corrected table, the images' folders still show the old labels.
-    if len(tables) == 1 and (corrected or not has_classes):
+    if len(tables) == 1 and (log_beside(tables[0]) in files or not has_classes):
         return Source("table", path / tables[0])
     return Source("folder", path, files)

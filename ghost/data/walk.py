@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from ghost.errors import GhostError
+from ghost.files import layout
 
 # Formats that cannot be decoded are here too, so that they are reported and not passed over.
 IMAGE_SUFFIXES = (
@@ -36,6 +37,8 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     real = folder.resolve()
     if any(ancestor.is_relative_to(real) for ancestor in above):
         return  # a link that leads back up
+    if above and os.access(folder / layout.INDEX, os.F_OK):
+        return  # an audit's figures are not a class
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
     except OSError as error:

@@ -109,7 +109,7 @@ def _read_lines(path: Path) -> list[str]:
         raise GhostError(not_text) from error
     except OSError as error:
         raise GhostError(f"cannot read {path}: {error.strerror}") from error
-    if lines and "\0" in lines[0]:
+    if any("\0" in line for line in lines):
         raise GhostError(not_text)
     return lines
 
