@@ -4,9 +4,8 @@ from types import ModuleType
 from typing import Any
 
 import torch
-from torch import Tensor
-
 from ghost.kernels import reference
+from torch import Tensor
 
 
 def reduce(losses: Tensor, reduction: str) -> Tensor:

@@ -10,10 +10,10 @@ from importlib import import_module
 from types import ModuleType
 
 import torch
-
-from ghost.errors import GhostError
 from ghost.kernels import cpu, reference
 from ghost.kernels.self_check import compare_with_reference
+
+from ghost.errors import GhostError
 
 BACKENDS = ("auto", "eager", "cpu", "triton")
 
@@ -71,7 +71,9 @@ def resolve_backend(backend: str, device: torch.device | str) -> str:
     if backend == "cpu" and kind != "cpu":
         raise GhostError(f"the cpu backend cannot run on {device}; use backend='auto'")
     if backend == "triton" and not (_triton().INTERPRETED or kind == "cuda"):
-        raise GhostError(f"the triton backend needs a CUDA device, not {device}; use backend='auto'")
+        raise GhostError(
+            f"the triton backend needs a CUDA device, not {device}; use backend='auto'"
+        )
     return backend
 
 

@@ -20,6 +20,11 @@ def is_float_tensor(value: object) -> bool:
     return isinstance(value, Tensor) and value.dtype in _FLOATS
 
 
+def can_read(values: Tensor) -> bool:
+    """Whether a look at `values` would neither stall a GPU nor break a graph."""
+    return values.is_cpu and not torch.compiler.is_compiling()
+
+
 def check_vectors(z: Tensor) -> None:
     if not is_float_tensor(z) or z.ndim != 3 or z.shape[1] == 0 or z.shape[2] == 0:
         raise GhostError(
@@ -53,16 +58,16 @@ def checked_labels(outputs: Tensor, labels: Tensor, ghost: bool | Tensor, valida
             )
         if ghost.device != outputs.device:
             raise GhostError(f"ghost is on {ghost.device}, but the outputs on {outputs.device}")
-    # Reading the labels would stall a GPU or break a graph; there a bad one gives NaN instead.
-    if validate and labels.is_cpu and not torch.compiler.is_compiling() and batch:
+    labels = labels.long()
+    if validate and can_read(labels) and batch:  # elsewhere a bad label gives NaN
         _check_range(labels, classes)
-    return labels.long()
+    return labels
 
 
 def _check_range(labels: Tensor, classes: int) -> None:
     low, high = labels.aminmax()
     if low.item() < 0 or high.item() >= classes:
-        image = int(((labels < 0) | (labels.long() >= classes)).nonzero()[0])
+        image = int(((labels < 0) | (labels >= classes)).nonzero()[0])
         raise GhostError(
             f"label {int(labels[image])} (image {image} of the batch) is out of range: "
             f"with {classes} classes, labels run from 0 to {classes - 1}"

@@ -1,12 +1,11 @@
 """The public functions: check the arguments, then hand them to a backend."""
 
 import torch
-from torch import Tensor
-
 from ghost.kernels import ops, reference
 from ghost.kernels.autograd import FusedLoss, reduce
 from ghost.kernels.backends import implementation
 from ghost.kernels.checks import check_reduction, check_vectors, checked_labels
+from torch import Tensor
 
 
 def _needs_gradient(z: Tensor) -> bool:

@@ -59,7 +59,17 @@ def loss(z: Tensor, labels: Tensor, ghost: bool | Tensor) -> Tensor:
 def loss_and_gradient(
     z: Tensor, labels: Tensor, ghost: bool | Tensor, scale: float, upstream: Tensor | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Each image's loss, and its gradient times `scale` and `upstream` (a scalar or [B])."""
-    losses, pull_back = torch.func.vjp(lambda v: loss(v, labels, ghost), z)[:2]
-    weights = torch.full_like(losses, scale)
-    return losses, pull_back(weights if upstream is None else weights * upstream)[0]
+    """Each image's loss, and its gradient times `scale` and `upstream` (a scalar or [B]).
+
+    Written out, because autograd is not available inside a custom op.
+    """
+    p = distance(z)
+    column, known = label_column(labels, p.shape[1])
+    own = p.gather(1, column)
+    slopes = (p - (MISS + 1) / 2) * (p < MISS) * penalised(p, column, ghost)
+    slopes = slopes.scatter(1, column, (2 * own - HIT) * (own > HIT))
+    weights = known.to(p.dtype) * (scale if upstream is None else scale * upstream)
+    factors = weights[:, None] * slopes / p.masked_fill(p == 0, 1)
+    s = z.to(p.dtype).sigmoid()
+    gradient = factors[:, :, None] * (s - 0.5) * s * (1 - s)
+    return loss_from_distances(p, labels, ghost), gradient.to(z.dtype)

@@ -3,9 +3,8 @@
 from types import ModuleType
 
 import torch
-from torch import Tensor
-
 from ghost.kernels import reference
+from torch import Tensor
 
 # Shape, dtype, and the tolerance of its gradient: the paper's head, then odd sizes in many tiles.
 _PROBES = (((67, 10, 16), torch.float32, 1e-4), ((5, 301, 5), torch.float16, 2e-3))
