@@ -6,13 +6,25 @@ from typing import TYPE_CHECKING, Any
 from ghost.errors import GhostError
 
 if TYPE_CHECKING:
+    from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
-    from ghost.kernels import ghost_loss
+    from ghost.kernels import ghost_loss, hom_distance
     from ghost.launcher import audit
     from ghost.loss import GhostLoss, HitOrMiss
 
 __version__ = "0.1.0"
-__all__ = ["GhostError", "GhostLoss", "HitOrMiss", "assign_distinct", "audit", "ghost_loss"]
+__all__ = [
+    "GhostError",
+    "GhostLoss",
+    "HitOrMiss",
+    "assign_distinct",
+    "audit",
+    "general_ghost_loss",
+    "ghost_bce_loss",
+    "ghost_loss",
+    "ghost_margin_loss",
+    "hom_distance",
+]
 
 # Imported on first use, so that the command starts without loading torch.
 _HOMES = {
@@ -20,7 +32,11 @@ _HOMES = {
     "HitOrMiss": "ghost.loss",
     "assign_distinct": "ghost.groups.assign",
     "audit": "ghost.launcher",
+    "general_ghost_loss": "ghost.general_loss",
+    "ghost_bce_loss": "ghost.general_loss",
     "ghost_loss": "ghost.kernels",
+    "ghost_margin_loss": "ghost.general_loss",
+    "hom_distance": "ghost.kernels",
 }
 
 

@@ -1,0 +1,174 @@
+"""A ghost for any loss that is a sum of per-class terms: the paper's Equation 3.
+
+    loss = w[label] L1(y[label]) + the sum of w[k] L0(y[k]) over k other than label and ghost
+
+`y` [B, K] is one prediction a class, and the ghost is the most significant class but the label.
+"""
+
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from ghost.errors import GhostError
+from ghost.kernels import reference
+from ghost.kernels.autograd import reduce
+from ghost.kernels.checks import (
+    can_read,
+    check_reduction,
+    checked_labels,
+    describe,
+    is_float_tensor,
+)
+
+Term = Callable[[Tensor], Tensor]
+Weights = Tensor | Sequence[float] | None
+
+_SOFTMAX_LOSSES = (F.cross_entropy, F.nll_loss, nn.CrossEntropyLoss, nn.NLLLoss)
+_SOFTMAX_REFUSAL = (
+    "a ghost does nothing under softmax cross-entropy, or any loss with no term for the other "
+    "classes: there is no term to spare; for ordinary logits use ghost.ghost_bce_loss"
+)
+
+
+def _term(name: str, function: Term, predictions: Tensor) -> Tensor:
+    if not callable(function):
+        raise GhostError(f"{name} must be a function, but is {describe(function)}")
+    values = function(predictions)
+    if not isinstance(values, Tensor) or values.shape != predictions.shape:
+        raise GhostError(
+            f"{name} must return one loss for each prediction, {list(predictions.shape)}, "
+            f"but returned {describe(values)}"
+        )
+    return values
+
+
+def _weights(
+    class_weights: Tensor | Sequence[float], predictions: Tensor, validate: bool
+) -> Tensor:
+    weights = torch.as_tensor(class_weights, dtype=predictions.dtype)
+    if weights.shape != predictions.shape[1:]:
+        raise GhostError(
+            f"class_weights must hold one number for each of the {predictions.shape[1]} classes, "
+            f"but has shape {list(weights.shape)}"
+        )
+    if validate and can_read(weights) and not (weights.isfinite() & (weights >= 0)).all():
+        raise GhostError("class_weights must be finite and not negative")
+    return weights.to(predictions.device)
+
+
+def general_ghost_loss(
+    predictions: Tensor,
+    labels: Tensor,
+    label_loss: Term,
+    other_loss: Term | None = None,
+    *,
+    significant: str = "high",
+    class_weights: Weights = None,
+    ghost: bool | Tensor = True,
+    reduction: str = "mean",
+    validate: bool = True,
+) -> Tensor:
+    """The ghost loss of `predictions` [B, K] under any two per-class terms.
+
+    `label_loss` (L1) and `other_loss` (L0) each map [B, K] predictions to [B, K] losses.
+    `significant` says which predictions speak for a class: "high" (logits, lengths) or "low"
+    (distances). `class_weights` [K] multiply each class's term, and do not sway the choice of the
+    ghost. The other options are those of `ghost_loss`.
+    """
+    if other_loss is None or any(
+        term in _SOFTMAX_LOSSES or isinstance(term, _SOFTMAX_LOSSES[2:])
+        for term in (label_loss, other_loss)
+    ):
+        raise GhostError(_SOFTMAX_REFUSAL)
+    if not is_float_tensor(predictions) or predictions.ndim != 2:
+        raise GhostError(
+            "predictions must be a floating-point tensor [images, classes], "
+            f"but is {describe(predictions)}"
+        )
+    if significant not in ("high", "low"):
+        raise GhostError(f"significant must be high or low, not {significant!r}")
+    check_reduction(reduction)
+    labels = checked_labels(predictions, labels, ghost, validate)
+
+    y = predictions.to(reference.loss_dtype(predictions))
+    column, known = reference.label_column(labels, y.shape[1])
+    # Clamped, so that a class masked out by an infinite prediction still ranks before the label.
+    remoteness = (y if significant == "low" else -y).detach().nan_to_num(nan=-torch.inf)
+    is_other = reference.penalised(remoteness, column, ghost).bool()
+    is_label = torch.zeros_like(is_other).scatter(1, column, True)
+
+    # A term such as -log(1 - y) can be infinite just where it does not count. Selecting, before
+    # and after it, keeps that out of both the gradient and the loss.
+    pulled = _term("label_loss", label_loss, torch.where(is_label, y, y.detach()))
+    pushed = _term("other_loss", other_loss, torch.where(is_other, y, y.detach()))
+    if y.requires_grad and not pushed.requires_grad:  # such as torch.zeros_like
+        raise GhostError(f"other_loss does not depend on the predictions; {_SOFTMAX_REFUSAL}")
+    terms = torch.where(is_label, pulled, torch.where(is_other, pushed, 0.0))
+    if class_weights is not None:
+        terms = terms * _weights(class_weights, y, validate)
+    known = known.masked_fill(y.isnan().any(1), torch.nan)  # a NaN in the ghost must show too
+    return reduce(terms.sum(1) * known, reduction)
+
+
+def ghost_bce_loss(
+    logits: Tensor,
+    labels: Tensor,
+    *,
+    class_weights: Weights = None,
+    ghost: bool | Tensor = True,
+    reduction: str = "mean",
+    validate: bool = True,
+) -> Tensor:
+    """Binary cross-entropy on `logits` [B, K], summed over classes; the highest other is spared."""
+    return general_ghost_loss(
+        logits,
+        labels,
+        lambda y: F.softplus(-y),
+        F.softplus,
+        class_weights=class_weights,
+        ghost=ghost,
+        reduction=reduction,
+        validate=validate,
+    )
+
+
+def ghost_margin_loss(
+    capsules: Tensor,
+    labels: Tensor,
+    *,
+    margins: tuple[float, float] = (0.1, 0.9),
+    other_weight: float = 0.5,
+    class_weights: Weights = None,
+    ghost: bool | Tensor = True,
+    reduction: str = "mean",
+    validate: bool = True,
+) -> Tensor:
+    """The capsule margin loss, on squashed `capsules` [B, K, n] or their lengths [B, K].
+
+    The label's length is pulled above `margins[1]`. The others, bar the longest, are pushed below
+    `margins[0]`, at `other_weight`.
+    """
+    if not is_float_tensor(capsules) or capsules.ndim not in (2, 3):
+        raise GhostError(
+            "capsules must be a floating-point tensor [images, classes, n] or [images, classes], "
+            f"but is {describe(capsules)}"
+        )
+    low, high = margins
+    if not low < high or not other_weight > 0:
+        raise GhostError(
+            "margins must be (low, high) and other_weight above 0, "
+            f"but they are {margins} and {other_weight}"
+        )
+    lengths = capsules.to(reference.loss_dtype(capsules))
+    return general_ghost_loss(
+        torch.linalg.vector_norm(lengths, dim=2) if capsules.ndim == 3 else lengths,
+        labels,
+        lambda length: (high - length).relu().square(),
+        lambda length: other_weight * (length - low).relu().square(),
+        class_weights=class_weights,
+        ghost=ghost,
+        reduction=reduction,
+        validate=validate,
+    )
