@@ -1,0 +1,83 @@
+"""Time and peak memory of several implementations at one size."""
+
+import os
+import random
+import tracemalloc
+from itertools import accumulate
+from time import perf_counter
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.profiler import ProfilerActivity, profile
+
+from ghost.bench.loss_paths import Contender
+
+BURST_SECONDS = 0.01  # a sample is the mean of the calls that fit in this
+MIN_ROUNDS, MAX_ROUNDS = 5, 25
+
+
+class Size(NamedTuple):
+    batch: int
+    classes: int
+    dtype: torch.dtype
+    n: int = 16
+
+    @property
+    def elements(self) -> int:
+        return self.batch * self.classes * self.n
+
+
+def fresh_input(size: Size, device: torch.device) -> tuple[Tensor, Tensor]:
+    z = torch.randn(size.batch, size.classes, size.n, device=device).to(size.dtype)
+    return z.requires_grad_(), torch.randint(size.classes, (size.batch,), device=device)
+
+
+def _seconds_a_call(contender: Contender, inputs: tuple[Tensor, Tensor], calls: int) -> float:
+    wait = torch.get_device_module(contender.device).synchronize
+    wait(contender.device)
+    start = perf_counter()
+    for _ in range(calls):
+        contender.step(*inputs)
+    wait(contender.device)
+    return (perf_counter() - start) / calls
+
+
+def time_interleaved(
+    contenders: list[Contender], size: Size, seconds: float
+) -> dict[str, list[float]]:
+    """Seconds a call, one sample a round. A round has new input and takes all, in a new order."""
+    devices = {contender.device for contender in contenders}
+    samples: dict[str, list[float]] = {contender.name: [] for contender in contenders}
+    calls = dict.fromkeys(samples, 1)
+    deadline = perf_counter() + seconds
+    for finished in range(MAX_ROUNDS):
+        if finished >= MIN_ROUNDS and perf_counter() > deadline:
+            break
+        inputs = {device: fresh_input(size, device) for device in devices}
+        for contender in random.Random(finished).sample(contenders, len(contenders)):
+            name, given = contender.name, inputs[contender.device]
+            if finished == 0 or calls[name] > 1 or samples[name][-1] < 5 * BURST_SECONDS:
+                # A short call would otherwise pay for the caches and heap that another left.
+                calls[name] = max(1, int(BURST_SECONDS / _seconds_a_call(contender, given, 1)))
+            samples[name].append(_seconds_a_call(contender, given, calls[name]))
+    return samples
+
+
+def peak_bytes(contender: Contender, inputs: tuple[Tensor, Tensor]) -> int:
+    """The most memory that one call holds beyond its input, the gradient included."""
+    if contender.device.type == "cuda":
+        before = torch.cuda.memory_allocated(contender.device)
+        torch.cuda.reset_peak_memory_stats(contender.device)
+        contender.step(*inputs)
+        return torch.cuda.max_memory_allocated(contender.device) - before
+    os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler logs each start and stop
+    # The profiler sees PyTorch's allocations and tracemalloc NumPy's. Their peaks are added.
+    with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
+        tracemalloc.start()
+        contender.step(*inputs)
+        outside = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+    events = profiler.profiler.kineto_results.events()  # type: ignore[union-attr]
+    changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
+    return max(accumulate(change for _, change in changes)) + outside
