@@ -41,7 +41,8 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), aud
     """Score the store in `folder`.
 
     `cells` maps (label, ghost class) numbers to counts, `flagged` maps a row to its verdict and
-    p_wrong, and `twins` lists pairs of rows. A flagged row's suggestion is the next class.
+    p_wrong, and `twins` lists pairs of rows. A row's rival is the next class,
+    which is suggested from a p_wrong of 0.5.
     """
     store = Store.open(folder)
     classes, labels, count = np.array(store.classes, dtype=object), store.labels, len(store)
@@ -67,13 +68,15 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), aud
     verdicts, p_wrong = ["ok"] * count, rng.uniform(0, 0.05, count).tolist()
     suggested = classes[labels]
     for row, (verdict, chance) in (flagged or {}).items():
-        verdicts[row], p_wrong[row], suggested[row] = verdict, chance, classes[following[row]]
+        verdicts[row], p_wrong[row] = verdict, chance
+        suggested[row] = classes[following[row] if chance >= 0.5 else labels[row]]
     for row in unjudged:
         verdicts[row], p_wrong[row], suggested[row] = "not_judged", None, None
     columns |= {
         "p_wrong": pa.array(p_wrong, pa.float64()),
         "suggested": pa.array(suggested, pa.string()),
         "verdict": verdicts,
+        "rival": classes[following],
     }
     findings = [f"{verdicts.count('wrong')} labels look wrong.", f"Look at {classes[-1]} first."]
     write_arrow(

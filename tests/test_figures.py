@@ -77,10 +77,14 @@ def test_a_full_grid_has_every_cell_and_is_sorted_by_hits(tmp_path):
 def test_suspects_come_worst_first_in_their_true_shape(tmp_path):
     images = np.arange(6, dtype=np.uint8).reshape(6, 1, 1, 1).repeat(3, axis=3)
     fake_store(tmp_path, ["a", "b"], [0, 1] * 3, images=images, size=(200, 100))
-    fake_results(tmp_path, flagged={1: ("no_class", 0.5), 4: ("wrong", 0.9)})
+    fake_results(tmp_path, flagged={1: ("no_class", 0.5), 4: ("wrong", 0.9), 2: ("ambiguous", 0.2)})
     axes = results.suspects_figure(tmp_path)
-    assert tags(axes) == [("wrong, 0.90", "a", "→ b"), ("no class, 0.50", "b", "→ a")]
-    assert [image.get_array().max() for image in axes.images] == [4, 1]
+    assert tags(axes) == [
+        ("wrong, 0.90", "a", "→ b"),
+        ("no class, 0.50", "b", "→ a"),
+        ("ambiguous, 0.20", "a", "or b"),
+    ]
+    assert [image.get_array().max() for image in axes.images] == [4, 1, 2]
     left, right, bottom, top = axes.images[0].get_extent()
     assert (right - left) / (bottom - top) == pytest.approx(2)
 

@@ -183,6 +183,15 @@ def test_a_selection_is_decided_and_undone_at_once(page, tmp_path):
     assert saved(page) == first[1:]
 
 
+def test_a_second_class_that_merely_fits_is_accepted_only_one_by_one(page, tmp_path):
+    review(page, fake_audit(tmp_path, flagged=FLAGGED))
+    press(page, "Control+a a")
+    assert [row[0] for row in saved(page)] == ["train/4", "train/9", "train/2"]
+    assert "Also fits dog" in " ".join(page.inner_text("#evidence").split())
+    press(page, "a")
+    assert saved(page)[-1] == ["train/3", "relabel", "dog"]
+
+
 def test_a_key_held_down_decides_one_image(page, tmp_path):
     review(page, fake_audit(tmp_path, flagged=FLAGGED))
     for _ in range(3):

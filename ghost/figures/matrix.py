@@ -39,8 +39,10 @@ def draw_matrix(
         axes.add_patch(Rectangle((k - 0.5, k - 0.5), 1, 1, color="#f0f1f3", linewidth=0))
 
     names = [plain(name, _NAME_LIMIT) for name in classes]
-    slant = {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
-    axes.set_xticks(ticks, names, **(slant if max(map(len, names)) > 4 else {}))
+    axes.set_xticks(ticks, names)
+    if max(map(len, names)) > 4:
+        for label in axes.get_xticklabels():
+            label.set(rotation=40, ha="right", rotation_mode="anchor")
     axes.set_yticks(ticks, names)
     axes.set_xticks(ticks[1:] - 0.5, minor=True)
     axes.set_yticks(ticks[1:] - 0.5, minor=True)

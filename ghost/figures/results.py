@@ -105,7 +105,7 @@ def suspects_figure(folder: Path) -> Axes:
         (
             f"{row['verdict'].replace('_', ' ')}, {row['p_wrong']:.2f}",
             row["label"],
-            "" if row["suggested"] in (None, row["label"]) else f"→ {row['suggested']}",
+            _other_class(row),
         )
         for row in table.take(rows).to_pylist()
     ]
@@ -114,7 +114,8 @@ def suspects_figure(folder: Path) -> Axes:
         axes,
         title,
         f"{len(rows)} of {len(flagged):,} flagged images, worst first. Under each: the verdict and "
-        "the chance that the label is wrong, the given label in black, the suggestion in blue.",
+        "the chance that the label is wrong, the given label in black, in blue the "
+        "suggestion (→) or a second class that fits (or).",
     )
     return axes
 
@@ -162,6 +163,12 @@ def plot(name: str, folder: Path) -> Path:
     with matplotlib.style.context("default"):
         save(cast(Figure, FIGURES[name](folder).figure), path)
     return path
+
+
+def _other_class(row: dict) -> str:
+    if row["suggested"] != row["label"]:
+        return f"→ {row['suggested']}"
+    return f"or {row['rival']}" if row["verdict"] == "ambiguous" else ""
 
 
 def _title(subject: str, notes: dict) -> str:

@@ -3,6 +3,7 @@
 import textwrap
 import warnings
 from pathlib import Path
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -18,16 +19,18 @@ ALERT = "#b3361c"
 DPI = 200
 
 
-def new_figure(width: float, height: float, *, layout: str | None = "constrained") -> Figure:
+def new_figure(width: float, height: float, *, constrained: bool = True) -> Figure:
     """A white figure of that many inches, which pyplot knows nothing of."""
-    figure = Figure(figsize=(width, height), layout=layout, facecolor="white")
+    figure = Figure(
+        figsize=(width, height), layout="constrained" if constrained else None, facecolor="white"
+    )
     FigureCanvasAgg(figure)
     return figure
 
 
 def new_axes(width: float, height: float) -> Axes:
     """Axes of exactly that many inches. `save` makes room for the text around them."""
-    return new_figure(width, height, layout=None).add_axes((0, 0, 1, 1))
+    return new_figure(width, height, constrained=False).add_axes((0, 0, 1, 1))
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -58,10 +61,11 @@ def add_heading(axes: Axes, title: str, caption: str) -> None:
     """Put a title and a wrapped caption above the axes. Pass users' text through `plain`."""
     inches = axes.bbox.width / axes.figure.dpi
     lines = textwrap.wrap(caption, max(50, int(inches * 15.5)))
-    for text, rise, style in (
+    parts: list[tuple[str, float, dict[str, Any]]] = [
         ("\n".join(lines), 10, {"size": 9, "color": MUTED, "linespacing": 1.35}),
         (title, 16 + 12.5 * len(lines), {"size": 13, "color": INK, "weight": "bold"}),
-    ):
+    ]
+    for text, rise, style in parts:
         axes.annotate(
             text, (0, 1), (0, rise), "axes fraction", "offset points", va="bottom", **style
         )

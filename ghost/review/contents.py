@@ -39,10 +39,8 @@ class Contents:
         self.size = 0
         self._store = store
         self._ids, self._splits, self._verdicts = (table[c] for c in ("id", "split", "verdict"))
-        self._classes = np.stack(
-            [class_numbers(table[c], store.classes) for c in ("label", "suggested", "ghost_class")],
-            axis=1,
-        )
+        named = ("label", "suggested", "rival", "ghost_class")
+        self._classes = np.stack([class_numbers(table[c], store.classes) for c in named], axis=1)
         self._votes, self._hits = table["ghost_votes"].to_numpy(), table["hits"].to_numpy()
         self._p_wrong = table["p_wrong"].to_numpy()
         self._aspects = store.index["width"].to_numpy() / store.index["height"].to_numpy()

@@ -5,8 +5,10 @@ const CLASSES = DATA.classes;
 
 const ITEMS = new Map(
   Object.entries(DATA.records).map(([row, record]) => {
-    const [id, split, verdict, label, suggested, ghost, votes, hits, pWrong, aspect, webp] = record;
-    const names = { label: CLASSES[label], suggested: CLASSES[suggested], ghost: CLASSES[ghost] };
+    const [id, split, verdict] = record;
+    const [label, suggested, rival, ghost] = record.slice(3, 7).map((k) => CLASSES[k]);
+    const [votes, hits, pWrong, aspect, webp] = record.slice(7);
+    const names = { label, suggested, rival, ghost };
     return [Number(row), { id, split, verdict, ...names, votes, hits, pWrong, aspect, webp }];
   }),
 );
@@ -17,7 +19,11 @@ const TYPICAL = new Map(
 const SUSPECT_IDS = new Set(DATA.lists.suspects.map(([row]) => ITEMS.get(row).id));
 
 // An entry is an image as one list shows it. `proposal` is the class that Accept would give it.
+// Where the label is still the likeliest class, a second that fits is proposed as `tentative`.
 function entry(item, proposal = item.suggested) {
+  if (proposal === item.label && item.verdict === "ambiguous") {
+    return { item, proposal: item.rival, tentative: true };
+  }
   return { item, proposal: proposal === item.label ? undefined : proposal };
 }
 

@@ -20,8 +20,9 @@ function whereabouts(item) {
   return line;
 }
 
-function facts({ item, proposal, twin }) {
+function facts({ item, proposal, twin, tentative }) {
   const suggests = item.suggested !== undefined && item.suggested !== item.label;
+  const role = tentative ? "Also fits" : "Ghost class";
   const ghost = item.ghost === proposal && !twin ? "it" : item.ghost;
   const agreement =
     `${item.votes} of ${counted(DATA.seeds, "seed")} chose ${ghost} as the ghost class` +
@@ -37,7 +38,7 @@ function facts({ item, proposal, twin }) {
     ),
     named("Given label", item.label),
     suggests && named("Suggested", item.suggested, "other"),
-    !twin && proposal && proposal !== item.suggested && named("Ghost class", proposal, "other"),
+    !twin && proposal && proposal !== item.suggested && named(role, proposal, "other"),
     !twin && !proposal && element("p", "", "No other class is suggested."),
     CLASSES.length > 2 && element("p", "muted", agreement),
     whereabouts(item),
@@ -63,7 +64,7 @@ function twinFacts(twin) {
 
 function drawEvidence(shown) {
   const { item, proposal, twin } = shown;
-  const rival = proposal ?? item.ghost;
+  const rival = proposal ?? item.rival;
   $("evidence").classList.toggle("twins", Boolean(twin));
   $("evidence").replaceChildren(
     picture(item, "subject"),

@@ -16,12 +16,14 @@ function showEntries(list) {
   draw();
 }
 
-// What an action applies to. Twins selected together must not each take the other's label.
+// What an action applies to. Accepting many at once skips tentative proposals, and twins selected
+// together, which would swap labels.
 function targets() {
   const positions = selected.size ? [...selected].sort((a, b) => a - b) : [cursor];
   const chosen = entries.length ? positions.map((position) => entries[position]) : [];
   const items = new Set(chosen.map(({ item }) => item));
-  return chosen.map((each) => (items.has(each.twin) ? { item: each.item } : each));
+  const skipped = ({ twin, tentative }) => items.has(twin) || (tentative && chosen.length > 1);
+  return chosen.map((each) => (skipped(each) ? { item: each.item } : each));
 }
 
 function selectRange(first, last) {
@@ -51,18 +53,19 @@ function tilesInARow() {
   return getComputedStyle($("gallery")).gridTemplateColumns.split(" ").length;
 }
 
-function tile({ item, proposal, twin }, position) {
+function tile({ item, proposal, twin, tentative }, position) {
   const box = element("input");
   Object.assign(box, { type: "checkbox", checked: selected.has(position), tabIndex: -1 });
   box.ariaLabel = `Select ${item.id}`;
   const score = SUSPECT_IDS.has(item.id) ? `${percent(item.pWrong)} ${verdictName(item)}` : "";
+  const other = proposal ? `${tentative ? "or" : "→"} ${proposal}` : " ";
   const node = element(
     "div",
     "tile",
     picture(item),
     box,
     element("p", "", item.label),
-    twin ? element("p", "muted", item.split) : element("p", "other", proposal ? `→ ${proposal}` : " "),
+    twin ? element("p", "muted", item.split) : element("p", "other", other),
     element("p", `score ${item.verdict}`, score),
     decisionChip(item),
   );

@@ -81,7 +81,7 @@ const COMMANDS = {
   drop: () => act(() => ({ action: "drop", label: "" })),
   choose() {
     const { item, proposal } = targets()[0];
-    const likely = [proposal, item.ghost];
+    const likely = [proposal, item.rival, item.ghost];
     chooseClass(likely, (name) => act((each) => relabelling(each.item, name)));
   },
   undo() {
