@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -15,6 +19,7 @@ from tiny_sources import (
 
 from ghost.data.decode import decode
 from ghost.data.fingerprint import source_fingerprint
+from ghost.data.store import Store
 from ghost.errors import GhostError
 
 LABELS = [name[:3] for name in PETS]
@@ -64,6 +69,15 @@ def test_absolute_paths_give_the_same_ids(tmp_path, folder):
 def test_an_accent_encoded_the_other_way_finds_its_file(tmp_path):
     write_files(tmp_path / "in", ["e\u0301.png"])
     assert len(from_csv(tmp_path, CLEAN + "\u00e9.png,cat\n")) == 5
+
+
+def test_accents_in_paths_do_not_depend_on_the_locale(tmp_path):
+    write_files(tmp_path / "in", ["é.png"])
+    expected = from_csv(tmp_path, CLEAN + "é.png,cat\n")
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    command = [sys.executable, "-P", "-m", "ghost", "decode", "in/labels.csv", "--out", "ascii"]
+    subprocess.run(command, cwd=tmp_path, env=ascii_only, check=True)
+    assert_same_store(Store.open(tmp_path / "ascii"), expected)
 
 
 def test_labels_stay_as_written_and_a_blank_one_is_reported(tmp_path):

@@ -57,6 +57,10 @@ def test_every_guarded_name_comes_back_as_itself(names):
     assert [known.find(guard(name), "here") for name in names] == names
 
 
+def test_a_pasted_non_breaking_space_is_a_space():
+    assert Names("class", ["Ankle boot"]).find("Ankle\u00a0boot", "here") == "Ankle boot"
+
+
 def test_keeps_and_repeats_change_nothing_more(store):
     text = "cat/a.png,keep,cat\n2/a.png,relabel,2\n'=a=b/a.png,drop,\n=a=b/a.png,drop,cat"
     assert planned(store, text) == {"=a=b": None}

@@ -57,6 +57,15 @@ def test_a_folder_differs_in_exactly_the_decided_images(tmp_path):
     ]
 
 
+def test_the_log_is_a_decisions_file(tmp_path):
+    root = write_files(tmp_path / "in", [*PETS, "=x/a.png"])
+    corrected(tmp_path, root, "dog/c.png,drop,", merge=["cat==x"])
+    apply(tmp_path / "audit", tmp_path / "new/changes.csv", out=tmp_path / "replay")
+    first, second = (contents(tmp_path / name) | {"changes.csv": b""} for name in ("new", "replay"))
+    assert first == second
+    assert set(first) == {"=x/a.png", "=x/a-2.png", "=x/b.png", "dog/a.png", "changes.csv"}
+
+
 def test_an_image_stays_in_its_split(tmp_path):
     root = write_files(tmp_path / "in", [*(f"train/{name}" for name in PETS), "Test/cat/a.png"])
     store = corrected(tmp_path, root, "Test/cat/a.png,relabel,dog")

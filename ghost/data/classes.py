@@ -20,7 +20,7 @@ def natural_key(name: str) -> tuple[list[str | tuple[int, str]], str]:
 
 def loose_name(name: str) -> str:
     """The same for names that a reader would take for one."""
-    return unicodedata.normalize("NFC", name.strip().casefold())
+    return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
 def usable_classes(source: str, listing: Listing) -> list[str]:
@@ -53,7 +53,7 @@ def lookalike_warnings(classes: list[str]) -> list[str]:
     for name in classes:
         spellings[loose_name(name)].append(name)
     return [
-        f"the classes {quoted(names)} differ only in case, outer spaces or how an accent is "
+        f"the classes {quoted(names)} differ only in case, spaces or how an accent is "
         "encoded; they are audited as separate classes (`ghost apply --merge` can join them)"
         for names in spellings.values()
         if len(names) > 1

@@ -15,14 +15,7 @@ import pyarrow as pa
 from PIL import Image
 
 from ghost.data.cells import as_text
-from ghost.data.columns import (
-    IMAGE_NAMES,
-    Columns,
-    Header,
-    named_like,
-    read_splits,
-    split_named,
-)
+from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
 from ghost.data.listing import Listing, numbered_ids, rows_per_block
 from ghost.data.pixels import on_white, to_8_bits, too_large, value_range
 from ghost.errors import GhostError

@@ -13,14 +13,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ghost.data.cells import as_text
-from ghost.data.columns import (
-    IMAGE_NAMES,
-    Columns,
-    Header,
-    named_like,
-    read_splits,
-    split_named,
-)
+from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
 from ghost.data.listing import Listing, numbered_ids, rows_per_block
 from ghost.data.pixels import Block
 from ghost.errors import GhostError

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ghost.data.columns import IMAGE_NAMES, LABEL_NAMES, Columns, Header, named_like, read_splits
 from ghost.data.listing import Listing, file_blocks
-from ghost.data.walk import is_image_name
+from ghost.data.walk import is_image_name, printable
 from ghost.errors import GhostError
 from ghost.files.csv_in import Sheet, quoted, read_sheet
 
@@ -45,7 +45,8 @@ def _locate(cell: str, folder: str) -> str:
     typed = cell.strip().replace("\\", "/")
     # macOS and other systems encode the accents of one name differently.
     spellings = (cell, typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD")))
-    found = next((s for s in spellings if os.access(posixpath.join(folder, s), os.F_OK)), typed)
+    names = [os.fsdecode(spelling.encode()) for spelling in spellings]  # UTF-8 in any locale
+    found = next((n for n in names if os.access(posixpath.join(folder, n), os.F_OK)), names[1])
     return posixpath.normpath(found).removeprefix(f"{folder}/")
 
 
@@ -61,7 +62,10 @@ def list_table(path: Path, given: Columns) -> Listing:
         )
     split, group = columns.split, columns.group
     listing = Listing(
-        [name or f"line {row.line}" for name, row in zip(paths, sheet.rows, strict=True)],
+        [
+            printable(name) or f"line {row.line}"
+            for name, row in zip(paths, sheet.rows, strict=True)
+        ],
         read_splits(sheet.column(split), split, path) if split else ["train"] * len(paths),
         sheet.column(str(columns.label)),
         partial(file_blocks, files),

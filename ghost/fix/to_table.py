@@ -5,6 +5,7 @@ import io
 import os
 
 from ghost.data.table import image_paths, read_table
+from ghost.data.walk import printable
 from ghost.fix.job import Job
 
 
@@ -23,7 +24,7 @@ def write_table(job: Job) -> None:
             if job.stands_alone and not path.startswith("../"):
                 job.copy(folder / path, path)
             else:
-                cells[path_at] = os.path.relpath(folder / path, job.home)
+                cells[path_at] = printable(os.path.relpath(folder / path, job.home))
         if cells != row.cells or not stays[number]:
             last = lines[row.last_line - 1]
             text = _line(cells, sheet.delimiter) + last[len(last.rstrip("\r\n")) :]
