@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from ghost import __version__
@@ -62,3 +63,15 @@ def read_arrow(path: Path) -> tuple[pa.Table, dict[str, Any]]:
             f"{FORMAT_VERSION}; upgrade ghost-loss to open it"
         )
     return table, notes
+
+
+def from_matrix(matrix: np.ndarray) -> pa.Array:
+    return pa.FixedSizeListArray.from_arrays(pa.array(matrix.ravel()), matrix.shape[1])
+
+
+def to_array(column: pa.ChunkedArray) -> np.ndarray:
+    """A vector, or the matrix that `from_matrix` wrote. A single chunk is not copied."""
+    array = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+    if pa.types.is_fixed_size_list(array.type):
+        return array.flatten().to_numpy().reshape(-1, array.type.list_size)
+    return array.to_numpy(zero_copy_only=False)

@@ -13,10 +13,33 @@ RUNS = Path("runs")
 LOGS = Path("logs")
 
 WORK = Path("work")
+FETCHED = WORK / "fetched.txt"
 INDEX = WORK / "index.arrow"
 IMAGES = WORK / "images.npy"
 PLAN = WORK / "plan.json"
-FEATURES = WORK / "features.npy"
+INPUTS = WORK / "inputs.npy"
+FEATURE_CACHE = WORK / "features"
+DESCRIPTORS = WORK / "descriptors.npy"
 NEIGHBOURS = WORK / "neighbours.arrow"
 GHOSTS = WORK / "ghosts.arrow"
 TWINS = WORK / "twins.arrow"
+BELIEFS = WORK / "beliefs.arrow"
+SELF_CHECK = WORK / "self_check.json"
+RECEIPTS = WORK / "trained"
+LOCKS = WORK / "locks"
+CONFIG = WORK / "config.json"
+PROFILE = WORK / "profile" / "config.yaml"
+
+# The names at the top that a source could also have.
+OWNED = (
+    AUDIT,
+    AUDIT_CSV,
+    SANITY_CSV,
+    SKIPPED_CSV,
+    TWINS_CSV,
+    OVERLAP_CSV,
+    GROUPS_CSV,
+    RUNS,
+    LOGS,
+    WORK,
+)

@@ -1,0 +1,37 @@
+from pathlib import Path
+
+from snakemake.utils import min_version
+
+from ghost.errors import GhostError
+from ghost.workflow.settings import audits_in
+
+min_version("9.14")
+
+
+configfile: Path(workflow.basedir) / "workflow" / "config.yaml"
+
+
+report: "workflow/report/workflow.rst"
+
+
+try:
+    AUDITS = audits_in(config)
+except GhostError as error:
+    raise WorkflowError(str(error)) from None
+
+
+include: "workflow/rules/common.smk"
+include: "workflow/rules/data.smk"
+include: "workflow/rules/train.smk"
+include: "workflow/rules/analysis.smk"
+include: "workflow/rules/figures.smk"
+
+
+rule all:
+    input:
+        DEFAULT_TARGET,
+    default_target: True
+
+
+onsuccess:
+    print_findings()

@@ -1,0 +1,77 @@
+"""Short descriptions of images, and the nearest neighbours among them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ghost.files.matrix import blocks
+
+EXACT_SEARCH_ROWS = 25_000
+ROWS_PER_CELL = 256
+CELLS_SEARCHED = 12
+
+
+def unit_rows(vectors: np.ndarray) -> np.ndarray:
+    vectors = vectors.astype(np.float32)
+    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
+
+
+@dataclass(frozen=True)
+class Projection:
+    """The principal components of a sample, largest first."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+    deviations: np.ndarray
+
+    @classmethod
+    def fit(cls, sample: np.ndarray, size: int) -> "Projection":
+        centred = sample.reshape(len(sample), -1).astype(np.float32)
+        mean = centred.mean(axis=0)
+        centred -= mean
+        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
+        floor = max(variances[0], 1e-6) * 1e-6
+        return cls(mean, np.ascontiguousarray(axes), np.sqrt(variances.clip(min=floor)))
+
+    def __call__(self, values: np.ndarray) -> np.ndarray:
+        return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
+
+
+def nearest(vectors: np.ndarray, among: int, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's `count` nearest other rows among the first `among`, and their distances.
+
+    The vectors must be in random order. Missing neighbours are -1.
+    """
+    import faiss  # it cannot share a process with torch on every platform
+
+    size = vectors.shape[1]
+    index = faiss.IndexFlatL2(size)
+    if among > EXACT_SEARCH_ROWS:
+        # Cells of a fixed size, found through a graph, keep the search near linear in the rows.
+        cells, threads = among // ROWS_PER_CELL, faiss.omp_get_max_threads()
+        index = faiss.IndexIVFFlat(faiss.IndexHNSWFlat(size, 32), size, cells)
+        index.nprobe, index.cp.min_points_per_centroid = CELLS_SEARCHED, 1
+        faiss.omp_set_num_threads(1)  # a graph built in parallel differs from run to run
+        index.train(vectors[: 24 * cells])
+        faiss.omp_set_num_threads(threads)
+    index.add(vectors[:among])
+
+    found = np.empty((len(vectors), count), np.int32)
+    distances = np.empty(found.shape, np.float32)
+    for block in blocks(len(vectors), 16_384):
+        squares, rows = index.search(vectors[block], count + 1)
+        is_self = rows == np.arange(block.start, block.stop)[:, None]
+        others = np.argsort(is_self, axis=1, kind="stable")[:, :count]
+        found[block] = np.take_along_axis(rows, others, 1)
+        distances[block] = np.sqrt(np.take_along_axis(squares, others, 1).clip(min=0))
+    return found, distances
+
+
+def neighbour_votes(neighbours: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    """Each class's share of the neighbours' votes, [rows, classes]; nearer ones count more."""
+    weights = (neighbours >= 0) / (np.arange(neighbours.shape[1]) + 5.0)
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+    cells = np.arange(len(neighbours))[:, None] * classes + labels[neighbours]
+    votes = np.bincount(cells.ravel(), weights.ravel(), len(neighbours) * classes)
+    return votes.reshape(-1, classes).astype(np.float32)

@@ -1,0 +1,27 @@
+"""Near-identical images."""
+
+import numpy as np
+
+from ghost.files.matrix import blocks
+
+# Two look-alikes with different labels are worth a look. Across splits only a copy is a leak.
+ALIKE_FROM = 0.95
+COPY_FROM = 0.99
+
+
+def distinct_pairs(neighbours: np.ndarray) -> np.ndarray:
+    """[pairs, 2] rows, the lower first, from each row's neighbours."""
+    rows, columns = np.nonzero(neighbours >= 0)
+    others = neighbours[rows, columns]
+    codes = np.unique(np.minimum(rows, others) * len(neighbours) + np.maximum(rows, others))
+    return np.stack(np.divmod(codes, len(neighbours)), axis=1)
+
+
+def similarities(images: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """1 minus the squared difference over the images' own variation: 1 for copies, 0 if unrelated."""
+    result = np.empty(len(pairs))
+    for block in blocks(len(pairs), max(1, 2**22 // images[0].size)):
+        a, b = (images[rows].astype(np.float32) for rows in pairs[block].T)
+        variation = (a.var(axis=(1, 2)) + b.var(axis=(1, 2))).mean(axis=1)
+        result[block] = 1 - np.square(a - b).mean(axis=(1, 2, 3)) / np.maximum(variation, 1e-6)
+    return result.clip(min=0)

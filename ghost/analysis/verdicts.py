@@ -1,0 +1,63 @@
+"""From chances to verdicts. Arrays of chances are [rows, C], with the given label first."""
+
+import numpy as np
+
+VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged")
+OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
+
+WRONG_ABOVE = 0.5
+RIVAL_FITS_FROM = 0.3
+NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
+FEWEST_EXAMPLES = 3
+SMALL_CLASS = 30
+
+
+def chance_wrong(with_label: np.ndarray) -> np.ndarray:
+    """Summed over the rivals, since 1 minus the label's chance loses the small values."""
+    return with_label[:, 1:].sum(axis=1, dtype=np.float64).clip(0, 1)
+
+
+def best_rival(candidates: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The likeliest class other than the label, and its chance."""
+    rows, column = np.arange(len(chances)), 1 + chances[:, 1:].argmax(axis=1)
+    return candidates[rows, column], chances[rows, column]
+
+
+def fits_no_class(best_fit: np.ndarray, isolation: np.ndarray, is_train: np.ndarray) -> np.ndarray:
+    """Missed by every class, and an outlier too: noisy labels alone make every class fit badly."""
+
+    def is_outlier(values: np.ndarray) -> np.ndarray:
+        low, high = np.quantile(values[is_train], [0.25, 0.75])
+        return values > high + 1.5 * (high - low)
+
+    return (best_fit > NEARER_TO_A_MISS) & (is_outlier(best_fit) | is_outlier(isolation))
+
+
+def unlearnt_classes(
+    labels: np.ndarray, from_image: np.ndarray, is_train: np.ndarray, classes: int
+) -> np.ndarray:
+    """Classes with too few examples for doubt about their images to mean anything."""
+    examples = np.bincount(labels[is_train], minlength=classes)
+    recognised = np.bincount(labels[is_train & (from_image.argmax(axis=1) == 0)], minlength=classes)
+    return (examples < FEWEST_EXAMPLES) | ((examples < SMALL_CLASS) & (2 * recognised < examples))
+
+
+def decide(
+    p_wrong: np.ndarray, rival_fit: np.ndarray, no_class: np.ndarray, not_judged: np.ndarray
+) -> np.ndarray:
+    """Positions in VERDICTS."""
+    conditions = [not_judged, no_class, p_wrong > WRONG_ABOVE, rival_fit >= RIVAL_FITS_FROM]
+    return np.select(conditions, [NOT_JUDGED, NO_CLASS, WRONG, AMBIGUOUS], OK)
+
+
+def recovery(p_wrong: np.ndarray, planted: np.ndarray) -> dict[str, int]:
+    """How many planted errors are called wrong, and how far down the list they lie."""
+    ranks = 1 + np.flatnonzero(planted[np.argsort(-p_wrong, kind="stable")])
+    median, ninetieth = np.quantile(ranks, [0.5, 0.9], method="inverted_cdf")
+    return {
+        "planted": len(ranks),
+        "found": int((p_wrong[planted] > WRONG_ABOVE).sum()),
+        "median_rank": int(median),
+        "ninetieth_percentile_rank": int(ninetieth),
+        "images": len(p_wrong),
+    }

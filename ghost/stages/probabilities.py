@@ -1,0 +1,35 @@
+"""The audit's calibrated class probabilities, for `assign_distinct` and other uses."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.data.store import Store
+from ghost.errors import GhostError
+from ghost.files import layout
+from ghost.files.arrow import read_arrow, to_array
+from ghost.files.csv_out import write_csv
+from ghost.groups.constraint import FLOOR
+
+
+def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
+    """float32 [images, classes]: the chance of each class, from the image alone.
+
+    Rows are in the order of audit.arrow, and columns in the order of its `classes`.
+    """
+    beliefs, notes = read_arrow(Path(folder) / layout.BELIEFS)
+    probabilities = np.full((len(beliefs), len(notes["classes"])), FLOOR, np.float32)
+    chances = to_array(beliefs["from_image"]).clip(min=FLOOR)
+    np.put_along_axis(probabilities, to_array(beliefs["candidates"]), chances, axis=1)
+    return probabilities
+
+
+def write_probabilities(folder: Path, out: Path) -> None:
+    """`id`, `group` and a column a class."""
+    if out.exists():
+        raise GhostError(f"{out} exists already; choose another --out")
+    store = Store.open(folder)
+    columns = [store.index["id"], store.index["group"], *class_probabilities(folder).T]
+    write_csv(out, pa.table(columns, names=["id", "group", *store.classes]))

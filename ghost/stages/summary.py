@@ -1,0 +1,34 @@
+"""What is printed at the end: the findings, and where the files are."""
+
+import textwrap
+from pathlib import Path
+
+from ghost.files import layout
+from ghost.files.arrow import read_arrow
+
+FILES = {
+    "report.html": "review the suspects in a browser",
+    "audit.csv": "every image, worst first",
+    "suspects.png": "the likeliest wrong labels",
+    "overlap.csv": "classes that share images",
+    "twins.csv": "near-identical images",
+    "sanity.png": "the sanity matrix",
+    "grid.png": "the images behind it",
+    "sanity.csv": "its cells",
+}
+
+
+def summary(folder: Path) -> str:
+    """Leaves out the verdicts if only the matrix was brought up to date."""
+    ghosts, audit = folder / layout.GHOSTS, folder / layout.AUDIT
+    since = ghosts.stat().st_mtime_ns
+    is_whole = audit.exists() and audit.stat().st_mtime_ns >= since
+    notes = read_arrow(audit if is_whole else ghosts)[1]
+    indents = {"initial_indent": "  - ", "subsequent_indent": "    "}
+    findings = [textwrap.fill(finding, 100, **indents) for finding in notes["findings"]]  # type: ignore[arg-type]
+    files = [
+        f"  {name:<13} {purpose}"
+        for name, purpose in FILES.items()
+        if (folder / name).exists() and (is_whole or name.startswith(("sanity", "grid")))
+    ]
+    return "\n".join(["", f"Findings for {notes['name']}", *findings, f"In {folder}", *files])

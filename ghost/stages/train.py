@@ -1,0 +1,81 @@
+"""Training the runs of one job, and skipping those that are finished."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from filelock import FileLock
+
+from ghost.bench.hardware import describe_hardware
+from ghost.data.store import Store
+from ghost.files import layout
+from ghost.files.matrix import read_matrix
+from ghost.files.runs import is_finished, write_run
+from ghost.stages.plan import ENSEMBLE, ROLES, Plan, run_count, run_name
+from ghost.stages.progress import Progress
+from ghost.stages.rows import Rows
+from ghost.training.checkpoint import checkpoint_path, saved_epochs
+from ghost.training.data import Data, Member
+from ghost.training.device import claim_device, prepare_cpu
+from ghost.training.loop import Trainer
+from ghost.training.recipe import FOLDS
+from ghost.training.scoring import score
+
+# Held-out runs take seeds that no ensemble reaches.
+FIRST_HELD_OUT_SEED = 1_000_000
+
+
+def train_runs(folder: Path, role: str, numbers: range, seeds: int, device: str) -> None:
+    """`seeds` is the size of the whole ensemble, for the estimate of the time left."""
+    plan = Plan.read(folder)
+    paths = {number: plan.run_path(folder, role, number) for number in numbers}
+    with ExitStack() as held:
+        # A job that outlived its audit may still be at work on these runs: wait for it.
+        for path in paths.values():
+            held.enter_context(FileLock(folder / layout.LOCKS / f"{plan.key}-{path.stem}.lock"))
+        if missing := [number for number, path in paths.items() if not is_finished(path)]:
+            _train(folder, plan, role, missing, seeds, held.enter_context(claim_device(device)))
+
+
+def _train(
+    folder: Path, plan: Plan, role: str, numbers: list[int], seeds: int, device: torch.device
+) -> None:
+    prepare_cpu()
+    store, runs, kind = Store.open(folder), plan.runs(folder), ROLES[role]
+    rows = Rows.of(store)
+    labels = rows.planted_labels() if kind.planted else rows.labels
+    data = Data(read_matrix(folder / layout.INPUTS), labels, rows.classes, device, kind.ghost)
+    epoch_rows = rows.train * (FOLDS - 1) // FOLDS if kind.held_out else rows.train
+
+    def share() -> float:
+        every = [plan.run_path(folder, role, n) for n in range(run_count(role, seeds))]
+        epochs = [saved_epochs(checkpoint_path(runs, path.stem)) for path in every]
+        done = np.where([path.exists() for path in every], 1, np.divide(epochs, plan.recipe.epochs))
+        return float(done.mean())
+
+    title = f"Training {seeds} seeds" if role == ENSEMBLE else f"Training the {role} folds"
+    trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
+    for trained in trainer.train([member_of(rows, role, number) for number in numbers]):
+        for member, scores in zip(trained.members, score(trained, data), strict=True):
+            write_run(
+                runs / f"{member.name}.arrow",
+                replace(scores, row=rows.order[scores.row]),
+                classes=store.classes,
+                settings=plan.settings(),
+                role=role,
+                seed=member.seed,
+                hardware=describe_hardware(device),
+                **trained.notes,
+            )
+            checkpoint_path(runs, member.name).unlink(missing_ok=True)
+
+
+def member_of(rows: Rows, role: str, number: int) -> Member:
+    name, everything = run_name(role, number), np.arange(len(rows))
+    if not ROLES[role].held_out:
+        return Member(name, number, everything[: rows.train], everything)
+    seed = FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost + number
+    trained = np.flatnonzero(rows.folds != number)
+    return Member(name, seed, trained, np.setdiff1d(everything, trained))

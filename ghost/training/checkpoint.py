@@ -1,0 +1,40 @@
+"""Each member's state after its last saved epoch, in a file of its own."""
+
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from ghost.files.atomic import atomic
+
+
+def checkpoint_path(folder: Path, name: str) -> Path:
+    return folder / f"{name}.checkpoint"
+
+
+def saved_epochs(path: Path) -> int:
+    """0 for a checkpoint that is absent or damaged, so that its member starts again."""
+    try:
+        with safe_open(path, "pt") as file:
+            return int(file.metadata()["epochs"])
+    except (OSError, SafetensorError):
+        return 0
+
+
+def save_checkpoints(paths: list[Path], state: list[Tensor], epochs: int) -> None:
+    for member, path in enumerate(paths):
+        own = {
+            str(i): (t.chunk(len(paths))[member] if t.dim() else t).cpu().contiguous()
+            for i, t in enumerate(state)
+        }
+        with atomic(path) as scratch:
+            scratch.write_bytes(save(own, {"epochs": str(epochs)}))
+
+
+def load_checkpoints(paths: list[Path], state: list[Tensor]) -> None:
+    saved = [load_file(path) for path in paths]
+    for i, tensor in enumerate(state):
+        parts = [own[str(i)] for own in saved]
+        tensor.copy_(torch.cat(parts) if tensor.dim() else parts[0])

@@ -1,0 +1,14 @@
+# Slurm, with a GPU for each job that trains or computes features.
+executor: slurm
+slurm-status-command: squeue  # unlike sacct, it needs no accounting database
+slurm-init-seconds-before-status-checks: 5
+jobs: 100
+max-threads: 2  # for decoding and features; every other job takes one
+retries: 2
+latency-wait: 30
+rerun-incomplete: true
+set-resources:
+  prepare:
+    gpu: 1
+  train:
+    gpu: 1

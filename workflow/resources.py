@@ -1,0 +1,56 @@
+"""The memory and time that a job asks of a cluster. Both double at each retry."""
+
+import json
+import math
+from functools import cache
+from pathlib import Path
+
+from ghost.errors import GhostError
+from ghost.files import layout
+
+BASE_MEMORY_MB = 2_000
+BASE_MINUTES = 10
+SAFETY = 3
+BYTES_PER_PACKED_IMAGE = 10_000
+# Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
+MEMORY_KB = {"decode": 2, "prepare": 5, "train": 1, "analyse": 2}
+SECONDS = {"decode": 0.01, "prepare": 0.001, "train": 0.0, "analyse": 0.002}
+
+
+@cache
+def _guess_images(name: str) -> int:
+    """Before decoding: a folder's files, a table's lines, or a guess from the bytes."""
+    from ghost.data.sources import find_source
+
+    try:
+        source = find_source(name)
+    except GhostError:
+        return 0
+    if source.form in ("builtin", "folder"):
+        return len(source.files)
+    if source.form == "table":
+        return source.path.read_bytes().count(b"\n")
+    root, files = source.shards()
+    return sum((root / file).stat().st_size for file in files) // BYTES_PER_PACKED_IMAGE
+
+
+def _sizes(step: str, folder: Path, source: str) -> dict[str, float]:
+    if step == "decode":
+        return {"images": _guess_images(source)}
+    plan, inputs = folder / layout.PLAN, folder / layout.INPUTS
+    sizes = json.loads(plan.read_bytes())["sizes"] if plan.exists() else {}
+    return sizes | {"mapped_mb": inputs.stat().st_size / 1e6 if inputs.exists() else 0}
+
+
+def memory_mb(step: str, folder: Path, source: str, attempt: int) -> int:
+    sizes = _sizes(step, folder, source)
+    growing = sizes.get("mapped_mb", 0) + sizes.get("images", 0) * MEMORY_KB[step] / 1000
+    return math.ceil(BASE_MEMORY_MB + growing) * 2 ** (attempt - 1)
+
+
+def minutes(step: str, folder: Path, source: str, attempt: int, runs: int = 0) -> int:
+    sizes = _sizes(step, folder, source)
+    seconds = sizes.get("images", 0) * SECONDS[step] + runs * sizes.get("run_seconds", 0)
+    if step == "prepare":
+        seconds += sizes.get("feature_seconds", 0)
+    return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * 2 ** (attempt - 1)

@@ -1,0 +1,77 @@
+"""Running Snakemake in a result folder, and showing only what the jobs have to say."""
+
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ghost.errors import GhostError
+from ghost.files import layout
+
+SNAKEFILE = Path(__file__).parent.parent / "Snakefile"
+ERROR = "Error: "
+SECONDS_TO_STOP = 30
+
+
+def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> None:
+    log = folder / layout.LOGS / "snakemake.log"
+    command = [sys.executable, "-P", "-m", "ghost.workflow.tethered", "--snakefile", str(SNAKEFILE)]
+    # The launcher's own lock ends with its process, so nothing is ever left to unlock.
+    command += ["--nolock", "--rerun-incomplete", "--scheduler", "greedy", *arguments]
+    log.parent.mkdir(exist_ok=True)
+    errors = []
+    with (
+        log.open("wb") as chatter,
+        subprocess.Popen(
+            command,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=chatter,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+        ) as process,
+    ):
+        started = log.stat().st_mtime_ns
+        assert process.stdout is not None
+        if on_cluster:
+            print(f"Jobs go to the cluster; follow them in {log}", flush=True)
+        try:
+            for line in process.stdout:
+                if line.startswith(ERROR):
+                    errors.append(line)
+                else:
+                    print(line, end="", flush=True)
+            process.wait()
+        except KeyboardInterrupt:
+            # Snakemake cancels its cluster jobs on this signal.
+            with suppress(ProcessLookupError, subprocess.TimeoutExpired):
+                os.killpg(process.pid, signal.SIGINT)
+                process.wait(SECONDS_TO_STOP)
+            raise
+        finally:
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(process.pid, signal.SIGKILL)
+    if process.returncode:
+        raise GhostError(_cause(errors, log, started))
+
+
+def _cause(errors: list[str], log: Path, started: int) -> str:
+    job_logs = [f for f in log.parent.glob("*.log") if f != log and f.stat().st_mtime_ns >= started]
+    for line in errors or _lines(job_logs):
+        if line.startswith(ERROR):
+            return line.removeprefix(ERROR).strip()
+    if not os.statvfs(log).f_bavail:
+        return f"the disk of {log.parent.parent} is full; make room and run the same command again"
+    lines = _lines([log])
+    failed = [line.strip(" :") for line in lines if line.startswith("Error in rule")]
+    reason = failed[0] if failed else " ".join(" ".join(lines[-3:]).split())
+    return f"the workflow stopped ({reason}); see {log}. The same command picks up from here."
+
+
+def _lines(files: Iterable[Path]) -> list[str]:
+    return [line for file in files for line in file.read_text(errors="replace").splitlines()]
