@@ -27,7 +27,7 @@ class FusedLoss(torch.autograd.Function):
         return reduce(losses, reduction)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:  # type: ignore[override]
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         z, labels, flags = ctx.saved_tensors
         arguments = (labels, ctx.ghost if flags is None else flags, ctx.scale, upstream)
         # The buffer is given away, so autograd need not copy it; a second pass computes anew.

@@ -1,4 +1,4 @@
-"""Build the C kernel for this processor, which takes about 0.2 s.
+"""Build the C kernel for this processor, which takes a fraction of a second.
 
 It is built in each process and never cached, so there is nothing to go stale, to race for on a
 shared disk, or to be loaded on a node with an older processor.

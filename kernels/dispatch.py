@@ -7,9 +7,16 @@ from ghost.kernels.backends import implementation
 from ghost.kernels.checks import check_reduction, check_vectors, checked_labels
 from torch import Tensor
 
+_PLAIN = (Tensor, torch.nn.Parameter)  # a subclass, such as a fake tensor, may hold no data
+
 
 def _needs_gradient(z: Tensor) -> bool:
     return z.requires_grad and torch.is_grad_enabled()
+
+
+def _is_traced(z: Tensor) -> bool:
+    """Whether something records the operations on `z`, and so must be shown a custom op."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing() or type(z) not in _PLAIN
 
 
 def ghost_loss(
@@ -32,7 +39,7 @@ def ghost_loss(
     check_vectors(z)
     check_reduction(reduction)
     labels = checked_labels(z, labels, ghost, validate)
-    if backend != "eager" and torch.compiler.is_compiling():
+    if backend != "eager" and _is_traced(z):
         return reduce(ops.loss(z, labels, *ops.split_ghost(ghost), backend), reduction)
     if backend == "eager" or (code := implementation(backend, z.device)) is reference:
         return reduce(reference.loss(z, labels, ghost), reduction)
@@ -49,7 +56,7 @@ def hom_distance(z: Tensor, *, backend: str = "auto") -> Tensor:
     check_vectors(z)
     if backend == "eager":
         return reference.distance(z)
-    if torch.compiler.is_compiling():
+    if _is_traced(z):
         return reference.distance(z) if _needs_gradient(z) else ops.distance(z, backend)
     code = implementation(backend, z.device)
     return reference.distance(z) if _needs_gradient(z) else code.distance(z.detach())
@@ -69,6 +76,6 @@ def loss_and_gradient(
     """
     if z.requires_grad:
         z = z.detach()
-    if torch.compiler.is_compiling():
+    if _is_traced(z):
         return ops.loss_and_gradient(z, labels, *ops.split_ghost(ghost), scale, None, backend)
     return implementation(backend, z.device).loss_and_gradient(z, labels, ghost, scale)

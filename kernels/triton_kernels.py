@@ -5,6 +5,9 @@ with K or N. Only the ghost ties one class's gradient to the others, so every ti
 there were no ghost, and the ghost's N values are cleared at the end: one read and one write of z.
 """
 
+# Triton reads annotations as device types, so only some arguments can have one.
+# mypy: allow-untyped-defs, allow-incomplete-defs
+
 import triton
 import triton.language as tl
 from ghost.kernels import reference

@@ -7,16 +7,14 @@ import json
 import re
 import subprocess
 import tempfile
+from types import SimpleNamespace
 
 import torch
 import triton
+from ghost.kernels import triton_launch as launch
+from ghost.kernels.reference import loss_dtype
 from ghost.kernels.triton_kernels import distance_kernel, loss_kernel
-from ghost.kernels.triton_launch import distance_constants, loss_constants
 from triton.backends.compiler import GPUTarget
-from triton.compiler import ASTSource
-
-NAMES = {torch.float32: "fp32", torch.bfloat16: "bf16", torch.float16: "fp16"}
-NAMES[torch.float64] = "fp64"
 
 CASES = [  # pass, K, n, dtype
     *(("forward", k, 16, t) for k in (10, 20_000) for t in (torch.float32, torch.bfloat16)),
@@ -30,41 +28,42 @@ CASES = [  # pass, K, n, dtype
 ]
 
 
-def source(name, classes, n, dtype):
-    """The kernel as its launcher specialises it for that pass."""
-    values, results = f"*{NAMES[dtype]}", "*fp64" if dtype == torch.float64 else "*fp32"
-    if name == "distance":
-        kernel, constants = distance_kernel, distance_constants(n, dtype)
-        types = {"z_ptr": values, "distances_ptr": results, "vectors": "i32"}
-    else:
-        kernel = loss_kernel
-        constants = {"GHOST": True, "UPSTREAM_STRIDE": int(name == "per image")}
-        constants |= loss_constants(classes, n, dtype)
-        types = {"z_ptr": values, "labels_ptr": "*i64", "batch": "i32", "scale": "fp64"}
-        types |= {
-            "forward": {"losses_ptr": results, "gradient_ptr": values},
-            "backward": {"upstream_ptr": results, "gradient_ptr": values},
-            "loss only": {"losses_ptr": results},
-            "per image": {
-                "flags_ptr": "*u1",
-                "upstream_ptr": results,
-                "losses_ptr": results,
-                "gradient_ptr": values,
-            },
-        }[name]
-    names = kernel.arg_names
-    aligned = [["tt.divisibility", 16]]  # as PyTorch's allocations are
-    return ASTSource(
-        kernel,
-        signature={arg: types.get(arg, "constexpr") for arg in names},
-        constexprs={arg: constants.get(arg) for arg in names if arg not in types},
-        attrs={(i,): aligned for i, arg in enumerate(names) if types.get(arg, "").startswith("*")},
+class CompileOnly:
+    """Stands in for a kernel, so that the real launcher specialises it but nothing runs."""
+
+    def __init__(self, kernel, results):
+        self.kernel, self.results = kernel, results
+
+    def __getitem__(self, grid):
+        return lambda *a, **k: self.results.append(self.kernel.warmup(*a, grid=grid, **k))
+
+
+def compile_pass(architecture, name, classes, n, dtype):
+    triton.runtime.driver.set_active(
+        SimpleNamespace(
+            get_current_device=lambda: architecture,  # Triton keeps its kernels by device
+            get_current_stream=lambda device: 0,
+            get_current_target=lambda: GPUTarget("cuda", architecture, 32),
+        )
     )
+    results = []
+    launch.loss_kernel = CompileOnly(loss_kernel, results)
+    launch.distance_kernel = CompileOnly(distance_kernel, results)
+    z, labels = torch.empty(2, classes, n, dtype=dtype), torch.arange(2)
+    upstream = torch.ones(2, dtype=loss_dtype(z))
+    passes = {
+        "forward": lambda: launch.loss_and_gradient(z, labels, True, 0.5),
+        "backward": lambda: launch.apply_upstream(z, z, labels, True, 0.5, upstream[0]),
+        "per image": lambda: launch.loss_and_gradient(z, labels, labels > 0, 0.5, upstream),
+        "loss only": lambda: launch.loss(z, labels, True),
+        "distance": lambda: launch.distance(z),
+    }
+    passes[name]()
+    return results[0]
 
 
 def report(architecture, name, classes, n, dtype):
-    target = GPUTarget("cuda", architecture, 32)
-    compiled = triton.compile(source(name, classes, n, dtype), target=target)
+    compiled = compile_pass(architecture, name, classes, n, dtype)
     with tempfile.NamedTemporaryFile(suffix=".cubin") as cubin:
         cubin.write(compiled.asm["cubin"])
         cubin.flush()
@@ -76,11 +75,11 @@ def report(architecture, name, classes, n, dtype):
         return max(int(count or 1) * int(bits) for count, bits in found)
 
     return {
-        "architecture": architecture,
+        "architecture": compiled.metadata.target.arch,
         "pass": name,
         "K": classes,
         "n": n,
-        "dtype": NAMES[dtype],
+        "dtype": str(dtype).removeprefix("torch."),
         "registers": int(usage["REG"]),
         "spilled_bytes": int(usage["STACK"]) + int(usage["LOCAL"]),
         "load_bits": widest("ld"),

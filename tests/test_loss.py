@@ -1,6 +1,7 @@
 import pytest
 import torch
 from test_kernel_contract import sample
+from torch._subclasses import FakeTensorMode
 
 import ghost
 from ghost import GhostError
@@ -81,3 +82,16 @@ def test_own_loop_learns_and_the_ghost_finds_a_planted_error():
     distances = head.distances(features)
     assert distances.shape == (200, 5)
     assert distances[3, 3] < 0.2 < distances[3, 0]
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_trace_follows_new_input():
+    traced = torch.jit.trace(lambda z: ghost.hom_distance(z), Z)
+    assert torch.equal(traced(2 * Z), ghost.hom_distance(2 * Z))
+
+
+def test_tensors_that_hold_no_data():
+    with FakeTensorMode() as mode:
+        z, labels = mode.from_tensor(Z), mode.from_tensor(LABELS)
+        assert ghost.hom_distance(z).shape == (4, 3)
+        assert ghost.ghost_loss(z, labels, validate=False).shape == ()

@@ -78,6 +78,6 @@ def peak_bytes(contender: Contender, inputs: tuple[Tensor, Tensor]) -> int:
         contender.step(*inputs)
         outside = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
-    events = profiler.profiler.kineto_results.events()  # type: ignore[union-attr]
+    events = profiler.profiler.kineto_results.events()
     changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
     return max(accumulate(change for _, change in changes)) + outside
