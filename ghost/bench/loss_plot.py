@@ -14,12 +14,12 @@ from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, TRITON
 from ghost.files.atomic import atomic
 
 COLOURS = {
+    COPY: "#AAAAAA",  # drawn first: in memory the fast backends lie right on it
     EAGER: "#E69F00",
     LEAN: "#D55E00",
     COMPILED: "#009E73",
     CPU: "#0072B2",
     TRITON: "#CC79A7",
-    COPY: "#888888",
 }
 STYLES: dict[str, dict[str, Any]] = {
     "fp32": {"linestyle": "-", "marker": "o", "markersize": 4},
@@ -42,16 +42,16 @@ def _draw_panel(axes: Axes, rows: list[dict[str, Any]], column: str) -> None:
                 [row[key] for row in line if row[column] is not None]
                 for key in ("batch", column, "q1_ms", "q3_ms")
             )
-            axes.plot(x, y, color=colour, linewidth=1.3, **style)
+            axes.plot(x, y, color=colour, linewidth=3 if name == COPY else 1.3, **style)
             if column == "median_ms":
                 axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
     axes.set_xscale("log")
     axes.xaxis.set_minor_locator(NullLocator())
-    if column != "vs_eager":
-        axes.set_yscale("log")
-        axes.yaxis.set_major_locator(LogLocator(numticks=10))
-        axes.yaxis.set_major_formatter("{x:,g}")
-        axes.yaxis.set_minor_formatter(NullFormatter())
+    axes.set_yscale("log")
+    steps = (1, 2, 5) if column == "vs_eager" else (1,)
+    axes.yaxis.set_major_locator(LogLocator(subs=steps, numticks=10))
+    axes.yaxis.set_major_formatter("{x:,g}")
+    axes.yaxis.set_minor_formatter(NullFormatter())
     axes.grid(alpha=0.25)
 
 
@@ -65,10 +65,9 @@ def plot_loss_benchmark(path: Path, table: pa.Table, hardware: str, notes: list[
         for axes, classes in zip(panels, class_counts, strict=True):
             _draw_panel(axes, [row for row in rows if row["classes"] == classes], column)
         panels[0].set_ylabel(title)
-    grid[1, 0].set_ylim(bottom=0)
     for top, bottom, classes in zip(grid[0], grid[-1], class_counts, strict=True):
         top.set_title(f"{classes:,} classes")
-        bottom.set_xticks(batches, [f"{batch:,}" for batch in batches])
+        bottom.set_xticks(batches, [f"{batch:,}" for batch in batches], fontsize=8)
         bottom.set_xlabel("batch size")
 
     timed = {row["implementation"] for row in rows}
