@@ -43,6 +43,13 @@ def test_a_small_audit_leaves_nothing_out_and_its_typical_images_are_sure_ones(t
     assert sorted(data["typical"]["0"]) == [6, 9, 12]
 
 
+def test_a_rare_verdict_is_not_crowded_out_of_a_full_page(tmp_path):
+    flagged = dict.fromkeys(range(500), ("ambiguous", 0.4)) | {500: ("no_class", 0.01)}
+    _, data = read_page(fake_audit(tmp_path, count=600, flagged=flagged), budget=20_000)
+    assert len(data["lists"]["suspects"]) < 100
+    assert data["lists"]["suspects"][-1] == [500]
+
+
 def test_two_classes_have_no_matrix(tmp_path):
     html, _ = read_page(fake_audit(tmp_path, ["a", "b"]))
     assert "With two classes there is no sanity matrix" in html

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from jinja2.utils import htmlsafe_json_dumps
 
 from ghost.data.store import Store, class_numbers
-from ghost.figures.selection import sanity_rows, suspect_rows
+from ghost.figures.selection import FLAGGED, sanity_rows, suspect_rows
 from ghost.review.thumbnails import thumbnail
 
 # When not everything fits, the lists grow in these proportions.
@@ -49,8 +49,9 @@ class Contents:
         passed = passed[np.argsort(self._p_wrong[passed], kind="stable")]
         self._surest = passed[~table["in_sanity"].to_numpy()[passed]]
         self._surest_labels = self._classes[self._surest, 0]
+        suspects = suspect_rows(table)
         wanted = {
-            "suspects": suspect_rows(table)[:, None],
+            "suspects": _with_every_verdict(table, suspects)[:, None],
             "matrix": sanity_rows(table)[:, None],
             "twins": np.stack([twins["row_a"].to_numpy(), twins["row_b"].to_numpy()], axis=1),
             "doubtful": passed[::-1][:DOUBTFUL, None],
@@ -62,6 +63,7 @@ class Contents:
             self.lists[name].append(rows)
             for row in rows:
                 self._add_for_review(row)
+        self.lists["suspects"] = [[r] for r in suspects.tolist() if r in self.records]
 
     def _add_for_review(self, row: int) -> None:
         self.size += _REFERENCE_BYTES
@@ -91,6 +93,16 @@ class Contents:
             thumbnail(self._store.images[row], side),
         ]
         self.size += len(compact_json(self.records[row])) + _REFERENCE_BYTES
+
+
+def _with_every_verdict(table: pa.Table, suspects: np.ndarray) -> np.ndarray:
+    """Worst first, but each verdict gets a tenth of any prefix, so that none is crowded out."""
+    verdicts = table["verdict"].take(suspects).to_numpy()
+    place = np.arange(len(suspects))
+    for verdict in FLAGGED:
+        own = np.flatnonzero(verdicts == verdict)
+        place[own] = np.minimum(own, 10 * np.arange(len(own)))
+    return suspects[np.argsort(place, kind="stable")]
 
 
 def _turns(name: str, entries: Iterable[np.ndarray]) -> Iterator[tuple[float, str, list[int]]]:

@@ -57,7 +57,8 @@ function tile({ item, proposal, twin, tentative }, position) {
   const box = element("input");
   Object.assign(box, { type: "checkbox", checked: selected.has(position), tabIndex: -1 });
   box.ariaLabel = `Select ${item.id}`;
-  const score = SUSPECT_IDS.has(item.id) ? `${percent(item.pWrong)} ${verdictName(item)}` : "";
+  const chance = item.verdict === "wrong" ? `, ${percent(item.pWrong)}` : "";
+  const score = SUSPECT_IDS.has(item.id) ? verdictName(item) + chance : "";
   const other = proposal ? `${tentative ? "or" : "→"} ${proposal}` : " ";
   const node = element(
     "div",
