@@ -25,12 +25,14 @@ include: "workflow/rules/data.smk"
 include: "workflow/rules/train.smk"
 include: "workflow/rules/analysis.smk"
 include: "workflow/rules/figures.smk"
+include: "workflow/rules/paper.smk"
+include: "workflow/rules/bench.smk"
 
 
 rule all:
+    default_target: True
     input:
         DEFAULT_TARGET,
-    default_target: True
 
 
 onsuccess:

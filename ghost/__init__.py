@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ghost.kernels import ghost_loss, hom_distance
     from ghost.launcher import audit
     from ghost.loss import GhostLoss, HitOrMiss
+    from ghost.stages.probabilities import class_probabilities
 
 __version__ = "0.1.0"
 __all__ = [
@@ -19,6 +20,7 @@ __all__ = [
     "HitOrMiss",
     "assign_distinct",
     "audit",
+    "class_probabilities",
     "general_ghost_loss",
     "ghost_bce_loss",
     "ghost_loss",
@@ -32,6 +34,7 @@ _HOMES = {
     "HitOrMiss": "ghost.loss",
     "assign_distinct": "ghost.groups.assign",
     "audit": "ghost.launcher",
+    "class_probabilities": "ghost.stages.probabilities",
     "general_ghost_loss": "ghost.general_loss",
     "ghost_bce_loss": "ghost.general_loss",
     "ghost_loss": "ghost.kernels",

@@ -4,8 +4,9 @@ from types import ModuleType
 from typing import Any
 
 import torch
-from ghost.kernels import reference
 from torch import Tensor
+
+from ghost.kernels import reference
 
 
 def reduce(losses: Tensor, reduction: str) -> Tensor:

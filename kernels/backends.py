@@ -10,10 +10,10 @@ from importlib import import_module
 from types import ModuleType
 
 import torch
-from ghost.kernels import cpu, reference
-from ghost.kernels.self_check import compare_with_reference
 
 from ghost.errors import GhostError
+from ghost.kernels import cpu, reference
+from ghost.kernels.self_check import compare_with_reference
 
 BACKENDS = ("auto", "eager", "cpu", "triton")
 

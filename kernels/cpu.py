@@ -3,11 +3,11 @@
 from collections.abc import Callable
 
 import torch
-from ghost.kernels import cpu_portable
-from ghost.kernels.cpu_build import compiled_kernel
 from torch import Tensor
 
 from ghost.errors import GhostError
+from ghost.kernels import cpu_portable
+from ghost.kernels.cpu_build import compiled_kernel
 
 _ELEMENTS_A_THREAD = 2**15  # for fewer, waking a thread costs more than it saves
 

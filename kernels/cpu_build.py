@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 
 import torch
+
 from ghost.kernels.reference import HIT, MISS, TINY
 
 SOURCE = Path(__file__).with_name("cpu_kernel.c")

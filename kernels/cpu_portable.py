@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 import torch
-from ghost.kernels.reference import HIT, MISS, TINY, loss_dtype
 from torch import Tensor
+
+from ghost.kernels.reference import HIT, MISS, TINY, loss_dtype
 
 CHUNK_ELEMENTS = 2**19  # for each thread
 _MINUS_ONE = {

@@ -1,11 +1,12 @@
 """The public functions: check the arguments, then hand them to a backend."""
 
 import torch
+from torch import Tensor
+
 from ghost.kernels import ops, reference
 from ghost.kernels.autograd import FusedLoss, reduce
 from ghost.kernels.backends import implementation
 from ghost.kernels.checks import check_reduction, check_vectors, checked_labels
-from torch import Tensor
 
 _PLAIN = (Tensor, torch.nn.Parameter)  # a subclass, such as a fake tensor, may hold no data
 

@@ -6,9 +6,10 @@ The backend is resolved when the op runs, not when it is traced, so `auto` can c
 from typing import Any
 
 import torch
+from torch import Tensor
+
 from ghost.kernels.backends import implementation
 from ghost.kernels.reference import loss_dtype
-from torch import Tensor
 
 
 def split_ghost(ghost: bool | Tensor) -> tuple[bool, Tensor | None]:

@@ -3,8 +3,9 @@
 from types import ModuleType
 
 import torch
-from ghost.kernels import reference
 from torch import Tensor
+
+from ghost.kernels import reference
 
 # Shape, dtype, and the tolerance of its gradient: the paper's head, then odd sizes in many tiles.
 _PROBES = (((67, 10, 16), torch.float32, 1e-4), ((5, 301, 5), torch.float16, 2e-3))

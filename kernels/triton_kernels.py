@@ -10,6 +10,7 @@ there were no ghost, and the ghost's N values are cleared at the end: one read a
 
 import triton
 import triton.language as tl
+
 from ghost.kernels import reference
 
 HIT = tl.constexpr(reference.HIT)

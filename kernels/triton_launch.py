@@ -6,9 +6,10 @@ from typing import Any
 import torch
 import triton
 import triton.language as tl
+from torch import Tensor
+
 from ghost.kernels.reference import loss_dtype
 from ghost.kernels.triton_kernels import distance_kernel, loss_kernel
-from torch import Tensor
 
 INTERPRETED = triton.knobs.runtime.interpret  # TRITON_INTERPRET=1: the kernels run on the CPU
 

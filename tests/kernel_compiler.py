@@ -11,10 +11,11 @@ from types import SimpleNamespace
 
 import torch
 import triton
+from triton.backends.compiler import GPUTarget
+
 from ghost.kernels import triton_launch as launch
 from ghost.kernels.reference import loss_dtype
 from ghost.kernels.triton_kernels import distance_kernel, loss_kernel
-from triton.backends.compiler import GPUTarget
 
 CASES = [  # pass, K, n, dtype
     *(("forward", k, 16, t) for k in (10, 20_000) for t in (torch.float32, torch.bfloat16)),

@@ -2,9 +2,10 @@
 
 import pytest
 import torch
+from test_kernel_contract import BackendContract
+
 from ghost.kernels import triton_launch
 from ghost.kernels.self_check import compare_with_reference
-from test_kernel_contract import BackendContract
 
 # The interpreter computes in NumPy, which remarks on the infinities that a GPU takes in silence.
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")

@@ -9,11 +9,11 @@ from typer.testing import CliRunner
 
 from ghost import GhostError
 from ghost.bench import loss as benchmark
-from ghost.bench.hardware import describe_hardware
 from ghost.bench.loss_paths import COPY, Contender, contenders
 from ghost.bench.loss_timing import MIN_ROUNDS, Size, fresh_input, peak_bytes, time_interleaved
 from ghost.cli import app
 from ghost.files.arrow import read_arrow
+from ghost.training.hardware import describe_hardware
 
 CPU = torch.device("cpu")
 SMALL = Size(64, 10, torch.float32)

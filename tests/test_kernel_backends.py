@@ -5,11 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 import torch
-from ghost.kernels import backends, cpu, ghost_loss, resolve_backend
-from ghost.kernels.self_check import compare_with_reference
 from test_kernel_contract import sample
 
 from ghost import GhostError
+from ghost.kernels import backends, cpu, ghost_loss, resolve_backend
+from ghost.kernels.self_check import compare_with_reference
 
 CPU = torch.device("cpu")
 

@@ -4,8 +4,9 @@ import math
 
 import pytest
 import torch
-from ghost.kernels import ghost_loss, hom_distance, loss_and_gradient, ops, reference
 from torch.testing import assert_close
+
+from ghost.kernels import ghost_loss, hom_distance, loss_and_gradient, ops, reference
 
 # Of a gradient. The interpreter truncates bf16 stores, so there it is a unit in the last place.
 TOLERANCE = {torch.float64: 1e-10, torch.float32: 1e-4, torch.float16: 1e-3, torch.bfloat16: 8e-3}

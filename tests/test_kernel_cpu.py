@@ -3,6 +3,12 @@ import sys
 
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from test_kernel_contract import BackendContract, sample
+from torch.testing import assert_close
+
+from ghost import GhostError
 from ghost.kernels import (
     cpu,
     cpu_build,
@@ -12,12 +18,6 @@ from ghost.kernels import (
     loss_and_gradient,
     reference,
 )
-from hypothesis import given
-from hypothesis import strategies as st
-from test_kernel_contract import BackendContract, sample
-from torch.testing import assert_close
-
-from ghost import GhostError
 
 
 class TestReference(BackendContract):

@@ -1,8 +1,9 @@
 import pytest
 import torch
-from ghost.kernels import backends, ghost_loss, hom_distance, loss_and_gradient, resolve_backend
 from test_kernel_contract import BackendContract
 from torch.testing import assert_close
+
+from ghost.kernels import backends, ghost_loss, hom_distance, loss_and_gradient, resolve_backend
 
 pytestmark = pytest.mark.gpu
 

@@ -2,7 +2,6 @@ import math
 
 import pytest
 import torch
-from ghost.kernels import reference
 from test_kernel_contract import sample
 from torch import nn
 from torch.nn import functional as F
@@ -10,6 +9,7 @@ from torch.testing import assert_close
 
 import ghost
 from ghost import GhostError
+from ghost.kernels import reference
 
 LOGITS = sample(12, 5, 1, torch.float64)[0][:, :, 0]
 LABELS = torch.arange(12) % 5

@@ -30,5 +30,18 @@ properties:
         <<: *settings
         source: {type: string}
 
+  paper_datasets: {type: array, minItems: 1, items: {enum: [mnist, fashion, svhn, cifar10]}}
+  poc_image: {type: integer, minimum: 0}
+  poc_label: {type: string}
+  detection:
+    type: [object, "null"]
+    additionalProperties: false
+    required: [source, truth_column, label_columns]
+    properties:
+      source: {type: string}
+      truth_column: {type: string}
+      label_columns: {type: array, minItems: 1, items: {type: string}}
+      features: {type: string}
+
   # `ghost audit` sets this: one source, with its results in the working directory.
   audit_here: {type: string}

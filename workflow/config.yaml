@@ -22,3 +22,11 @@ group_column: null
 #     photos: path/to/photos
 #     shop: {source: shop.csv, label_column: category, seeds: 10}
 datasets: {}
+
+# results/paper/: the sets to compare, and which MNIST image gets which wrong label.
+paper_datasets: [mnist, fashion]
+poc_image: 0
+poc_label: "0"
+
+# results/bench/detection.png: {source, truth_column, label_columns, features}
+detection: null

@@ -1,10 +1,10 @@
 """A model of how labels go wrong, fitted to the given labels alone.
 
-    P(label | image) = sum over classes t of P(t | image) P(label | t, how hard the image is)
+    P(label | image) = sum over classes t of P(t | image) P(label | t)
 
-The first factor weighs the judges' evidence. The second has an error rate for each class, a pull
-for each pair of classes, and lets hard images be mislabelled more often. Bayes' rule then gives
-the chance of each true class, given the image and its label.
+The first factor weighs the judges' evidence. The second has an error rate for each class, and a
+pull towards each other class. Bayes' rule then gives the chance of each true class, given the image
+and its label. docs/verdicts.md has the reasons for the constants.
 """
 
 from dataclasses import dataclass
@@ -17,16 +17,21 @@ from ghost.analysis.evidence import Evidence
 from ghost.files.matrix import blocks
 
 FITTED_ROWS = 100_000
-USUAL_LOG_ODDS = -3.5  # 3% of labels wrong, before any evidence
 PRIOR_DEVIATIONS = {
     "weights": 2.0,
     "class_biases": 1.5,
-    "log_odds": 1.5,
-    "class_log_odds": 0.5,
-    "pair_pulls": 1.0,
-    "hardness": 1.0,
-    "untrained_log_odds": 1.5,
+    "clarity": 1.0,
+    "rate": 3.0,
+    "class_rates": 0.6,
+    "pair_pulls": 1.5,
+    "untrained_rate": 1.5,
 }
+FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
+MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
+# Doubt about the class and errors in the labels can explain the same data. These two break the tie
+# in favour of errors: a share of the images assumed wrong, and a reward for each one explained so.
+ASSUMED_ERRORS = 0.003
+ERROR_REWARD = 0.15
 
 
 @dataclass(frozen=True)
@@ -38,13 +43,12 @@ class Beliefs:
 
 
 def sharpening(error_rate: float) -> float:
-    """How much surer of the true class to be than of the label that an annotator would give.
+    """How much surer to be of the true class than of the label that an annotator would give.
 
-    Mistakes that follow the look of an image are fitted as if they were doubt about its class.
-    Labels alone cannot separate the two, and the more annotators err, the more of the doubt is
-    theirs.
+    Mistakes that follow the look of an image are fitted as doubt about its class. Labels alone
+    cannot separate the two, and the more annotators err, the more of that doubt is theirs.
     """
-    return 1 + 4 * error_rate
+    return 1 + 6 * error_rate
 
 
 class _Model:
@@ -59,7 +63,7 @@ class _Model:
         sizes = {
             "weights": len(self.scales),
             "class_biases": classes,
-            "class_log_odds": classes,
+            "class_rates": classes,
             "pair_pulls": len(self.pairs),
         }
         self.values = {name: torch.zeros(sizes.get(name, 1)) for name in PRIOR_DEVIATIONS}
@@ -77,61 +81,68 @@ class _Model:
             torch.tensor(self.evidence.signals[block]).float() * self.scales,
             torch.tensor(self.evidence.candidates[block]).long(),
             torch.tensor(pair),
-            torch.tensor(1 - 2 * rank).float()[:, None],
+            torch.tensor(2 * rank - 1).float()[:, None],
         )
+
+    def rates(self, untrained: bool = False) -> Tensor:
+        """The share of each true class that is labelled otherwise."""
+        value = self.values
+        logits = FIRST_RATE_LOGIT + value["rate"] + value["class_rates"]
+        logits = logits + untrained * value["untrained_rate"]
+        return MOST_OF_CHANCE * (1 - 1 / self.classes) * logits.clamp(min=-30).sigmoid()
 
     def terms(self, inputs: tuple[Tensor, ...], untrained: bool) -> tuple[Tensor, Tensor]:
         """Logits of the true class, and log P(label | true class), both [rows, C]."""
-        signals, candidates, pair, hardness = inputs
-        value = self.values
-        weights = value["weights"] + 2 / len(self.scales)
-        logits = signals @ weights + value["class_biases"][candidates]
+        signals, candidates, pair, clarity = inputs
+        value, rates = self.values, self.rates(untrained)
+        logits = signals @ (value["weights"] + 4 / len(self.scales))
+        logits = logits + _pick(value["class_biases"], candidates)
+        # A temperature that follows clarity, or the judges' own blunders pass for wrong labels.
+        logits = logits * (value["clarity"].clamp(-3, 3) * clarity).exp()
 
-        log_odds = USUAL_LOG_ODDS + value["log_odds"] + value["class_log_odds"][candidates]
-        log_odds = log_odds + value["hardness"] * hardness + untrained * value["untrained_log_odds"]
-        others = self.classes - 1
+        pulls = value["pair_pulls"].clamp(-12, 12)
         true_classes = torch.from_numpy(self.pairs // self.classes)
-        total_pull = torch.full((self.classes,), float(others)).index_add(
-            0, true_classes, value["pair_pulls"].expm1()
-        )
-        log_total = torch.nn.functional.softplus(log_odds + (total_pull / others).log()[candidates])
-        pulls = torch.nn.functional.pad(value["pair_pulls"], (0, 1))[pair]
-        is_rival = torch.arange(candidates.shape[1]) > 0
-        return logits, (log_odds + pulls - np.log(others)) * is_rival - log_total
+        totals = torch.full_like(rates, self.classes - 1).index_add(0, true_classes, pulls.expm1())
+        mistaken = _pick((rates / totals.clamp(min=1e-6)).log(), candidates[:, 1:])
+        mistaken = mistaken + _pick(torch.nn.functional.pad(pulls, (0, 1)), pair[:, 1:])
+        return logits, torch.cat([_pick((-rates).log1p(), candidates[:, :1]), mistaken], dim=1)
 
-    def fit(self, names: list[str], block: slice, untrained: bool) -> float:
-        """Find the likeliest values of `names`, and return the error rate that they imply."""
+    def fit(self, names: list[str], block: slice, untrained: bool) -> None:
         inputs = self.inputs(block)
+        rows, labels = len(inputs[0]), inputs[1][:, 0]
+        shares = torch.bincount(labels, minlength=self.classes) / rows
         free = [self.values[name].requires_grad_() for name in names]
-        optimiser = torch.optim.LBFGS(free, max_iter=150, line_search_fn="strong_wolfe")
-
-        def joint() -> Tensor:
-            logits, emission = self.terms(inputs, untrained)
-            return logits.log_softmax(1) + emission
+        optimiser = torch.optim.LBFGS(free, max_iter=100, line_search_fn="strong_wolfe")
 
         def cost() -> Tensor:
             optimiser.zero_grad()
+            logits, emission = self.terms(inputs, untrained)
+            fit = (logits.log_softmax(1) + emission).logsumexp(1).sum(dtype=torch.float64)
             prior = sum((self.values[n] / PRIOR_DEVIATIONS[n]).square().sum() / 2 for n in names)
-            total = (prior - joint().logsumexp(1).sum(dtype=torch.float64)) / len(inputs[0])
+            rate = self.rates(untrained) @ shares
+            total = (prior - fit) / rows - ASSUMED_ERRORS * rate.log() - ERROR_REWARD * rate
             total.backward()
             return total.detach()
 
         optimiser.step(cost)
         for value in free:
             value.requires_grad_(False)
-        return 1 - joint().softmax(1)[:, 0].mean().item()
+
+
+def _pick(values: Tensor, positions: Tensor) -> Tensor:
+    """`values[positions]`, whose gradient is several times as slow."""
+    return values.index_select(0, positions.flatten()).view(positions.shape)
 
 
 def infer_beliefs(evidence: Evidence, train: int, classes: int) -> Beliefs:
     """The first `train` rows fit the model; the others only set their own overall error rate."""
     model, rows = _Model(evidence, train, classes), len(evidence.candidates)
-    shared = [name for name in PRIOR_DEVIATIONS if name != "untrained_log_odds"]
-    sharpness = sharpening(model.fit(shared, model.fitted, untrained=False))
+    model.fit([name for name in PRIOR_DEVIATIONS if name != "untrained_rate"], model.fitted, False)
     if rows > train:
-        sample = slice(train, min(rows, train + FITTED_ROWS))
-        model.fit(["untrained_log_odds"], sample, untrained=True)
+        model.fit(["untrained_rate"], slice(train, min(rows, train + FITTED_ROWS)), True)
 
     from_image, with_label = (np.empty(evidence.candidates.shape, np.float32) for _ in range(2))
+    sharpness = sharpening(float(model.rates().numpy()[evidence.candidates[:train, 0]].mean()))
     for first, count, untrained in ((0, train, False), (train, rows - train, True)):
         for part in blocks(count, 65_536):
             block = slice(first + part.start, first + part.stop)

@@ -18,7 +18,7 @@ def distinct_pairs(neighbours: np.ndarray) -> np.ndarray:
 
 
 def similarities(images: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """1 minus the squared difference over the images' own variation: 1 for copies, 0 if unrelated."""
+    """1 minus the squared difference over the images' variance: 1 for copies, 0 if unrelated."""
     result = np.empty(len(pairs))
     for block in blocks(len(pairs), max(1, 2**22 // images[0].size)):
         a, b = (images[rows].astype(np.float32) for rows in pairs[block].T)

@@ -10,16 +10,16 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ghost.bench.hardware import describe_hardware
 from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, TRITON, Contender, contenders
 from ghost.bench.loss_plot import plot_loss_benchmark
 from ghost.bench.loss_timing import Size, fresh_input, peak_bytes, time_interleaved
-from ghost.errors import GhostError
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.kernels import resolve_backend
 from ghost.kernels.backends import implementation
 from ghost.kernels.cpu_build import compiled_kernel
+from ghost.training.device import choose_device
+from ghost.training.hardware import describe_hardware
 
 DTYPES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
 # The ends of the range first, in case time runs out.
@@ -39,14 +39,6 @@ SCHEMA = pa.schema(
     | dict.fromkeys(("vs_eager", "vs_compile", "vs_copy"), pa.float64())
     | {"left_out": pa.string()}
 )
-
-
-def _choose_device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise GhostError(f"the device must be auto, cpu or cuda, not {name!r}")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise GhostError("there is no CUDA device here; use --device cpu")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def _memory(device: torch.device) -> int:
@@ -130,7 +122,7 @@ def run_loss_benchmark(
     out: Path, *, device: str = "auto", quick: bool = False, max_seconds: float | None = None
 ) -> pa.Table:
     """Write loss.arrow, loss.csv and loss.png in `out`. No size is begun after `max_seconds`."""
-    where = _choose_device(device)
+    where = choose_device(device)
     out.mkdir(parents=True, exist_ok=True)  # fail now, not after minutes of timing
     limit = MAX_SECONDS[where.type] if max_seconds is None else max_seconds
     hardware, subject = describe_hardware(where), TRITON if where.type == "cuda" else CPU

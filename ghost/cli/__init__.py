@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from ghost.cli import assign, audit, bench, data, figures, fix, stages
+from ghost.cli import assign, audit, bench, data, figures, fix, paper, stages
 from ghost.errors import GhostError
 
 app = typer.Typer(
@@ -17,9 +17,11 @@ app = typer.Typer(
 for module in (audit, fix, assign, data, stages, figures):
     app.add_typer(module.app)
 app.add_typer(bench.app, name="bench")
+app.add_typer(paper.app, name="paper")
 
 
 def main() -> None:
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="ghost")
     except (GhostError, OSError) as error:

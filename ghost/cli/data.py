@@ -2,9 +2,11 @@
 
 import os
 from pathlib import Path
+from typing import Annotated
 
 import typer
 
+from ghost.cli import options
 from ghost.data.builtin import BUILTIN_NAMES
 
 app = typer.Typer()
@@ -28,16 +30,12 @@ def fetch(
 
 @app.command()
 def decode(
-    source: str = typer.Argument(
-        help="A built-in name, a folder, or a table, Parquet or .npz file."
-    ),
-    out: Path = typer.Option(help="The audit's folder."),
-    label_column: str | None = typer.Option(None, help="The column of labels."),
-    image_column: str | None = typer.Option(None, help="The column of paths or image bytes."),
-    split_column: str | None = typer.Option(
-        None, help="The column that says train, val or test; 'none' trains on every row."
-    ),
-    group_column: str | None = typer.Option(None, help="The column that names each image's group."),
+    source: options.Source,
+    out: Annotated[Path, typer.Option(help="The audit's folder.")],
+    label_column: options.LabelColumn = None,
+    image_column: options.ImageColumn = None,
+    split_column: options.SplitColumn = None,
+    group_column: options.GroupColumn = None,
     image_size: int = typer.Option(128, min=1, help="The largest side to store, in pixels."),
     cores: int | None = typer.Option(None, min=1, help="Processes to use. [default: all cores]"),
 ) -> None:

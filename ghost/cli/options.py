@@ -40,3 +40,4 @@ Decoder = Annotated[
 ]
 Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to train.")]
 SelfCheck = Annotated[bool, typer.Option(help=SELF_CHECK_HELP)]
+Receipt = Annotated[Path | None, typer.Option(help="A file to list the finished runs in.")]

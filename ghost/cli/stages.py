@@ -1,6 +1,5 @@
 """The steps from decoded images to the audit table."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -63,7 +62,7 @@ def train(
     first: Annotated[int, typer.Option(min=0, help="The first seed or fold of this job.")] = 0,
     last: Annotated[int | None, typer.Option(min=0, help="Its last. [default: all]")] = None,
     device: options.Device = "auto",
-    receipt: Annotated[Path | None, typer.Option(help="A file to list the runs in.")] = None,
+    receipt: options.Receipt = None,
 ) -> None:
     """Step: train seeds or folds, resuming unfinished ones and skipping finished ones."""
     from ghost.files.receipts import write_receipt

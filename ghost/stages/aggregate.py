@@ -25,7 +25,7 @@ def read_ensemble(folder: Path, seeds: int) -> tuple[np.ndarray, np.ndarray, lis
 
 def aggregate(folder: Path, seeds: int, threshold: float) -> None:
     store, plan = Store.open(folder), Plan.read(folder)
-    classes, distances, notes = read_ensemble(folder, seeds)
+    classes, distances, _ = read_ensemble(folder, seeds)
     ghosts = summarise_ghosts(classes, distances, threshold)
     # With two classes the other one is always the ghost, and the rule says nothing.
     counted = in_sanity(ghosts, store.is_train, threshold) & (len(store.classes) > 2)
@@ -50,7 +50,5 @@ def aggregate(folder: Path, seeds: int, threshold: float) -> None:
         name=store.notes["name"],
         seeds=seeds,
         threshold=threshold,
-        backends=sorted({note["backend"] for note in notes}),
-        hardware=sorted({note["hardware"] for note in notes}),
         findings=matrix_findings(cells, trained, len(store.classes), seeds, threshold),
     )

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from filelock import FileLock
 
-from ghost.bench.hardware import describe_hardware
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.matrix import read_matrix
@@ -66,7 +65,6 @@ def _train(
                 settings=plan.settings(),
                 role=role,
                 seed=member.seed,
-                hardware=describe_hardware(device),
                 **trained.notes,
             )
             checkpoint_path(runs, member.name).unlink(missing_ok=True)

@@ -13,6 +13,14 @@ from filelock import FileLock, Timeout
 from ghost.errors import GhostError
 
 
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise GhostError(f"the device must be auto, cpu or cuda, not {name!r}")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise GhostError("there is no CUDA device here; use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
 @contextmanager
 def claim_slot(folder: Path) -> Iterator[int]:
     """The lowest number that no living process holds."""
@@ -32,9 +40,7 @@ def claim_slot(folder: Path) -> Iterator[int]:
 @contextmanager
 def claim_device(choice: str) -> Iterator[torch.device]:
     """Spread the jobs of one machine over its GPUs, since Snakemake gives them no ids."""
-    if choice == "cuda" and not torch.cuda.is_available():
-        raise GhostError("the device is set to cuda, but PyTorch finds no GPU here")
-    if choice == "cpu" or not torch.cuda.is_available():
+    if choose_device(choice).type == "cpu":
         yield torch.device("cpu")
         return
     scratch = Path(tempfile.gettempdir()) / f"ghost-loss-{os.getuid()}"

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -21,6 +22,7 @@ from ghost.training.checkpoint import (
 )
 from ghost.training.data import Data, Member
 from ghost.training.graph import StepFunction, checked
+from ghost.training.hardware import describe_hardware
 from ghost.training.recipe import HEAD, Recipe
 from ghost.training.step import Step
 
@@ -32,7 +34,7 @@ STACKED_PARAMETERS = {"cpu": 2_000_000, "cuda": 50_000_000}
 class Trained:
     members: list[Member]
     network: Network
-    notes: dict[str, object]
+    notes: dict[str, Any]
 
 
 @dataclass
@@ -80,6 +82,7 @@ class Trainer:
 
     def _train_stack(self, members: list[Member], done: int) -> Trained:
         recipe, device, paths = self.recipe, self.data.device, self._paths(members)
+        started = time.monotonic()
         network = stack([self._network(member.seed) for member in members])
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         step = Step(network, self.data, recipe, len(members))
@@ -106,7 +109,14 @@ class Trainer:
 
         self._settle_statistics(network, members)
         backend = "eager" if mode == "plain" else resolve_backend("auto", device)
-        return Trained(members, network.eval(), {"backend": backend, "step": mode})
+        seconds = (
+            (time.monotonic() - started)
+            / len(members)
+            * recipe.epochs
+            / max(1, recipe.epochs - done)
+        )
+        notes = {"backend": backend, "step": mode, "hardware": describe_hardware(device)}
+        return Trained(members, network.eval(), notes | {"seconds": round(seconds, 2)})
 
     @torch.no_grad()
     def _settle_statistics(self, network: Network, members: list[Member]) -> None:

@@ -6,7 +6,7 @@ rule aggregate:
         out(layout.GHOSTS),
         out(layout.SANITY_CSV),
     log:
-        LOGS + "aggregate.log",
+        log_file("aggregate"),
     conda:
         ENVIRONMENT
     resources:
@@ -16,7 +16,7 @@ rule aggregate:
         folder=folder,
         flags=flags("seeds", "threshold"),
     shell:
-        "{GHOST} aggregate {params.folder:q} {params.flags} 2>&1 | tee {log:q}"
+        "ghost aggregate {params.folder:q} {params.flags} 2>&1 | tee {log:q}"
 
 
 rule neighbours:
@@ -27,7 +27,7 @@ rule neighbours:
         out(layout.NEIGHBOURS),
         out(layout.DESCRIPTORS),
     log:
-        LOGS + "neighbours.log",
+        log_file("neighbours"),
     conda:
         ENVIRONMENT
     resources:
@@ -36,7 +36,7 @@ rule neighbours:
     params:
         folder=folder,
     shell:
-        "{GHOST} neighbours {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost neighbours {params.folder:q} 2>&1 | tee {log:q}"
 
 
 rule twins:
@@ -48,7 +48,7 @@ rule twins:
         out(layout.TWINS),
         out(layout.TWINS_CSV),
     log:
-        LOGS + "twins.log",
+        log_file("twins"),
     conda:
         ENVIRONMENT
     resources:
@@ -57,7 +57,7 @@ rule twins:
     params:
         folder=folder,
     shell:
-        "{GHOST} twins {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost twins {params.folder:q} 2>&1 | tee {log:q}"
 
 
 rule judge:
@@ -69,7 +69,7 @@ rule judge:
     output:
         out(layout.BELIEFS),
     log:
-        LOGS + "judge.log",
+        log_file("judge"),
     conda:
         ENVIRONMENT
     resources:
@@ -78,7 +78,7 @@ rule judge:
     params:
         folder=folder,
     shell:
-        "{GHOST} judge {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost judge {params.folder:q} 2>&1 | tee {log:q}"
 
 
 rule self_check:
@@ -90,7 +90,7 @@ rule self_check:
     output:
         out(layout.SELF_CHECK),
     log:
-        LOGS + "self_check.log",
+        log_file("self_check"),
     conda:
         ENVIRONMENT
     resources:
@@ -99,7 +99,7 @@ rule self_check:
     params:
         folder=folder,
     shell:
-        "{GHOST} judge {params.folder:q} --planted 2>&1 | tee {log:q}"
+        "ghost judge {params.folder:q} --planted 2>&1 | tee {log:q}"
 
 
 rule conclude:
@@ -115,7 +115,7 @@ rule conclude:
         out(layout.OVERLAP_CSV),
         out(layout.GROUPS_CSV),
     log:
-        LOGS + "conclude.log",
+        log_file("conclude"),
     conda:
         ENVIRONMENT
     resources:
@@ -125,4 +125,4 @@ rule conclude:
         folder=folder,
         flags=flags("self_check"),
     shell:
-        "{GHOST} conclude {params.folder:q} {params.flags} 2>&1 | tee {log:q}"
+        "ghost conclude {params.folder:q} {params.flags} 2>&1 | tee {log:q}"

@@ -14,10 +14,14 @@ from ghost.workflow.settings import HERE
 
 # Through the interpreter, so that no environment need be active; -P keeps kernels/ off the path.
 GHOST = shlex.join([sys.executable, "-P", "-u", "-m", "ghost"])
+shell.prefix('set -euo pipefail; ghost() {{ {GHOST} "$@"; }}; ')
+
 ENVIRONMENT = "../envs/ghost.yaml"
 OUT = "" if HERE in AUDITS else "results/{name}/"
-LOGS = f"{OUT}{layout.LOGS}/"
 DEFAULT_TARGET = "report.html" if HERE in AUDITS else "results/fashion/sanity.png"
+MNIST = "results/mnist"
+POC_JOB = "poc_{ghosts}_{decoder}_{first}-{last}"
+ANALYSES = ["ghost_classes", "unanimous", "spread", "hits", "thresholds"]
 CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
 
 
@@ -30,6 +34,10 @@ wildcard_constraints:
 
 def out(path):
     return f"{OUT}{path}"
+
+
+def log_file(job):
+    return out(layout.LOGS / f"{job}.log")
 
 
 def captioned(file):
@@ -100,15 +108,19 @@ def model_fingerprint(wildcards):
     return sorted(f"{f.stat().st_size} {f.stat().st_ctime_ns}" for f in files if f.is_file())
 
 
+def spans(count, size):
+    """Such as 0-4, 5-9: the first and last run of each job."""
+    return [f"{first}-{min(first + size, count) - 1}" for first in range(0, count, size)]
+
+
 def receipts(*roles):
     def paths(wildcards):
-        size, found = settings(wildcards)["seeds_per_job"], []
-        for role in roles:
-            count = run_count(role, settings(wildcards)["seeds"])
-            for first in range(0, count, size):
-                receipt = layout.RECEIPTS / f"{role}_{first}-{min(first + size, count) - 1}.json"
-                found.append(out(receipt).format(**wildcards))
-        return found
+        given = settings(wildcards)
+        return [
+            out(layout.RECEIPTS / f"{role}_{span}.json").format(**wildcards)
+            for role in roles
+            for span in spans(run_count(role, given["seeds"]), given["seeds_per_job"])
+        ]
 
     return paths
 
@@ -125,11 +137,45 @@ def memory(step):
 
 def runtime(step):
     def minutes(wildcards, input, attempt):
-        runs = int(wildcards.last) - int(wildcards.first) + 1 if step == "train" else 0
+        runs = int(wildcards["last"]) - int(wildcards["first"]) + 1 if step == "train" else 0
         source = settings(wildcards)["source"]
         return needs.minutes(step, Path(folder(wildcards)), source, attempt, runs)
 
     return minutes
+
+
+def mnist_folder(wildcards):
+    return MNIST
+
+
+def on_mnist(function):
+    """For rules outside results/<name>/, whose wildcards hold no name."""
+    return lambda wildcards, input, attempt: function(
+        {**wildcards, "name": "mnist"}, input, attempt
+    )
+
+
+def poc_receipts(wildcards):
+    mnist = AUDITS["mnist"]
+    return [
+        f"{MNIST}/{layout.RECEIPTS}/poc_{ghosts}_{kind}_{span}.json"
+        for ghosts in ("none", "alone", "all")
+        for kind, count in (("no-decoder", mnist["seeds"]), ("decoder", 1))
+        for span in spans(count, mnist["seeds_per_job"])
+    ]
+
+
+def poc_flags(wildcards):
+    return shlex.join([flag("image", config["poc_image"]), flag("label", config["poc_label"])])
+
+
+def detection_arguments(wildcards):
+    """With no source in the config, the command says what it needs."""
+    if not (given := config["detection"]):
+        return ""
+    options = [flag(key, given[key]) for key in ("truth_column", "features") if key in given]
+    options += [flag("label_column", column) for column in given["label_columns"]]
+    return shlex.join([*options, flag("seeds", config["seeds"]), "--", given["source"]])
 
 
 def print_findings():

@@ -3,14 +3,14 @@ rule fetch:
     output:
         out(layout.FETCHED),
     log:
-        LOGS + "fetch.log",
+        log_file("fetch"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     params:
         source=setting("source"),
     shell:
-        "{GHOST} fetch {params.source:q} --receipt {output:q} 2>&1 | tee {log:q}"
+        "ghost fetch {params.source:q} --receipt {output:q} 2>&1 | tee {log:q}"
 
 
 rule decode:
@@ -22,7 +22,7 @@ rule decode:
         out(layout.IMAGES),
         out(layout.SKIPPED_CSV),
     log:
-        LOGS + "decode.log",
+        log_file("decode"),
     conda:
         ENVIRONMENT
     threads: 16
@@ -35,7 +35,7 @@ rule decode:
         fingerprint=data_fingerprint,
         flags=flags("label_column", "image_column", "split_column", "group_column", "image_size"),
     shell:
-        "{GHOST} decode {params.flags} --out {params.folder:q} --cores {threads}"
+        "ghost decode {params.flags} --out {params.folder:q} --cores {threads}"
         " -- {params.source:q} 2>&1 | tee {log:q}"
 
 
@@ -48,10 +48,10 @@ rule plan:
     output:
         out(layout.PLAN),
     log:
-        LOGS + "plan.log",
+        log_file("plan"),
+    localrule: True
     conda:
         ENVIRONMENT
-    localrule: True
     resources:
         estimate_flags=plan_estimate_flags,
     params:
@@ -59,7 +59,7 @@ rule plan:
         fingerprint=model_fingerprint,
         flags=flags("preset", "backbone", "features", "epochs", "learning_rate", "decoder"),
     shell:
-        "{GHOST} plan {params.folder:q} {params.flags} {resources.estimate_flags} 2>&1 | tee {log:q}"
+        "ghost plan {params.folder:q} {params.flags} {resources.estimate_flags} 2>&1 | tee {log:q}"
 
 
 rule prepare:
@@ -69,7 +69,7 @@ rule prepare:
     output:
         out(layout.INPUTS),
     log:
-        LOGS + "prepare.log",
+        log_file("prepare"),
     conda:
         ENVIRONMENT
     threads: 16
@@ -80,4 +80,4 @@ rule prepare:
     params:
         folder=folder,
     shell:
-        "HF_HUB_OFFLINE=1 {GHOST} prepare {params.folder:q} {resources.job_flags} 2>&1 | tee {log:q}"
+        "HF_HUB_OFFLINE=1 ghost prepare {params.folder:q} {resources.job_flags} 2>&1 | tee {log:q}"

@@ -6,7 +6,7 @@ rule matrix_figures:
         captioned("sanity.png"),
         captioned("grid.png"),
     log:
-        LOGS + "matrix_figures.log",
+        log_file("matrix_figures"),
     conda:
         ENVIRONMENT
     resources:
@@ -15,7 +15,7 @@ rule matrix_figures:
     params:
         folder=folder,
     shell:
-        "({GHOST} plot sanity {params.folder:q} && {GHOST} plot grid {params.folder:q})"
+        "(ghost plot sanity {params.folder:q} && ghost plot grid {params.folder:q})"
         " 2>&1 | tee {log:q}"
 
 
@@ -28,7 +28,7 @@ rule verdict_figures:
         captioned("suspects.png"),
         captioned("twins.png"),
     log:
-        LOGS + "verdict_figures.log",
+        log_file("verdict_figures"),
     conda:
         ENVIRONMENT
     resources:
@@ -37,7 +37,7 @@ rule verdict_figures:
     params:
         folder=folder,
     shell:
-        "({GHOST} plot suspects {params.folder:q} && {GHOST} plot twins {params.folder:q})"
+        "(ghost plot suspects {params.folder:q} && ghost plot twins {params.folder:q})"
         " 2>&1 | tee {log:q}"
 
 
@@ -50,7 +50,7 @@ rule review_page:
     output:
         captioned("report.html"),
     log:
-        LOGS + "review_page.log",
+        log_file("review_page"),
     conda:
         ENVIRONMENT
     resources:
@@ -59,4 +59,4 @@ rule review_page:
     params:
         folder=folder,
     shell:
-        "{GHOST} report {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost report {params.folder:q} 2>&1 | tee {log:q}"

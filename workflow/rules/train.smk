@@ -6,7 +6,7 @@ rule train:
     output:
         out(layout.RECEIPTS / "{role}_{first}-{last}.json"),
     log:
-        LOGS + "train_{role}_{first}-{last}.log",
+        log_file("train_{role}_{first}-{last}"),
     conda:
         ENVIRONMENT
     resources:
@@ -16,5 +16,5 @@ rule train:
     params:
         folder=folder,
     shell:
-        "{GHOST} train {params.folder:q} --role {wildcards.role} --first {wildcards.first}"
+        "ghost train {params.folder:q} --role {wildcards.role} --first {wildcards.first}"
         " --last {wildcards.last} --receipt {output:q} {resources.job_flags} 2>&1 | tee {log:q}"

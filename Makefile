@@ -1,0 +1,56 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+INSTALLED := $(VENV)/installed
+
+.PHONY: all test lint gpu gpu-data
+
+all: $(INSTALLED)
+	$(BIN)/snakemake --cores 4 results/fashion/sanity.png
+
+$(INSTALLED): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install torch==2.14.1 torchvision==0.29.1 -e '.[dev]'
+	touch $@
+
+test: $(INSTALLED)
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: $(INSTALLED) build/package
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	cd build/package && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
+		--cache-dir ../../.mypy_cache -p ghost
+	$(BIN)/snakefmt --check Snakefile workflow
+	$(BIN)/snakemake --lint
+
+# The package in its installed shape, for mypy and for machines that cannot install it.
+.PHONY: build/package
+build/package:
+	rm -rf $@ && mkdir -p $@
+	cp -R ghost $@/ && cp -R kernels workflow Snakefile $@/ghost/
+
+# Run this where there is a network, then take data/ along to the GPU.
+gpu-data: $(INSTALLED)
+	mkdir -p data/fashion
+	cp "$$($(BIN)/python -P -c 'from ghost.data.fetch import fetch; print(fetch("fashion"))' | tail -n 1)"/*.gz data/fashion/
+
+DEVICE ?= cuda
+SEEDS ?= 20
+GPU_PYTHON ?= $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
+GPU_OUT ?= results/gpu
+BARE := PYTHONPATH=$(abspath build/package) GHOST_DATA=data $(GPU_PYTHON) -P -m
+FASHION := build/fashion
+
+gpu: build/package
+	@test -d data/fashion || { echo "data/fashion is missing: run 'make gpu-data' first"; exit 1; }
+	$(BARE) pytest -q -m gpu tests/test_kernel_gpu.py tests/test_training_gpu.py
+	$(BARE) ghost bench loss --device $(DEVICE) --out $(GPU_OUT) $(BENCH_FLAGS)
+	$(BARE) ghost bench training --device $(DEVICE) --out $(GPU_OUT) $(BENCH_FLAGS)
+	rm -rf $(FASHION)
+	$(BARE) ghost decode fashion --out $(FASHION)
+	$(BARE) ghost plan $(FASHION) --seeds $(SEEDS)
+	$(BARE) ghost prepare $(FASHION)
+	$(BARE) ghost train $(FASHION) --seeds $(SEEDS) --device $(DEVICE)
+	$(BARE) ghost aggregate $(FASHION) --seeds $(SEEDS)
+	$(BARE) ghost paper compare $(FASHION) --out $(GPU_OUT)/fashion.md

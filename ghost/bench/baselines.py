@@ -1,0 +1,84 @@
+"""Other ways to find wrong labels. Each is tuned on the truth, in its own favour."""
+
+import warnings
+from time import perf_counter
+
+import numpy as np
+import torch
+from cleanlab.filter import find_label_issues
+from cleanlab.rank import get_label_quality_scores
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score
+from sklearn.model_selection import cross_val_predict
+
+from ghost.bench.scores import Finding, f1
+
+INVERSE_PENALTIES = (0.001, 0.003, 0.01, 0.03)
+SCORES = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
+FILTERS = ("prune_by_noise_rate", "prune_by_class", "both", "confident_learning")
+MARGIN_EPOCHS = (2, 5, 10)
+
+
+def _best_ranking(wrong: np.ndarray, rankings: dict[str, np.ndarray]) -> str:
+    return max(rankings, key=lambda k: wrong.any() and average_precision_score(wrong, rankings[k]))
+
+
+def _best_flags(wrong: np.ndarray, flags: dict[str, np.ndarray]) -> str:
+    """With no errors to find, the fewest flags are best."""
+    return max(flags, key=lambda key: (f1(wrong, flags[key]), -flags[key].sum()))
+
+
+def confident_learning(
+    features: np.ndarray, labels: np.ndarray, wrong: np.ndarray
+) -> dict[str, Finding]:
+    """cleanlab, and "the prediction differs from the label", on 5-fold logistic regression."""
+    start, predicted = perf_counter(), {}
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        for c in INVERSE_PENALTIES:
+            model = LogisticRegression(C=c)
+            predicted[f"C={c}"] = cross_val_predict(model, features, labels, method="predict_proba")
+    seconds = (perf_counter() - start) / len(predicted)
+
+    rankings = {
+        f"{c} {score}": 1 - get_label_quality_scores(labels, p, method=score)
+        for c, p in predicted.items()
+        for score in SCORES
+    }
+    flags = {
+        f"{c} {rule}": find_label_issues(labels, p, filter_by=rule, n_jobs=1)
+        for c, p in predicted.items()
+        for rule in FILTERS
+    }
+    differs = {c: p.argmax(axis=1) != labels for c, p in predicted.items()}
+    ranking, rule = _best_ranking(wrong, rankings), _best_flags(wrong, flags)
+    chance, best = rankings[f"{ranking.split()[0]} self_confidence"], _best_flags(wrong, differs)
+    return {
+        "cleanlab": Finding(rankings[ranking], flags[rule], chance, seconds, f"{ranking}; {rule}"),
+        "prediction differs": Finding(differs[best], differs[best], None, seconds, best),
+    }
+
+
+def area_under_margin(features: np.ndarray, labels: np.ndarray, wrong: np.ndarray) -> Finding:
+    """Pleiss et al. (2020) on a linear layer; a negative mean margin is flagged."""
+    start = perf_counter()
+    inputs, targets = torch.tensor(features), torch.tensor(labels)
+    torch.manual_seed(0)
+    layer = torch.nn.Linear(inputs.shape[1], int(targets.max()) + 1)
+    optimiser = torch.optim.SGD(layer.parameters(), lr=0.002, momentum=0.9)
+    total, rankings = torch.zeros(len(targets)), {}
+    for epoch in range(1, max(MARGIN_EPOCHS) + 1):
+        for rows in torch.randperm(len(targets)).split(128):
+            logits, own = layer(inputs[rows]), targets[rows, None]
+            optimiser.zero_grad()
+            torch.nn.functional.cross_entropy(logits, own[:, 0]).backward()
+            optimiser.step()
+            seen = logits.detach()
+            total[rows] += seen.scatter(1, own, -torch.inf).amax(1) - seen.gather(1, own)[:, 0]
+        if epoch in MARGIN_EPOCHS:
+            rankings[f"{epoch} epochs"] = total.numpy().copy()
+    flags = {key: ranking > 0 for key, ranking in rankings.items()}
+    ranking, rule = _best_ranking(wrong, rankings), _best_flags(wrong, flags)
+    return Finding(
+        rankings[ranking], flags[rule], None, perf_counter() - start, f"{ranking}; {rule}"
+    )

@@ -1,0 +1,129 @@
+"""Time, memory and disk of each step of an audit, on made-up data of growing size."""
+
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from matplotlib.figure import Figure
+
+from ghost.bench.results import write_results
+from ghost.errors import GhostError
+from ghost.figures.style import new_figure
+from ghost.files.matrix import blocks, write_matrix
+from ghost.training.hardware import describe_hardware
+
+FEATURES = 384
+SEEDS, EPOCHS = 2, 1
+# A fresh, small parent for each step: a child's peak memory starts at its parent's.
+MEASURE = (
+    "import resource, subprocess, sys; "
+    "code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
+    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss); sys.exit(code)"
+)
+
+
+@dataclass(frozen=True)
+class Case:
+    rows: int
+    classes: int
+    kind: str  # features, or images: 32 px in colour, trained from scratch
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} {self.kind}, {self.classes:,} classes"
+
+
+CASES = [
+    Case(100_000, 10, "features"),
+    Case(1_000_000, 10, "features"),
+    Case(100_000, 1_000, "features"),
+    Case(20_000, 10, "images"),
+    Case(200_000, 10, "images"),
+]
+
+
+def _make_source(case: Case, folder: Path) -> list[str]:
+    """Noisy copies of one pattern a class. Returns the options that `ghost plan` needs."""
+    random = np.random.default_rng(0)
+    labels, side = random.integers(case.classes, size=case.rows), 32 if case.kind == "images" else 4
+    images = random.integers(0, 192, (case.rows, side, side, 3), np.uint8)
+    images += random.integers(0, 64, (case.classes, side, side, 3), np.uint8)[labels]
+    np.savez(folder / "source.npz", images=images, labels=labels)
+    if case.kind == "images":
+        return ["--backbone=small"]
+    centres = 0.4 * random.standard_normal((case.classes, FEATURES))
+    parts = (
+        random.normal(centres[labels[block]]).astype(np.float16)
+        for block in blocks(case.rows, 16_384)
+    )
+    write_matrix(folder / "features.npy", case.rows, parts)
+    return [f"--features={folder / 'features.npy'}"]
+
+
+def _steps(source: Path, audit: Path, plan: list[str]) -> dict[str, list[Any]]:
+    seeds = f"--seeds={SEEDS}"
+    return {
+        "decode": ["decode", source, "--out", audit, "--cores=1"],
+        "plan": ["plan", audit, f"--epochs={EPOCHS}", *plan],
+        "prepare": ["prepare", audit],
+        "train seeds": ["train", audit, seeds, "--device=cpu"],
+        "aggregate": ["aggregate", audit, seeds],
+        "train strict folds": ["train", audit, "--role=strict", "--device=cpu"],
+        "train ghost folds": ["train", audit, "--role=ghost", "--device=cpu"],
+        "neighbours": ["neighbours", audit],
+        "twins": ["twins", audit],
+        "judge": ["judge", audit],
+        "conclude": ["conclude", audit, "--no-self-check"],
+        "report": ["report", audit],
+    }
+
+
+def _measure(case: Case, scratch: Path) -> list[dict[str, Any]]:
+    audit, rows, disk = scratch / "audit", [], 0.0
+    environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    for step, arguments in _steps(
+        scratch / "source.npz", audit, _make_source(case, scratch)
+    ).items():
+        command = [sys.executable, "-c", MEASURE, sys.executable, "-P", "-m", "ghost", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if done.returncode:
+            raise GhostError(f"the step {step} failed on {case}: {done.stderr.strip()}")
+        seconds, peak_kib = map(float, done.stdout.split())
+        before, disk = disk, sum(file.stat().st_size for file in audit.rglob("*")) / 1e6
+        used = {"cpu_seconds": seconds, "peak_mb": peak_kib * 1024 / 1e6, "disk_mb": disk - before}
+        rows.append({"case": str(case), "rows": case.rows, "step": step, **used})
+        print(f"{case}, {step}: {seconds:.0f} s, {used['peak_mb']:,.0f} MB", flush=True)
+    return rows
+
+
+def _plot(rows: list[dict[str, Any]], hardware: str) -> Figure:
+    figure = new_figure(10, 5)
+    time_axes, memory_axes = figure.subplots(1, 2, sharey=True)
+    for case in dict.fromkeys(row["case"] for row in rows):
+        own = [row for row in reversed(rows) if row["case"] == case]
+        steps = [row["step"] for row in own]
+        time_axes.plot([1e6 * row["cpu_seconds"] / row["rows"] for row in own], steps, "o")
+        memory_axes.plot([row["peak_mb"] for row in own], steps, "o", label=case)
+    time_axes.set(xscale="log", xlabel="Microseconds an image")
+    memory_axes.set(xlim=(0, None), xlabel="Peak resident memory, MB")
+    for axes in (time_axes, memory_axes):
+        axes.grid(axis="y", alpha=0.3)
+    figure.legend(loc="outside lower center", ncols=3, frameon=False)
+    figure.suptitle(f"An audit with {SEEDS} seeds and {EPOCHS} epoch, on {hardware}")
+    return figure
+
+
+def run_scale_benchmark(out: Path, quick: bool) -> pa.Table:
+    out.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for case in [Case(300, 3, "features")] if quick else CASES:
+        with TemporaryDirectory(dir=out) as scratch:
+            rows += _measure(case, Path(scratch))
+    hardware, settings = describe_hardware("cpu"), {"seeds": SEEDS, "epochs": EPOCHS}
+    return write_results(out / "scale", rows, _plot(rows, hardware), hardware, settings)

@@ -1,0 +1,84 @@
+"""`ghost paper`: the experiments of the two sources."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from ghost.cli import options
+from ghost.cli.options import Folder
+
+app = typer.Typer(help="Steps that repeat the published experiments.", no_args_is_help=True)
+
+Image = Annotated[int, typer.Option(min=0, help="The training image to relabel, from 0.")]
+Label = Annotated[str, typer.Option(help="The wrong label to give it.")]
+Out = Annotated[Path, typer.Option(help="Where to write.")]
+
+
+@app.command()
+def analyses(folder: Folder) -> None:
+    """Draw the ensemble's agreement, spread, hits and other thresholds, in DIR/analysis."""
+    from ghost.paper.analyses import plot_analyses
+
+    plot_analyses(folder)
+
+
+@app.command()
+def surfaces(file: Path) -> None:
+    """Draw the two terms of the loss (Figure 4)."""
+    from ghost.paper.surfaces import plot_surfaces
+
+    plot_surfaces(file)
+
+
+@app.command()
+def relabel(
+    folder: Folder,
+    ghosts: Annotated[Literal["none", "alone", "all"], typer.Option(help="Who has a ghost.")],
+    image: Image = 0,
+    label: Label = "0",
+    first: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
+    last: Annotated[int, typer.Option(min=0, help="The last seed.")] = 19,
+    decoder: options.Decoder = None,
+    device: options.Device = "auto",
+    receipt: options.Receipt = None,
+) -> None:
+    """Train with one image relabelled, for the proof of concept."""
+    from ghost.files.receipts import write_receipt
+    from ghost.paper.relabel import Relabelling, train_relabelled
+
+    case, seeds = Relabelling.open(folder, image, label), range(first, last + 1)
+    train_relabelled(case, ghosts, bool(decoder), seeds, device)
+    if receipt:
+        write_receipt(receipt, folder, [case.path(ghosts, bool(decoder), seed) for seed in seeds])
+
+
+@app.command()
+def poc(
+    folder: Folder, out: Out, image: Image = 0, label: Label = "0", seeds: options.Seeds = 20
+) -> None:
+    """Draw the proof of concept from those runs (Figures 5 and 6)."""
+    from ghost.paper.poc import write_proof
+    from ghost.paper.relabel import Relabelling
+
+    write_proof(Relabelling.open(folder, image, label), seeds, out)
+
+
+@app.command()
+def compare(
+    folders: list[Path],
+    out: Out,
+    poc: Annotated[Path | None, typer.Option(help="The proof of concept's poc.csv.")] = None,
+) -> None:
+    """Write our figures beside the published ones, as Markdown."""
+    from ghost.paper.comparison import write_comparison
+
+    write_comparison(folders, poc, out)
+
+
+@app.command()
+def hungarian(folder: Folder, out: Out) -> None:
+    """Label groups of distinct test digits, with an SVM and with the audit of MNIST in DIR."""
+    from ghost.paper.hungarian import run_experiments
+
+    run_experiments(folder, out)

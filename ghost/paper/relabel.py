@@ -1,0 +1,99 @@
+"""The proof of concept's runs: one training image gets a wrong label."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import torch
+
+from ghost.data.store import Store
+from ghost.errors import GhostError
+from ghost.files import layout
+from ghost.files.arrow import from_matrix, write_arrow
+from ghost.files.matrix import read_matrix
+from ghost.files.runs import is_finished
+from ghost.kernels import hom_distance
+from ghost.stages.plan import Plan
+from ghost.stages.rows import Rows
+from ghost.training.checkpoint import checkpoint_path
+from ghost.training.data import Data, Member
+from ghost.training.device import claim_device, prepare_cpu
+from ghost.training.loop import Trained, Trainer
+from ghost.training.recipe import HEAD
+
+VARIANTS = {"none": "no ghost", "alone": "a ghost for it alone", "all": "ghosts for all"}
+
+
+@dataclass(frozen=True)
+class Relabelling:
+    store: Store
+    plan: Plan
+    row: int
+    label: int
+
+    @classmethod
+    def open(cls, folder: Path, image: int, label: str) -> "Relabelling":
+        store, plan = Store.open(folder), Plan.read(folder)
+        training_rows = np.flatnonzero(store.is_train)
+        if plan.recipe.network == HEAD:
+            raise GhostError("the proof of concept needs a backbone that is trained from scratch")
+        if image >= len(training_rows):
+            raise GhostError(
+                f"there is no training image {image}: there are {len(training_rows):,}"
+            )
+        if label not in store.classes or store.classes[store.labels[training_rows[image]]] == label:
+            raise GhostError(f"{label!r} must be a class, and not the label that image {image} has")
+        return cls(store, plan, int(training_rows[image]), store.classes.index(label))
+
+    @property
+    def truth(self) -> int:
+        return int(self.store.labels[self.row])
+
+    def path(self, ghosts: str, decoder: bool, seed: int) -> Path:
+        """The paper's preset has the decoder in every run, so one file serves both figures."""
+        kind = "decoder" if decoder or self.plan.recipe.decoder else "plain"
+        name = f"relabelled_{self.row}_as_{self.label}_{ghosts}_{kind}_{seed}.arrow"
+        return self.plan.runs(self.store.folder) / name
+
+
+def train_relabelled(
+    case: Relabelling, ghosts: str, decoder: bool, seeds: range, device_name: str
+) -> None:
+    rows, paths = Rows.of(case.store), {seed: case.path(ghosts, decoder, seed) for seed in seeds}
+    is_chosen = rows.order == case.row
+    members = [
+        Member(path.stem, seed, np.arange(rows.train), np.flatnonzero(is_chosen))
+        for seed, path in paths.items()
+        if not is_finished(path)
+    ]
+    labels = np.where(is_chosen, case.label, rows.labels)
+    ghost = is_chosen if ghosts == "alone" else ghosts == "all"
+    recipe = replace(case.plan.recipe, decoder=decoder or case.plan.recipe.decoder)
+    inputs, runs = read_matrix(case.store.folder / layout.INPUTS), case.plan.runs(case.store.folder)
+    prepare_cpu()
+    with claim_device(device_name) as device:
+        data = Data(inputs, labels, rows.classes, device, ghost)
+        for trained in Trainer(data, recipe, rows.train, runs).train(members):
+            for member, table in zip(trained.members, _observe(trained, data), strict=True):
+                notes = {"classes": case.store.classes, "settings": case.plan.settings()}
+                write_arrow(paths[member.seed], table, **notes, **trained.notes)
+                checkpoint_path(runs, member.name).unlink(missing_ok=True)
+                print(f"Finished {member.name}", flush=True)
+
+
+@torch.no_grad()
+def _observe(trained: Trained, data: Data) -> list[pa.Table]:
+    """For each member, a row a class: its distance, and the image rebuilt from its vector."""
+    network, count = trained.network, len(trained.members)
+    # The one image, once for each class.
+    rows = torch.full((data.classes, count), trained.members[0].scored[0], device=data.device)
+    z = network(data.inputs(rows))
+    tables = [pa.table({"distance": d}) for d in hom_distance(z[:count]).cpu().numpy()]
+    if network.decoder is None:
+        return tables
+    classes = torch.arange(data.classes, device=data.device)[:, None].expand_as(rows)
+    rebuilt = network.reconstruct(z, classes).unflatten(1, (count, *data.shape))
+    pixels = (255 * rebuilt).round().byte().permute(1, 0, 3, 4, 2).flatten(2).cpu().numpy()
+    pairs = zip(tables, pixels, strict=True)
+    return [table.append_column("reconstruction", from_matrix(own)) for table, own in pairs]

@@ -1,0 +1,125 @@
+rule analyses:
+    """The paper's other views of one ensemble."""
+    input:
+        out(layout.GHOSTS),
+    output:
+        [out(f"analysis/{figure}.png") for figure in ANALYSES],
+    log:
+        log_file("analyses"),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory("analyse"),
+        runtime=runtime("analyse"),
+    params:
+        folder=folder,
+    shell:
+        "ghost paper analyses {params.folder:q} 2>&1 | tee {log:q}"
+
+
+rule loss_surfaces:
+    """Figure 4."""
+    output:
+        "results/paper/loss_surfaces.png",
+    log:
+        "results/paper/logs/loss_surfaces.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    shell:
+        "ghost paper surfaces {output:q} 2>&1 | tee {log:q}"
+
+
+rule train_relabelled:
+    """The proof of concept: one image relabelled, with no ghost, one for it alone, or all."""
+    input:
+        f"{MNIST}/{layout.PLAN}",
+        f"{MNIST}/{layout.INPUTS}",
+    output:
+        f"{MNIST}/{layout.RECEIPTS}/{POC_JOB}.json",
+    log:
+        f"results/paper/logs/{POC_JOB}.log",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=on_mnist(memory("train")),
+        runtime=on_mnist(runtime("train")),
+        device=lambda wildcards: AUDITS["mnist"]["device"],
+    params:
+        mnist=mnist_folder,
+        flags=poc_flags,
+    shell:
+        "ghost paper relabel {params.mnist} {params.flags} --ghosts {wildcards.ghosts}"
+        " --{wildcards.decoder} --first {wildcards.first} --last {wildcards.last}"
+        " --device {resources.device} --receipt {output:q} 2>&1 | tee {log:q}"
+
+
+rule proof_of_concept:
+    """Figures 5 and 6."""
+    input:
+        poc_receipts,
+    output:
+        multiext("results/paper/poc", "_seeds.png", "_reconstructions.png", ".csv"),
+    log:
+        "results/paper/logs/poc.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        mnist=mnist_folder,
+        flags=poc_flags,
+        seeds=lambda wildcards: AUDITS["mnist"]["seeds"],
+        folder=subpath(output[0], parent=True),
+    shell:
+        "ghost paper poc {params.mnist} {params.flags} --seeds {params.seeds} --out {params.folder}"
+        " 2>&1 | tee {log:q}"
+
+
+rule comparison:
+    """Tables 1 and 2 and the counts in the text, beside ours."""
+    input:
+        ghosts=[f"results/{name}/{layout.GHOSTS}" for name in config["paper_datasets"]],
+        poc=["results/paper/poc.csv"] if "mnist" in config["paper_datasets"] else [],
+    output:
+        "results/paper/comparison.md",
+    log:
+        "results/paper/logs/comparison.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        folders=[f"results/{name}" for name in config["paper_datasets"]],
+        poc=lambda wildcards, input: [f"--poc={path}" for path in input.poc],
+    shell:
+        "ghost paper compare {params.folders} {params.poc} --out {output:q} 2>&1 | tee {log:q}"
+
+
+rule paper:
+    """Every table and figure."""
+    input:
+        "results/paper/comparison.md",
+        "results/paper/loss_surfaces.png",
+        expand(
+            "results/{name}/{figure}.png",
+            name=config["paper_datasets"],
+            figure=["sanity", "analysis/hits"],
+        ),
+
+
+rule hungarian:
+    """Abraham's experiment with his SVM, and with our ensemble."""
+    input:
+        f"{MNIST}/{layout.BELIEFS}",
+    output:
+        multiext("results/hungarian/accuracy", ".png", ".csv"),
+        multiext("results/hungarian/padding", ".png", ".csv"),
+    log:
+        "results/hungarian/logs/accuracy.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        mnist=mnist_folder,
+        folder=subpath(output[0], parent=True),
+    shell:
+        "ghost paper hungarian {params.mnist} --out {params.folder} 2>&1 | tee {log:q}"
