@@ -1,5 +1,10 @@
+import os
+
 import pytest
 from hypothesis import settings
+
+# Tests run side by side, and a second thread would only contend.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")

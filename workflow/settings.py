@@ -72,7 +72,7 @@ def _explain(error: ValidationError) -> str:
     if error.validator != "additionalProperties":
         return f"invalid setting {where}: {error.message}"
     known = list(error.schema["properties"])  # type: ignore[index]
-    unknown = next(key for key in error.instance if key not in known)  # type: ignore[attr-defined]
+    unknown = next(key for key in error.instance if key not in known)  # type: ignore[union-attr]
     close = difflib.get_close_matches(unknown.lower(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
     return f"unknown config key {unknown!r}{f' in {where}' if where else ''}; {hint}"

@@ -14,7 +14,7 @@ class Evidence:
     signals: np.ndarray  # [rows, C, S]; greater speaks for the class
     judges: tuple[str, ...]  # who gave each of the S signals
     clarity: np.ndarray  # [rows]: the lead of the best class over the second
-    best_fit: np.ndarray  # [rows]: the strict networks' distance to the nearest class
+    misfit: np.ndarray  # [rows]: how badly the best class fits, by the kinder of two judges
 
     def only(self, judges: set[str]) -> "Evidence":
         kept = [i for i, judge in enumerate(self.judges) if judge in judges]
@@ -42,12 +42,13 @@ def shortlist(
     for judge, votes in (("neighbours", neighbours), *(("ridge", ridge) for ridge in ridges)):
         share = np.take_along_axis(votes, candidates, 1)
         signals += [(judge, share), (judge, np.log(share.clip(min=0) + VOTE_FLOOR))]
+    misfit = np.minimum(strict.min(axis=1), 1 - ridges[0].max(axis=1))
     judges, values = zip(*signals, strict=True)
     stacked = np.stack(values, axis=-1).astype(np.float16)
-    return Evidence(candidates.astype(np.int32), stacked, judges, best - second, strict.min(axis=1))
+    return Evidence(candidates.astype(np.int32), stacked, judges, best - second, misfit)
 
 
 def joined(parts: list[Evidence]) -> Evidence:
-    names = ("candidates", "signals", "clarity", "best_fit")
+    names = ("candidates", "signals", "clarity", "misfit")
     arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
     return Evidence(judges=parts[0].judges, **arrays)

@@ -1,6 +1,7 @@
 """Short descriptions of images, and the nearest neighbours among them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,15 +39,15 @@ class Projection:
         return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
 
 
-def nearest(vectors: np.ndarray, among: int, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's `count` nearest other rows among the first `among`, and their distances.
+def nearest(vectors: np.ndarray, among: int, count: int) -> np.ndarray:
+    """Each row's `count` nearest other rows among the first `among`.
 
     The vectors must be in random order. Missing neighbours are -1.
     """
     import faiss  # it cannot share a process with torch on every platform
 
     size = vectors.shape[1]
-    index = faiss.IndexFlatL2(size)
+    index: Any = faiss.IndexFlatL2(size)
     if among > EXACT_SEARCH_ROWS:
         # Cells of a fixed size, found through a graph, keep the search near linear in the rows.
         cells, threads = among // ROWS_PER_CELL, faiss.omp_get_max_threads()
@@ -58,14 +59,21 @@ def nearest(vectors: np.ndarray, among: int, count: int) -> tuple[np.ndarray, np
     index.add(vectors[:among])
 
     found = np.empty((len(vectors), count), np.int32)
-    distances = np.empty(found.shape, np.float32)
     for block in blocks(len(vectors), 16_384):
-        squares, rows = index.search(vectors[block], count + 1)
+        _, rows = index.search(vectors[block], count + 1)
         is_self = rows == np.arange(block.start, block.stop)[:, None]
         others = np.argsort(is_self, axis=1, kind="stable")[:, :count]
         found[block] = np.take_along_axis(rows, others, 1)
-        distances[block] = np.sqrt(np.take_along_axis(squares, others, 1).clip(min=0))
-    return found, distances
+    return found
+
+
+def isolation(inputs: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+    """The mean distance to the neighbours in the whole input, where a projection hides nothing."""
+    flat, result = inputs.reshape(len(inputs), -1), np.empty(len(inputs), np.float32)
+    for block in blocks(len(inputs), 512):
+        gaps = flat[neighbours[block]].astype(np.float32) - flat[block, None]
+        result[block] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)).mean(axis=1)
+    return result
 
 
 def neighbour_votes(neighbours: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:

@@ -22,16 +22,16 @@ PRIOR_DEVIATIONS = {
     "class_biases": 1.5,
     "clarity": 1.0,
     "rate": 3.0,
-    "class_rates": 0.6,
+    "class_rates": 0.5,
     "pair_pulls": 1.5,
     "untrained_rate": 1.5,
 }
 FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
 MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
 # Doubt about the class and errors in the labels can explain the same data. These two break the tie
-# in favour of errors: a share of the images assumed wrong, and a reward for each one explained so.
-ASSUMED_ERRORS = 0.003
-ERROR_REWARD = 0.15
+# in favour of errors: a share of the images assumed wrong, and a reward that grows with the rate.
+ASSUMED_ERRORS = 0.002
+ERROR_REWARD = 0.3
 
 
 @dataclass(frozen=True)
@@ -95,7 +95,8 @@ class _Model:
         """Logits of the true class, and log P(label | true class), both [rows, C]."""
         signals, candidates, pair, clarity = inputs
         value, rates = self.values, self.rates(untrained)
-        logits = signals @ (value["weights"] + 4 / len(self.scales))
+        # Never negative: the difference of two leave-one-out votes would give the label away.
+        logits = signals @ torch.nn.functional.softplus(value["weights"])
         logits = logits + _pick(value["class_biases"], candidates)
         # A temperature that follows clarity, or the judges' own blunders pass for wrong labels.
         logits = logits * (value["clarity"].clamp(-3, 3) * clarity).exp()
@@ -120,7 +121,7 @@ class _Model:
             fit = (logits.log_softmax(1) + emission).logsumexp(1).sum(dtype=torch.float64)
             prior = sum((self.values[n] / PRIOR_DEVIATIONS[n]).square().sum() / 2 for n in names)
             rate = self.rates(untrained) @ shares
-            total = (prior - fit) / rows - ASSUMED_ERRORS * rate.log() - ERROR_REWARD * rate
+            total = (prior - fit) / rows - ASSUMED_ERRORS * rate.log() - ERROR_REWARD * rate**2
             total.backward()
             return total.detach()
 

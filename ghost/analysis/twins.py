@@ -4,9 +4,18 @@ import numpy as np
 
 from ghost.files.matrix import blocks
 
-# Two look-alikes with different labels are worth a look. Across splits only a copy is a leak.
-ALIKE_FROM = 0.95
 COPY_FROM = 0.99
+ALIKE_FROM = 0.98
+# Thin strokes differ far more than filled shapes that look as alike, so the few closest pairs with
+# different labels are listed down to a lower bar.
+CLOSEST, CLOSE_FROM = 20, 0.9
+
+
+def are_twins(similarity: np.ndarray, labels_differ: np.ndarray) -> np.ndarray:
+    """With one label, only a copy matters: it leaks between splits."""
+    closest = np.sort(similarity[labels_differ])[-CLOSEST:]
+    bar = max(closest.min(initial=ALIKE_FROM), CLOSE_FROM)
+    return similarity >= np.where(labels_differ, bar, COPY_FROM)
 
 
 def distinct_pairs(neighbours: np.ndarray) -> np.ndarray:

@@ -8,6 +8,7 @@ OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
 WRONG_ABOVE = 0.5
 RIVAL_FITS_FROM = 0.3
 NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
+SURE_FROM = 0.9
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
 
@@ -23,14 +24,19 @@ def best_rival(candidates: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray,
     return candidates[rows, column], chances[rows, column]
 
 
-def fits_no_class(best_fit: np.ndarray, isolation: np.ndarray, is_train: np.ndarray) -> np.ndarray:
+def fits_no_class(
+    from_image: np.ndarray, misfit: np.ndarray, isolation: np.ndarray, is_train: np.ndarray
+) -> np.ndarray:
     """Missed by every class, and an outlier too: noisy labels alone make every class fit badly."""
 
-    def is_outlier(values: np.ndarray) -> np.ndarray:
+    def is_outlier(values: np.ndarray, ranges: float = 1.5) -> np.ndarray:
         low, high = np.quantile(values[is_train], [0.25, 0.75])
-        return values > high + 1.5 * (high - low)
+        return values > high + ranges * (high - low)
 
-    return (best_fit > NEARER_TO_A_MISS) & (is_outlier(best_fit) | is_outlier(isolation))
+    missed = (misfit > NEARER_TO_A_MISS) & (is_outlier(misfit) | is_outlier(isolation))
+    # Far from all training images, a judge's opinion is a guess.
+    guessed = is_outlier(isolation, 3) & (from_image.max(axis=1) < SURE_FROM)
+    return (missed & (from_image[:, 0] < 0.5)) | guessed
 
 
 def unlearnt_classes(

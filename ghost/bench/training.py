@@ -74,7 +74,7 @@ def _measure(case: Case, device: torch.device, rounds: int) -> list[dict[str, An
     if len(case.shape) == 1:
         values = random.standard_normal((case.rows, *case.shape)).astype(np.float16)
     else:
-        values = random.integers(0, 256, (case.rows, *case.shape), np.uint8)  # type: ignore[assignment]
+        values = random.integers(0, 256, (case.rows, *case.shape), np.uint8)
     labels = random.integers(CLASSES, size=case.rows)
     loops: dict[str, tuple[Callable, int]] = {
         PLAIN: (plain_loop, case.plain_seeds),

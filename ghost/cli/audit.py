@@ -52,7 +52,9 @@ def audit(
     from ghost import launcher
 
     try:
-        launcher.audit(**context.params | {"snakemake_args": snakemake_args or ()})
+        launcher.audit(
+            **{name: value for name, value in context.params.items() if value is not None}
+        )
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command picks up from here.", err=True)
         raise typer.Exit(130) from None

@@ -1,14 +1,13 @@
 """The commands that draw a result folder."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+from ghost.cli.options import Folder
 
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The audit's result folder.")]
+app = typer.Typer()
 
 
 class FigureName(StrEnum):

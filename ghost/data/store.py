@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.files import layout
-from ghost.files.arrow import DamagedFile, read_arrow
+from ghost.files.arrow import read_arrow
+from ghost.files.matrix import read_matrix
 
 INDEX_SCHEMA = pa.schema(
     [
@@ -49,11 +50,7 @@ class Store:
     @cached_property
     def images(self) -> np.ndarray:
         """uint8 [rows, side, side, 1 or 3], memory-mapped."""
-        path = self.folder / layout.IMAGES
-        try:
-            return np.load(path, mmap_mode="r")
-        except (OSError, ValueError, EOFError) as error:
-            raise DamagedFile(f"{path} is missing or damaged; run the audit again") from error
+        return read_matrix(self.folder / layout.IMAGES)
 
     @cached_property
     def labels(self) -> np.ndarray:

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import cast
 
 import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from ghost.analysis.sanity import sanity_cells
 from ghost.data.store import Store, class_numbers
@@ -161,7 +159,7 @@ def plot(name: str, folder: Path) -> Path:
     """Write `folder/<name>.png`, whatever the user's matplotlibrc says."""
     path = folder / f"{name}.png"
     with matplotlib.style.context("default"):
-        save(cast(Figure, FIGURES[name](folder).figure), path)
+        save(FIGURES[name](folder), path)
     return path
 
 

@@ -33,8 +33,10 @@ def new_axes(width: float, height: float) -> Axes:
     return new_figure(width, height, constrained=False).add_axes((0, 0, 1, 1))
 
 
-def save(figure: Figure, path: Path) -> None:
+def save(drawing: Figure | Axes, path: Path) -> None:
     """Write the whole figure or nothing, in the format that the suffix names."""
+    figure = drawing.get_figure(root=True)
+    assert figure is not None
     with warnings.catch_warnings(record=True) as caught, atomic(path) as scratch:
         warnings.filterwarnings("always", message="Glyph")
         figure.savefig(scratch, dpi=DPI, bbox_inches="tight", pad_inches=0.2)

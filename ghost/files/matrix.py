@@ -25,8 +25,7 @@ def write_matrix(path: Path, rows: int, parts: Iterable[np.ndarray]) -> None:
 
 
 def read_matrix(path: Path) -> np.ndarray:
-    """Mapped copy-on-write, because torch refuses read-only arrays."""
     try:
-        return np.load(path, mmap_mode="c")
+        return np.load(path, mmap_mode="r")
     except (OSError, ValueError, EOFError) as error:
         raise DamagedFile(f"{path} is missing or damaged; delete it and audit again") from error

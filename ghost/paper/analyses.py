@@ -23,7 +23,7 @@ def plot_analyses(folder: Path) -> None:
 
     def finish(file: str, axes: Axes, title: str, caption: str) -> None:
         add_heading(axes, f"{title}: {name}", caption)
-        save(axes.figure, folder / "analysis" / f"{file}.png")
+        save(axes, folder / "analysis" / f"{file}.png")
 
     axes = _bars(ghosts.distinct, 1, min(seeds, len(classes) - 1), "Different ghost classes")
     finish(

@@ -89,4 +89,4 @@ def _plot_reconstructions(case: Relabelling, path: Path) -> None:
         "Reconstructions of the relabelled image",
         "From the vector of its wrong label, then from that of its true class.",
     )
-    save(axes.figure, path)
+    save(axes, path)

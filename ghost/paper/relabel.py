@@ -76,8 +76,8 @@ def train_relabelled(
         data = Data(inputs, labels, rows.classes, device, ghost)
         for trained in Trainer(data, recipe, rows.train, runs).train(members):
             for member, table in zip(trained.members, _observe(trained, data), strict=True):
-                notes = {"classes": case.store.classes, "settings": case.plan.settings()}
-                write_arrow(paths[member.seed], table, **notes, **trained.notes)
+                notes = trained.notes | {"classes": case.store.classes}
+                write_arrow(paths[member.seed], table, settings=case.plan.settings(), **notes)
                 checkpoint_path(runs, member.name).unlink(missing_ok=True)
                 print(f"Finished {member.name}", flush=True)
 

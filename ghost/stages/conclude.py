@@ -22,9 +22,9 @@ def conclude(folder: Path, self_check: bool) -> None:
     store = Store.open(folder)
     table, notes = read_arrow(folder / layout.GHOSTS)
     beliefs = read_arrow(folder / layout.BELIEFS)[0]
-    candidates, from_image, with_label, best_fit, isolation = (
+    candidates, from_image, with_label, misfit, isolation = (
         to_array(beliefs[name])
-        for name in ("candidates", "from_image", "with_label", "best_fit", "isolation")
+        for name in ("candidates", "from_image", "with_label", "misfit", "isolation")
     )
     labels, classes = store.labels, store.classes
     unlearnt = verdicts.unlearnt_classes(labels, from_image, store.is_train, len(classes))
@@ -37,7 +37,7 @@ def conclude(folder: Path, self_check: bool) -> None:
     suggested = np.where(p_wrong > verdicts.WRONG_ABOVE, likeliest_other, labels)
     groups = constrain_groups(store, candidates, with_label, p_wrong, suggested)
     rival, rival_fit = verdicts.best_rival(candidates, from_image)
-    no_class = verdicts.fits_no_class(best_fit, isolation, store.is_train)
+    no_class = verdicts.fits_no_class(from_image, misfit, isolation, store.is_train)
     verdict = verdicts.decide(p_wrong, rival_fit, no_class, ~judged)
     fits_rival = judged & ~no_class & (rival_fit >= verdicts.RIVAL_FITS_FROM)
     overlap = overlapping_classes(labels, rival, fits_rival, classes)

@@ -68,7 +68,7 @@ def judge(folder: Path) -> None:
         "candidates": evidence.candidates,
         "from_image": beliefs.from_image,
         "with_label": beliefs.with_label,
-        "best_fit": evidence.best_fit,
+        "misfit": evidence.misfit,
         "isolation": to_array(read_arrow(folder / layout.NEIGHBOURS)[0]["isolation"]),
     }
     ordered = {name: rows.in_store_order(array) for name, array in arrays.items()}

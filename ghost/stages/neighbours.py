@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.analysis.neighbours import Projection, nearest, unit_rows
+from ghost.analysis.neighbours import Projection, isolation, nearest, unit_rows
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.arrow import from_matrix, write_arrow
@@ -16,7 +16,7 @@ DESCRIPTOR_SIZE = 384
 PIXEL_DESCRIPTOR_SIZE = 64  # finer components of raw pixels are mostly noise
 SEARCH_SIZE = 128
 NEIGHBOURS = 40
-CLOSEST = 5
+CLOSEST = 10
 
 
 def find_neighbours(folder: Path) -> None:
@@ -36,7 +36,7 @@ def find_neighbours(folder: Path) -> None:
     write_matrix(
         folder / layout.DESCRIPTORS, len(inputs), map(describe, blocks(len(inputs), BLOCK))
     )
-    found, distances = nearest(searched, train, min(NEIGHBOURS, train - 1))
-    isolation = distances[:, :CLOSEST].clip(max=2).mean(axis=1)
-    table = pa.table({"neighbours": from_matrix(found), "isolation": isolation})
+    found = nearest(searched, train, min(NEIGHBOURS, train - 1))
+    apart = isolation(inputs, found[:, :CLOSEST])
+    table = pa.table({"neighbours": from_matrix(found), "isolation": apart})
     write_arrow(folder / layout.NEIGHBOURS, table, classes=store.classes, settings={})

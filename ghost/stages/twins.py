@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.analysis.neighbours import Projection, nearest
-from ghost.analysis.twins import ALIKE_FROM, COPY_FROM, distinct_pairs, similarities
+from ghost.analysis.twins import are_twins, distinct_pairs, similarities
 from ghost.data.store import Store, class_numbers
 from ghost.files import layout
 from ghost.files.arrow import write_arrow
@@ -27,7 +27,7 @@ def find_twins(folder: Path) -> None:
     matters = conflict | (splits[pairs[:, 0]] != splits[pairs[:, 1]])
     pairs, conflict = pairs[matters], conflict[matters]
     similarity = similarities(store.images, pairs)
-    kept = np.flatnonzero(similarity >= np.where(conflict, ALIKE_FROM, COPY_FROM))
+    kept = np.flatnonzero(are_twins(similarity, conflict))
     kept = kept[np.lexsort((-similarity[kept], ~conflict[kept]))]
 
     sides = dict(zip("ab", pairs[kept].T, strict=True))
@@ -41,9 +41,8 @@ def find_twins(folder: Path) -> None:
     write_csv(folder / layout.TWINS_CSV, table)
     for side, rows in sides.items():
         table = table.append_column(f"row_{side}", pa.array(rows))
-    settings = {"alike_from": ALIKE_FROM, "copy_from": COPY_FROM}
     name = store.notes["name"]
-    write_arrow(folder / layout.TWINS, table, classes=store.classes, settings=settings, name=name)
+    write_arrow(folder / layout.TWINS, table, classes=store.classes, settings={}, name=name)
 
 
 def _candidate_pairs(store: Store) -> np.ndarray:
@@ -57,5 +56,5 @@ def _candidate_pairs(store: Store) -> np.ndarray:
     vectors = np.concatenate(
         [project(part) for block in blocks(len(order), 16_384) for part in thumbnails(order[block])]
     )
-    neighbours, _ = nearest(vectors, len(vectors), min(NEIGHBOURS, len(vectors) - 1))
+    neighbours = nearest(vectors, len(vectors), min(NEIGHBOURS, len(vectors) - 1))
     return np.sort(order[distinct_pairs(neighbours)], axis=1)

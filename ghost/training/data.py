@@ -1,5 +1,6 @@
 """The training data as one tensor, and the order in which each member sees it."""
 
+import warnings
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,7 +35,8 @@ class Data:
         ghost: bool | np.ndarray = True,
     ) -> None:
         self.classes, self.device = classes, device
-        self.values = torch.from_numpy(values)
+        with warnings.catch_warnings(action="ignore"):  # that a read-only map is not writable
+            self.values = torch.from_numpy(values)
         if device.type == "cuda" and values.nbytes < torch.cuda.mem_get_info(device)[0] / 3:
             self.values = self.values.to(device)
         self.labels = torch.tensor(labels, device=device)

@@ -68,5 +68,5 @@ def checked(
     return fast, "cuda graph"
 
 
-def _joined(tensors: list) -> Tensor:
+def _joined(tensors: list[Tensor]) -> Tensor:
     return torch.cat([tensor.detach().flatten() for tensor in tensors])

@@ -18,10 +18,14 @@ def score(trained: Trained, data: Data) -> list[Scores]:
     # Members may score different numbers of rows: pad to the longest and cut afterwards.
     longest, kept = max(len(m.scored) for m in members), min(KEPT_CLASSES, data.classes)
     all_rows = torch.from_numpy(np.stack([np.resize(m.scored, longest) for m in members], axis=1))
-    own, ghost = (np.empty((len(members), longest), np.float32) for _ in range(2))
-    ghost_class = np.empty((len(members), longest), np.int32)
-    near = np.empty((len(members), longest, kept), np.float16)
-    near_class = np.empty((len(members), longest, kept), np.uint16)
+    shape = len(members), longest
+    arrays: dict[str, np.ndarray] = {
+        "label_distance": np.empty(shape, np.float32),
+        "ghost_distance": np.empty(shape, np.float32),
+        "ghost_class": np.empty(shape, np.int32),
+        "nearest_distances": np.empty((*shape, kept), np.float16),
+        "nearest_classes": np.empty((*shape, kept), np.uint16),
+    }
     for start in range(0, longest, size):
         rows = all_rows[start : start + size].to(data.device)
         distances = hom_distance(trained.network(data.inputs(rows))).unflatten(0, rows.shape)
@@ -31,12 +35,11 @@ def score(trained: Trained, data: Data) -> list[Scores]:
             *distances.scatter(2, labels, torch.inf).min(2),
             *distances.topk(kept, largest=False),
         )
-        for array, result in zip((own, ghost, ghost_class, near, near_class), results, strict=True):
+        for array, result in zip(arrays.values(), results, strict=True):
             array[:, start : start + size] = result.transpose(0, 1).cpu().numpy()
-    if not (np.isfinite(own).all() and np.isfinite(ghost).all()):
+    if not np.isfinite(arrays["label_distance"] + arrays["ghost_distance"]).all():
         raise GhostError("the trained network gives NaN distances; try a lower learning rate")
-    arrays = own, ghost_class, ghost, near_class, near
     return [
-        Scores(member.scored, *(array[i, : len(member.scored)] for array in arrays))
+        Scores(member.scored, **{name: a[i, : len(member.scored)] for name, a in arrays.items()})
         for i, member in enumerate(members)
     ]

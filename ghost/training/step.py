@@ -15,7 +15,7 @@ class Step:
 
     def __init__(self, network: Network, data: Data, recipe: Recipe, members: int) -> None:
         self.network, self.data, self.recipe = network, data, recipe
-        self.parameters = list(network.parameters())
+        self.parameters: list[Tensor] = list(network.parameters())
         self.first_moments = [torch.zeros_like(p) for p in self.parameters]
         self.second_moments = [torch.zeros_like(p) for p in self.parameters]
         self.counts = [torch.zeros((), device=data.device) for _ in self.parameters]
@@ -58,14 +58,14 @@ class Step:
     @torch.no_grad()
     def _update(self, gradients: tuple[Tensor, ...], rate: float | Tensor) -> None:
         if self.recipe.weight_decay:
-            torch._foreach_mul_(self.decayed, 1 - rate * self.recipe.weight_decay)
+            torch._foreach_mul_(self.decayed, 1 - rate * self.recipe.weight_decay)  # type: ignore[arg-type]
         # The fused kernel walks memory, so each gradient must lie as its parameter does.
         aligned = [
             g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
             for p, g in zip(self.parameters, gradients, strict=True)
         ]
         adam(
-            list(self.parameters),
+            self.parameters,
             aligned,
             self.first_moments,
             self.second_moments,

@@ -1,0 +1,77 @@
+import json
+
+import pytest
+import yaml
+
+from ghost import GhostError
+from ghost.files import layout
+from ghost.workflow import resources
+from ghost.workflow.profile import SHIPPED, Cluster
+from ghost.workflow.settings import audits_in, with_defaults
+
+
+def audits(text):
+    return audits_in(with_defaults(yaml.safe_load(text)))
+
+
+def test_a_data_set_overrides_the_defaults():
+    found = audits("{seeds: 3, datasets: {a: photos, b: {source: b.csv, preset: paper}}}")
+    assert (found["a"]["source"], found["a"]["seeds"], found["a"]["seeds_per_job"]) == (
+        "photos",
+        3,
+        5,
+    )
+    assert (found["b"]["preset"], found["b"]["seeds_per_job"]) == ("paper", 1)
+    assert found["fashion"]["preset"] == "quick"
+
+
+def test_values_mean_what_was_typed():
+    text = "{learning_rate: 1e-3, seeds: '4', datasets: {2024: {source: x, label_column: 7}}}"
+    found = audits(text)["2024"]
+    assert (found["learning_rate"], found["seeds"], found["label_column"]) == (0.001, 4, "7")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seed: 3", "unknown config key 'seed'; did you mean 'seeds'"),
+        ("datasets: {a: {source: x, epoch: 3}}", "'epoch' in datasets.a; did you mean 'epochs'"),
+        ("seeds: 0", "invalid setting seeds"),
+        ("seeds: 2.5", "invalid setting seeds"),
+        ("threshold: .nan", "invalid setting threshold"),
+        ("preset: slow", "'slow' is not one of"),
+        ("datasets: {bench: x}", "cannot be named 'bench'"),
+        ("datasets: {../up: x}", "cannot be named"),
+    ],
+)
+def test_a_bad_setting_is_named(text, message):
+    with pytest.raises(GhostError, match=message):
+        audits(text)
+
+
+@pytest.mark.parametrize("name", [path.name for path in SHIPPED.iterdir()])
+def test_each_profile_loads_and_its_config_is_valid(name):
+    assert "fashion" in audits_in(with_defaults(Cluster(name).load()["config"]))
+
+
+def test_account_and_partitions_reach_the_profile():
+    profile = Cluster("slurm-gpu", "007", "cpu", "a100").load()
+    assert profile["default-resources"] == {"slurm_account": "'007'", "slurm_partition": "'cpu'"}
+    assert profile["set-resources"]["train"] == {"gpu": 1, "slurm_partition": "'a100'"}
+    with pytest.raises(GhostError, match="asks for GPUs"):
+        Cluster("slurm", gpu_partition="a100").load()
+    with pytest.raises(GhostError, match="no profile 'pbs'"):
+        Cluster("pbs").load()
+
+
+def test_requests_follow_the_data_and_double_on_a_retry(tmp_path):
+    def request(images, attempt):
+        sizes = {"images": images, "run_seconds": images / 1000}
+        (tmp_path / layout.PLAN).write_text(json.dumps({"sizes": sizes}))
+        arguments = "train", tmp_path, "fashion", attempt
+        return resources.memory_mb(*arguments), resources.minutes(*arguments, runs=5)
+
+    (tmp_path / layout.WORK).mkdir()
+    assert request(1_000, 1) == (2_001, 11)
+    assert request(1_000_000, 1) == (3_000, 260)
+    assert request(1_000_000, 2) == (6_000, 520)

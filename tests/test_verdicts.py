@@ -1,0 +1,163 @@
+"""Whole audits of data with known faults."""
+
+import numpy as np
+import pytest
+from audits import audited, clusters, run_stamps, write_source
+from tiny_sources import csv_rows
+
+from ghost import GhostError, class_probabilities
+from ghost.data.decode import decode
+from ghost.groups.table import read_probabilities
+from ghost.stages.probabilities import write_probabilities
+
+
+def with_errors(truth, every):
+    labels = truth.copy()
+    labels[::every] = (labels[::every] + 1) % (truth.max() + 1)
+    return labels, labels != truth
+
+
+def audit_of(folder, labels, features, split=None, **options):
+    arrays = {} if split is None else {"split": split}
+    source, path = write_source(folder, labels, features, **arrays)
+    return audited(source, folder / "out", path, **options)
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    """Five classes and 9% wrong labels; rows 1 to 6 are half-way cases, and 7 to 10 strangers."""
+    truth = np.arange(900) % 5
+    (labels, wrong), features = with_errors(truth, 11), clusters(truth, 0.7)
+    centres = np.stack([features[truth == k].mean(0) for k in range(5)])
+    features[1:7] = (centres[truth[1:7]] + centres[(truth[1:7] + 2) % 5]) / 2
+    features[7:11] = np.random.default_rng(1).normal(centres.mean(0), 3, (4, 24))
+    folder = tmp_path_factory.mktemp("faulty")
+    return folder, truth, wrong, *audit_of(folder, labels, features, check=True)
+
+
+def test_wrong_labels_are_found_and_corrected(faulty):
+    _, truth, wrong, table, _ = faulty
+    assert (table["verdict"][wrong] == "wrong").all()
+    assert (table["suggested"][wrong].astype(int) == truth[wrong]).all()
+    assert (table["verdict"][11:][~wrong[11:]] == "ok").mean() > 0.98
+    assert table["p_wrong"].sum() == pytest.approx(wrong.sum(), rel=0.15)
+
+
+def test_ambiguous_and_strange_images_are_told_from_wrong_ones(faulty):
+    verdict = faulty[3]["verdict"]
+    assert (verdict[1:7] == "ambiguous").sum() >= 3
+    assert (verdict[7:11] == "no_class").sum() >= 2
+    assert (verdict[11:] == "no_class").sum() <= 3
+
+
+def test_the_self_check_gets_its_errors_back(faulty):
+    check = faulty[4]["self_check"]
+    assert check["planted"] == 9
+    assert check["found"] >= 8
+
+
+def test_the_csv_is_worst_first(faulty):
+    chances = [float(row[10]) for row in csv_rows(faulty[0] / "out" / "audit.csv")]
+    assert len(chances) == 900
+    assert chances == sorted(chances, reverse=True)
+
+
+def test_probabilities_describe_the_image_and_feed_assign(faulty):
+    folder, truth, *_ = faulty
+    probabilities = class_probabilities(folder / "out")
+    np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-5)
+    assert (probabilities.argmax(1) == truth)[11:].mean() > 0.99
+    write_probabilities(folder / "out", folder / "p.csv")
+    saved = read_probabilities(folder / "p.csv", group_column="id")
+    np.testing.assert_allclose(saved.probabilities, probabilities, atol=1e-5)
+    with pytest.raises(GhostError, match="exists already"):
+        write_probabilities(folder / "out", folder / "p.csv")
+
+
+def test_two_classes_get_verdicts_but_no_matrix(tmp_path):
+    truth = np.arange(300) % 2
+    labels, wrong = with_errors(truth, 15)
+    table, notes = audit_of(tmp_path, labels, clusters(truth))
+    assert ((table["verdict"] == "wrong") == wrong).mean() > 0.99
+    assert not table["in_sanity"].any()
+    assert any("void" in finding for finding in notes["findings"])
+
+
+def test_small_classes_are_not_flagged_wholesale(tmp_path):
+    """Class 2 is distinct, class 3 looks just like class 0, and class 4 has one image."""
+    labels = np.repeat([0, 1, 2, 3, 4], [1000, 1000, 5, 5, 1])
+    table, _ = audit_of(tmp_path, labels, clusters(np.where(labels == 3, 0, labels)), seeds=1)
+    assert set(table["verdict"][labels == 2]) <= {"ok", "ambiguous"}
+    assert set(table["verdict"][labels >= 3]) == {"not_judged"}
+    assert np.isnan(table["p_wrong"][-1])
+    assert (table["verdict"] == "wrong").sum() <= 2
+
+
+@pytest.mark.parametrize("labels", [[0, 1], [0, 0, 0, 0, 1, 1, 1, 1, 2]])
+def test_fewer_images_than_a_batch(tmp_path, labels):
+    source, _ = write_source(tmp_path, np.array(labels))
+    table, _ = audited(source, tmp_path / "out", epochs=2)
+    assert np.isfinite(table["ghost_mean"]).all()
+    assert table["verdict"][-1] == "not_judged"
+
+
+def test_test_rows_are_judged_but_change_nothing_else(tmp_path):
+    truth = np.arange(400) % 4
+    (labels, wrong), features = with_errors(truth, 13), clusters(truth, 0.7)
+    images = np.random.default_rng(0).integers(0, 256, (400, 8, 8), np.uint8)
+    tables = []
+    for count in (300, 400):
+        test = {"x_test": images[300:], "y_test": labels[300:]} if count == 400 else {}
+        np.savez(tmp_path / "s.npz", x_train=images[:300], y_train=labels[:300], **test)
+        np.save(tmp_path / "f.npy", features[:count])
+        tables.append(audited(tmp_path / "s.npz", tmp_path / "out", tmp_path / "f.npy")[0])
+    alone, together = tables
+    assert (together["verdict"][300:] == "wrong").tolist() == wrong[300:].tolist()
+    assert not together["in_sanity"][300:].any()
+    np.testing.assert_allclose(together["ghost_mean"][:300], alone["ghost_mean"], atol=1e-6)
+    np.testing.assert_allclose(together["p_wrong"][:300], alone["p_wrong"], atol=1e-2)
+
+
+def test_groups_expose_swaps_and_repeats_without_training_again(tmp_path):
+    truth = np.tile(np.arange(5), 120)
+    labels, groups = truth.copy().reshape(-1, 5), np.arange(600) // 5
+    labels[::6, :2] = labels[::6, 1::-1]
+    labels[1, 4] = 0
+    groups[-5:] = 118
+    labels = labels.ravel()
+    source, features = write_source(tmp_path, labels, clusters(truth, 1.8), groups=groups)
+    out, wrong = tmp_path / "out", labels != truth
+    alone, _ = audited(source, out, features)
+    stamps = run_stamps(out)
+    jointly, _ = audited(source, out, features, group_column="groups")
+
+    assert run_stamps(out) == stamps
+    mistakes = [((table["verdict"] == "wrong") != wrong).sum() for table in (alone, jointly)]
+    assert mistakes[1] < mistakes[0]
+    assert all(len(set(group)) == 5 for group in jointly["suggested"][:590].reshape(-1, 5))
+    problems = {(row[0], row[1]) for row in csv_rows(out / "groups.csv")}
+    assert {
+        ("0", "swapped"),
+        ("1", "repeated_label"),
+        ("118", "more_items_than_classes"),
+    } <= problems
+
+
+def test_real_images_from_scratch_with_twins(tmp_path):
+    sample = decode("fashion-sample", tmp_path / "sample")
+    rows = np.flatnonzero(np.isin(sample.labels, [0, 1, 8, 9]) & sample.is_train)[:600]
+    images, truth = sample.images[rows], np.unique(sample.labels[rows], return_inverse=True)[1]
+    labels, wrong = with_errors(truth, 25)
+    copies = np.clip(images[[1, 2]].astype(int) + 2, 0, 255).astype(np.uint8)
+    test = {"x_test": copies, "y_test": [labels[1], (labels[2] + 1) % 4]}
+    np.savez(tmp_path / "s.npz", x_train=images, y_train=labels, **test)
+    table, _ = audited(tmp_path / "s.npz", tmp_path / "out", seeds=1, epochs=12)
+
+    flagged = table["verdict"][:600] == "wrong"
+    assert (flagged & wrong).sum() >= 0.9 * wrong.sum()
+    assert (flagged & ~wrong).sum() <= 8
+    twins = {(row[0], row[1], row[6]) for row in csv_rows(tmp_path / "out" / "twins.csv")}
+    assert {
+        ("train/1", "test/0", "across_splits"),
+        ("train/2", "test/1", "different_labels"),
+    } <= twins
