@@ -51,6 +51,6 @@ gpu: build/package
 	$(BARE) ghost decode fashion --out $(FASHION)
 	$(BARE) ghost plan $(FASHION) --seeds $(SEEDS)
 	$(BARE) ghost prepare $(FASHION)
-	$(BARE) ghost train $(FASHION) --seeds $(SEEDS) --device $(DEVICE)
+	$(BARE) ghost train $(FASHION) --seeds $(SEEDS) --device $(DEVICE) > $(GPU_OUT)/fashion_time.txt
 	$(BARE) ghost aggregate $(FASHION) --seeds $(SEEDS)
 	$(BARE) ghost paper compare $(FASHION) --out $(GPU_OUT)/fashion.md

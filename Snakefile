@@ -32,7 +32,7 @@ include: "workflow/rules/bench.smk"
 rule all:
     default_target: True
     input:
-        DEFAULT_TARGET,
+        default_targets,
 
 
 onsuccess:

@@ -77,7 +77,9 @@ def _refuse_to_write_over(source: Source, folder: Path) -> None:
     source.refuse_inside(folder)
     if folder.exists() and not folder.is_dir():
         raise GhostError(f"{folder} is a file; --out names a folder")
-    ours = (folder.resolve() / name for name in layout.OWNED)
+    ours = (
+        folder.resolve() / name for name in (*layout.TABLES, layout.WORK, layout.RUNS, layout.LOGS)
+    )
     if source.form != "builtin" and any(map(source.path.resolve().is_relative_to, ours)):
         raise GhostError(f"the results would overwrite {source.path}; choose an --out elsewhere")
     for result in (layout.INDEX, layout.AUDIT):

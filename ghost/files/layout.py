@@ -30,16 +30,8 @@ LOCKS = WORK / "locks"
 CONFIG = WORK / "config.json"
 PROFILE = WORK / "profile" / "config.yaml"
 
-# The names at the top that a source could also have.
-OWNED = (
-    AUDIT,
-    AUDIT_CSV,
-    SANITY_CSV,
-    SKIPPED_CSV,
-    TWINS_CSV,
-    OVERLAP_CSV,
-    GROUPS_CSV,
-    RUNS,
-    LOGS,
-    WORK,
+TABLES = (AUDIT, AUDIT_CSV, SANITY_CSV, SKIPPED_CSV, TWINS_CSV, OVERLAP_CSV, GROUPS_CSV)
+RESULTS = (
+    *TABLES,
+    *map(Path, ("sanity.png", "grid.png", "suspects.png", "twins.png", "report.html")),
 )

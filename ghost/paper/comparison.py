@@ -96,8 +96,7 @@ def _section(name: str, ensemble: Ensemble) -> list[str]:
     ]
     lines = [
         f"Preset `{settings['preset']}`, backbone `{settings['backbone']}`, {len(runs)} seeds of "
-        f"{settings['epochs']} epochs, loss backend `{backends}`. Training took "
-        f"{sum(run['seconds'] for run in runs):,.0f} s in all, on {hardware}.",
+        f"{settings['epochs']} epochs, loss backend `{backends}`, on {hardware}.",
         "",
         *_table(
             ("Training images", "Ours", "Paper"), [(a, b, c or UNPUBLISHED) for a, b, c in counts]

@@ -1,5 +1,6 @@
 """Training the runs of one job, and skipping those that are finished."""
 
+import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
@@ -56,6 +57,7 @@ def _train(
 
     title = f"Training {seeds} seeds" if role == ENSEMBLE else f"Training the {role} folds"
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
+    started = time.monotonic()
     for trained in trainer.train([member_of(rows, role, number) for number in numbers]):
         for member, scores in zip(trained.members, score(trained, data), strict=True):
             write_run(
@@ -68,6 +70,9 @@ def _train(
                 **trained.notes,
             )
             checkpoint_path(runs, member.name).unlink(missing_ok=True)
+    which = ", ".join(map(str, numbers))
+    what = f"seeds {which}" if role == ENSEMBLE else f"{role} folds {which}"
+    print(f"Trained and scored {what} in {time.monotonic() - started:.1f} s", flush=True)
 
 
 def member_of(rows: Rows, role: str, number: int) -> Member:

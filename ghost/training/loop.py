@@ -82,7 +82,6 @@ class Trainer:
 
     def _train_stack(self, members: list[Member], done: int) -> Trained:
         recipe, device, paths = self.recipe, self.data.device, self._paths(members)
-        started = time.monotonic()
         network = stack([self._network(member.seed) for member in members])
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         step = Step(network, self.data, recipe, len(members))
@@ -91,7 +90,7 @@ class Trainer:
             print(f"Resuming {', '.join(m.name for m in members)} after epoch {done}", flush=True)
         take_step: StepFunction = step
         mode = "eager"
-        if device.type == "cuda":
+        if self.data.values.is_cuda:  # a graph cannot fetch batches from the host
             take_step, mode = checked(step, self._batches(members, 0)[0])
 
         saved_at = time.monotonic()
@@ -109,14 +108,8 @@ class Trainer:
 
         self._settle_statistics(network, members)
         backend = "eager" if mode == "plain" else resolve_backend("auto", device)
-        seconds = (
-            (time.monotonic() - started)
-            / len(members)
-            * recipe.epochs
-            / max(1, recipe.epochs - done)
-        )
         notes = {"backend": backend, "step": mode, "hardware": describe_hardware(device)}
-        return Trained(members, network.eval(), notes | {"seconds": round(seconds, 2)})
+        return Trained(members, network.eval(), notes)
 
     @torch.no_grad()
     def _settle_statistics(self, network: Network, members: list[Member]) -> None:

@@ -18,7 +18,6 @@ shell.prefix('set -euo pipefail; ghost() {{ {GHOST} "$@"; }}; ')
 
 ENVIRONMENT = "../envs/ghost.yaml"
 OUT = "" if HERE in AUDITS else "results/{name}/"
-DEFAULT_TARGET = "report.html" if HERE in AUDITS else "results/fashion/sanity.png"
 MNIST = "results/mnist"
 POC_JOB = "poc_{ghosts}_{decoder}_{first}-{last}"
 ANALYSES = ["ghost_classes", "unanimous", "spread", "hits", "thresholds"]
@@ -123,6 +122,14 @@ def receipts(*roles):
         ]
 
     return paths
+
+
+def default_targets(wildcards):
+    """For `ghost audit`, all that must exist: Snakemake remakes only what a target asks for."""
+    if HERE not in AUDITS:
+        return ["results/fashion/sanity.png"]
+    roles = [name for name, role in ROLES.items() if AUDITS[HERE]["self_check"] or not role.planted]
+    return [*map(str, (*layout.RESULTS, layout.INDEX, layout.IMAGES)), *receipts(*roles)(wildcards)]
 
 
 def self_check_result(wildcards):

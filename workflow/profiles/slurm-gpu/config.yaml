@@ -12,3 +12,5 @@ set-resources:
     gpu: 1
   train:
     gpu: 1
+  train_relabelled:
+    gpu: 1
