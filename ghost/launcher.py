@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,8 @@ from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.profile import Cluster
 from ghost.workflow.run import run_snakemake
 from ghost.workflow.settings import audits_in, with_defaults
+
+LOCK = layout.LOCKS / "audit.lock"
 
 
 def audit(
@@ -40,23 +42,27 @@ def audit(
     earlier call finished is not done again.
     """
     found, folder = find_source(os.fspath(source)), Path(out).expanduser().absolute()
-    _refuse_to_write_over(found, folder)
     if cores is not None and cores < 1:
         raise GhostError("cores must be at least 1")
     options = Cluster(profile, account, partition, gpu_partition).load()
     config = options.pop("config", {}) | _absolute(settings) | {"audit_here": found.location}
     audits_in(with_defaults(config))
+    _refuse_to_write_over(found, folder, config.get("features"))
     on_cluster = options.get("executor", "local") != "local"
     if cores or not on_cluster:
         options["max-threads" if on_cluster else "cores"] = cores or options.get("cores", "all")
 
     with _sole_use_of(folder):
+        _clear_wreckage(folder)
         write_text(folder / layout.CONFIG, json.dumps(config, indent=1))
         write_text(folder / layout.PROFILE, json.dumps(options, indent=1))
         arguments = ["--configfile", str(layout.CONFIG), "--profile", str(layout.PROFILE.parent)]
+        if not any(folder.glob(".snakemake/metadata/*")):
+            # With no record of the last settings, Snakemake would take old results for current.
+            arguments.append("--forceall")
         run_snakemake(folder, [*arguments, *snakemake_args], on_cluster)
         table = read_arrow(folder / layout.AUDIT)[0]
-        print(summary(folder))
+        print(summary(folder, is_whole=True))
     return table
 
 
@@ -73,23 +79,42 @@ def _absolute(settings: dict[str, Any]) -> dict[str, Any]:
     return given
 
 
-def _refuse_to_write_over(source: Source, folder: Path) -> None:
+def _refuse_to_write_over(source: Source, folder: Path, features: str | None) -> None:
     source.refuse_inside(folder)
     if folder.exists() and not folder.is_dir():
         raise GhostError(f"{folder} is a file; --out names a folder")
-    ours = (
-        folder.resolve() / name for name in (*layout.TABLES, layout.WORK, layout.RUNS, layout.LOGS)
+    ours = [
+        folder.resolve() / name for name in (*layout.RESULTS, layout.WORK, layout.RUNS, layout.LOGS)
+    ]
+    for given in filter(None, (source.form != "builtin" and source.location, features)):
+        if any(map(Path(given).resolve().is_relative_to, ours)):
+            raise GhostError(f"the results would overwrite {given}; choose an --out elsewhere")
+    is_ours = any(
+        (folder / mark).exists()
+        for mark in (layout.AUDIT, layout.INDEX, layout.FETCHED, layout.CONFIG, layout.LOCKS)
     )
-    if source.form != "builtin" and any(map(source.path.resolve().is_relative_to, ours)):
-        raise GhostError(f"the results would overwrite {source.path}; choose an --out elsewhere")
-    for result in (layout.INDEX, layout.AUDIT):
-        with suppress(DamagedFile):
-            read_arrow(folder / result)  # refuses a newer format
+    if not is_ours and (taken := [path.name for path in ours if path.exists()]):
+        raise GhostError(
+            f"{folder} is not an audit's folder, but has its own {', '.join(taken)}; "
+            "choose an --out elsewhere"
+        )
+
+
+def _clear_wreckage(folder: Path) -> None:
+    """Remove what an accident left, so that Snakemake makes it again."""
+    for result in (folder / layout.INDEX, folder / layout.AUDIT):
+        try:
+            read_arrow(result)  # refuses a newer format
+        except DamagedFile:
+            result.unlink(missing_ok=True)
+    for place in ("", f"{layout.WORK}/**/", f"{layout.RUNS}/*/"):
+        for leftover in folder.glob(f"{place}{PARTIAL}*"):
+            leftover.unlink()
 
 
 @contextmanager
 def _sole_use_of(folder: Path) -> Iterator[None]:
-    lock = FileLock(folder / layout.LOCKS / "audit.lock")
+    lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
     except Timeout:
@@ -97,9 +122,6 @@ def _sole_use_of(folder: Path) -> Iterator[None]:
             f"another audit is running in {folder}; wait for it, or choose another --out"
         ) from None
     try:
-        for place in ("", f"{layout.WORK}/**/", f"{layout.RUNS}/*/"):
-            for leftover in folder.glob(f"{place}{PARTIAL}*"):
-                leftover.unlink()
         yield
     finally:
         lock.release()

@@ -7,8 +7,13 @@ from torch import Tensor
 
 from ghost.kernels import reference
 
-# Shape, dtype, and the tolerance of its gradient: the paper's head, then odd sizes in many tiles.
-_PROBES = (((67, 10, 16), torch.float32, 1e-4), ((5, 301, 5), torch.float16, 2e-3))
+# Shape, dtype, and the tolerance of its gradient: the paper's head, odd sizes in many tiles,
+# and what training uses.
+_PROBES = (
+    ((67, 10, 16), torch.float32, 1e-4),
+    ((5, 301, 5), torch.float16, 2e-3),
+    ((9, 10, 16), torch.bfloat16, 2e-2),
+)
 
 
 def _expect(name: str, actual: Tensor, expected: Tensor, tolerance: float) -> None:

@@ -6,10 +6,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghost.analysis import neighbours
+from ghost.analysis.discriminant import HeldOutDiscriminant
 from ghost.analysis.neighbours import nearest, unit_rows
 from ghost.analysis.overlap import overlapping_classes
 from ghost.analysis.ridge import KERNEL_SHARPNESS, LeaveOneOutRidge
-from ghost.analysis.sanity import in_sanity, summarise_ghosts
+from ghost.analysis.sanity import agreed_within, summarise_ghosts
 from ghost.analysis.verdicts import recovery
 from ghost.groups.constraint import judge_group, swapped
 
@@ -22,15 +23,14 @@ def test_the_papers_rule():
     assert ghosts.votes.tolist() == [3, 2, 3, 3]
     assert ghosts.hits.tolist() == [2, 3, 2, 3]
     assert ghosts.distinct.tolist() == [1, 2, 1, 1]
-    # Out go the split vote, the mean over the threshold, and the test image.
-    is_train = np.array([True, True, True, False])
-    assert in_sanity(ghosts, is_train, 0.1).tolist() == [True, False, False, False]
+    # Out go the split vote, and the mean over the threshold.
+    assert agreed_within(ghosts, 0.1).tolist() == [True, False, False, True]
 
 
 def test_ridge_votes_are_those_of_a_fit_without_the_image():
     random = np.random.default_rng(0)
     points, labels = unit_rows(random.normal(size=(31, 12))), random.integers(3, size=30)
-    [votes] = LeaveOneOutRidge(points, labels, 3).votes(slice(0, 31), (0.5,))
+    [votes] = LeaveOneOutRidge(points[:30], labels, 3).votes(points, np.append(labels, -1), (0.5,))
     kernel = np.exp(KERNEL_SHARPNESS * (points @ points.T - 1))
     for row in (0, 17, 30):
         rest = np.setdiff1d(np.arange(30), row)
@@ -39,15 +39,29 @@ def test_ridge_votes_are_those_of_a_fit_without_the_image():
         np.testing.assert_allclose(votes[row], expected, atol=1e-4)
 
 
+def test_the_discriminant_never_sees_an_images_own_fold():
+    random = np.random.default_rng(0)
+    points, labels, folds = (
+        unit_rows(random.normal(size=(60, 8))),
+        np.arange(60) % 3,
+        np.arange(60) % 5,
+    )
+    changed = np.where(folds == 2, 0, labels)
+    a, b = (
+        HeldOutDiscriminant(points, y, folds, 3).scores(points, folds) for y in (labels, changed)
+    )
+    assert (np.abs(a - b).max(axis=1) < 1e-4).tolist() == (folds == 2).tolist()
+
+
 def test_the_approximate_search_agrees_with_the_exact_one(monkeypatch):
     random = np.random.default_rng(0)
     centres = random.normal(size=(60, 16))
     points = unit_rows(random.normal(centres[random.integers(60, size=8000)], 0.3))
-    exact = nearest(points, 7000, 3)
+    exact = nearest(points, np.arange(7000), 3)
     assert exact.max() < 7000
     assert (exact != np.arange(8000)[:, None]).all()
     monkeypatch.setattr(neighbours, "EXACT_SEARCH_ROWS", 1000)
-    assert (nearest(points, 7000, 3) == exact).mean() > 0.98
+    assert (nearest(points, np.arange(7000), 3) == exact).mean() > 0.98
 
 
 def test_overlap_is_ranked_by_share_and_not_by_count():

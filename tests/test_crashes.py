@@ -98,7 +98,19 @@ def test_a_truncated_run_alone_is_trained_again(unbroken, tmp_path):
     out = shutil.copytree(unbroken[1], tmp_path / "out")
     [run] = out.glob("runs/*/seed_1.arrow")
     os.truncate(run, 700)
+    os.truncate(out / "audit.arrow", 700)
     assert finishes_the_same(unbroken, out) == {"seed_1.arrow"}
+
+
+def test_a_copy_without_snakemakes_records_follows_new_settings(unbroken, tmp_path):
+    out = shutil.copytree(
+        unbroken[1], tmp_path / "out", ignore=shutil.ignore_patterns(".snakemake")
+    )
+    finished = run_stamps(out)
+    assert "distance under 0.3" in " ".join(
+        ghost("audit", *unbroken[0], "--threshold=0.3", "--out", out).stdout.split()
+    )
+    assert run_stamps(out) == finished
 
 
 def test_a_second_audit_into_one_folder_refuses(unbroken, tmp_path):

@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pytest
 import yaml
 
@@ -66,7 +67,8 @@ def test_account_and_partitions_reach_the_profile():
 
 def test_requests_follow_the_data_and_double_on_a_retry(tmp_path):
     def request(images, attempt):
-        sizes = {"images": images, "run_seconds": images / 1000}
+        np.save(tmp_path / layout.IMAGES, np.zeros((images, 1, 1, 1), np.uint8))
+        sizes = {"run_seconds": images / 1000}
         (tmp_path / layout.PLAN).write_text(json.dumps({"sizes": sizes}))
         arguments = "train", tmp_path, "fashion", attempt
         return resources.memory_mb(*arguments), resources.minutes(*arguments, runs=5)

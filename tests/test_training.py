@@ -119,7 +119,7 @@ def fails(step, rows):
 @pytest.mark.parametrize(
     ("build", "mode"),
     [
-        (lambda step, rows: step, "cuda graph"),
+        (lambda step, rows: step.__call__, "cuda graph"),
         (lambda step, frozen: lambda rows, rate: step(frozen, rate), "plain"),
         (lambda step, rows: lambda rows, rate: step(rows, 0.0), "plain"),
         (lambda step, rows: lambda rows, rate: step(rows, float("nan")), "plain"),
@@ -135,10 +135,12 @@ def test_a_fast_step_is_used_only_if_it_matches_the_plain_one(build, mode, capsy
 
 
 def test_jobs_take_different_gpu_slots_and_give_them_back(tmp_path):
+    locks = [tmp_path / "a", tmp_path / "b"]
+
     def another_job():
-        with claim_slot(tmp_path) as slot:
+        with claim_slot(locks) as slot:
             return slot
 
-    with claim_slot(tmp_path) as first, ThreadPoolExecutor() as pool:
+    with claim_slot(locks) as first, ThreadPoolExecutor() as pool:
         assert (first, pool.submit(another_job).result()) == (0, 1)
     assert another_job() == 0

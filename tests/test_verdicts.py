@@ -17,9 +17,8 @@ def with_errors(truth, every):
     return labels, labels != truth
 
 
-def audit_of(folder, labels, features, split=None, **options):
-    arrays = {} if split is None else {"split": split}
-    source, path = write_source(folder, labels, features, **arrays)
+def audit_of(folder, labels, features, **options):
+    source, path = write_source(folder, labels, features)
     return audited(source, folder / "out", path, **options)
 
 
@@ -91,6 +90,29 @@ def test_small_classes_are_not_flagged_wholesale(tmp_path):
     assert set(table["verdict"][labels >= 3]) == {"not_judged"}
     assert np.isnan(table["p_wrong"][-1])
     assert (table["verdict"] == "wrong").sum() <= 2
+
+
+def test_a_class_that_hides_in_another_is_an_overlap_and_not_forty_errors(tmp_path):
+    labels = np.repeat([0, 1, 2], [1000, 1000, 40])
+    table, _ = audit_of(tmp_path, labels, clusters(labels % 2), seeds=1)
+    assert set(table["verdict"][labels == 2]) == {"not_judged"}
+    assert csv_rows(tmp_path / "out" / "overlap.csv")[0][:2] == ["2", "0"]
+
+
+def test_copies_do_not_vouch_for_each_other(tmp_path):
+    truth = np.arange(200) % 4
+    labels, wrong = with_errors(truth, 17)
+    table, _ = audit_of(tmp_path, np.tile(labels, 2), np.tile(clusters(truth, 0.5), (2, 1)))
+    assert (table["verdict"] == "wrong").tolist() == np.tile(wrong, 2).tolist()
+
+
+def test_features_in_the_wrong_order_accuse_nobody(tmp_path):
+    labels = np.arange(400) % 5
+    table, notes = audit_of(
+        tmp_path, labels, np.random.default_rng(0).permutation(clusters(labels))
+    )
+    assert set(table["verdict"]) == {"not_judged"}
+    assert "source's order" in notes["findings"][0]
 
 
 @pytest.mark.parametrize("labels", [[0, 1], [0, 0, 0, 0, 1, 1, 1, 1, 2]])

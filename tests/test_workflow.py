@@ -110,3 +110,9 @@ def test_results_never_land_on_the_source(tmp_path):
     source.write_text("path,label\n")
     assert "would overwrite" in ghost("audit", source, "--out", tmp_path).stderr
     assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_folders_own_files_are_never_taken_for_results(tmp_path):
+    (tmp_path / "groups.csv").write_text("mine")
+    assert "has its own groups.csv" in ghost("audit", "fashion-sample", "--out", tmp_path).stderr
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]

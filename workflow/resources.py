@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ghost.errors import GhostError
 from ghost.files import layout
+from ghost.files.matrix import read_matrix
 
 BASE_MEMORY_MB = 2_000
 BASE_MINUTES = 10
@@ -39,6 +40,8 @@ def _sizes(step: str, folder: Path, source: str) -> dict[str, float]:
         return {"images": _guess_images(source)}
     plan, inputs = folder / layout.PLAN, folder / layout.INPUTS
     sizes = json.loads(plan.read_bytes())["sizes"] if plan.exists() else {}
+    if (folder / layout.IMAGES).exists():
+        sizes["images"] = len(read_matrix(folder / layout.IMAGES))
     return sizes | {"mapped_mb": inputs.stat().st_size / 1e6 if inputs.exists() else 0}
 
 

@@ -22,12 +22,15 @@ def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> N
     # The launcher's own lock ends with its process, so nothing is ever left to unlock.
     command += ["--nolock", "--rerun-incomplete", "--scheduler", "greedy", *arguments]
     log.parent.mkdir(exist_ok=True)
-    errors = []
+    errors, environment = [], dict(os.environ)
+    if data := environment.get("GHOST_DATA"):
+        environment["GHOST_DATA"] = str(Path(data).expanduser().absolute())
     with (
         log.open("wb") as chatter,
         subprocess.Popen(
             command,
             cwd=folder,
+            env=environment,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=chatter,

@@ -28,6 +28,7 @@ def shortlist(
     ghost: np.ndarray,
     neighbours: np.ndarray,
     ridges: list[np.ndarray],
+    linear: np.ndarray,
 ) -> Evidence:
     """Keep the label and its closest rivals out of [rows, classes] distances and votes."""
     overall = ridges[0] + neighbours - strict
@@ -39,6 +40,7 @@ def shortlist(
 
     signals = [("strict", -np.take_along_axis(strict, candidates, 1))]
     signals.append(("ghost", -np.take_along_axis(ghost, candidates, 1)))
+    signals.append(("linear", np.take_along_axis(linear, candidates, 1).clip(min=-1000)))
     for judge, votes in (("neighbours", neighbours), *(("ridge", ridge) for ridge in ridges)):
         share = np.take_along_axis(votes, candidates, 1)
         signals += [(judge, share), (judge, np.log(share.clip(min=0) + VOTE_FLOOR))]

@@ -64,9 +64,18 @@ def self_check_findings(recovery: dict[str, int] | None) -> list[str]:
     ]
 
 
-def unlearnt_findings(names: list[str]) -> list[str]:
+def unlearnt_findings(names: list[str], learnt_nothing: bool) -> list[str]:
+    if learnt_nothing:
+        return [
+            "No label was judged: the models do little better than guessing. Try another backbone "
+            "or more epochs; with --features, check that its rows are in the source's order."
+        ]
     listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-    return [f"Not judged, for too few training images to learn from: {listed}."] if names else []
+    return (
+        [f"Not judged, being too rare or too like another class to learn: {listed}."]
+        if names
+        else []
+    )
 
 
 def overlap_findings(overlap: pa.Table) -> list[str]:

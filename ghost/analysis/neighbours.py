@@ -39,28 +39,30 @@ class Projection:
         return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
 
 
-def nearest(vectors: np.ndarray, among: int, count: int) -> np.ndarray:
-    """Each row's `count` nearest other rows among the first `among`.
+def nearest(vectors: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+    """Each row's `count` nearest other rows out of `among`; -1 where there are too few.
 
-    The vectors must be in random order. Missing neighbours are -1.
+    The vectors must be in random order.
     """
     import faiss  # it cannot share a process with torch on every platform
 
     size = vectors.shape[1]
     index: Any = faiss.IndexFlatL2(size)
-    if among > EXACT_SEARCH_ROWS:
+    if len(among) > EXACT_SEARCH_ROWS:
         # Cells of a fixed size, found through a graph, keep the search near linear in the rows.
-        cells, threads = among // ROWS_PER_CELL, faiss.omp_get_max_threads()
+        cells, threads = len(among) // ROWS_PER_CELL, faiss.omp_get_max_threads()
         index = faiss.IndexIVFFlat(faiss.IndexHNSWFlat(size, 32), size, cells)
         index.nprobe, index.cp.min_points_per_centroid = CELLS_SEARCHED, 1
         faiss.omp_set_num_threads(1)  # a graph built in parallel differs from run to run
-        index.train(vectors[: 24 * cells])
+        index.train(vectors[among[: 24 * cells]])
         faiss.omp_set_num_threads(threads)
-    index.add(vectors[:among])
+    for block in blocks(len(among), 65_536):
+        index.add(vectors[among[block]])
 
     found = np.empty((len(vectors), count), np.int32)
     for block in blocks(len(vectors), 16_384):
-        _, rows = index.search(vectors[block], count + 1)
+        _, places = index.search(vectors[block], count + 1)
+        rows = np.where(places < 0, -1, among[places])
         is_self = rows == np.arange(block.start, block.stop)[:, None]
         others = np.argsort(is_self, axis=1, kind="stable")[:, :count]
         found[block] = np.take_along_axis(rows, others, 1)

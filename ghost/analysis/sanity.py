@@ -36,8 +36,8 @@ def summarise_ghosts(classes: np.ndarray, distances: np.ndarray, threshold: floa
     )
 
 
-def in_sanity(ghosts: Ghosts, is_train: np.ndarray, threshold: float) -> np.ndarray:
-    return is_train & ghosts.unanimous & (ghosts.mean < threshold)
+def agreed_within(ghosts: Ghosts, threshold: float) -> np.ndarray:
+    return ghosts.unanimous & (ghosts.mean < threshold)
 
 
 def sanity_cells(table: pa.Table) -> pa.Table:

@@ -11,6 +11,7 @@ NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
 SURE_FROM = 0.9
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
+BARELY_ABOVE_CHANCE = 0.15
 
 
 def chance_wrong(with_label: np.ndarray) -> np.ndarray:
@@ -39,13 +40,27 @@ def fits_no_class(
     return (missed & (from_image[:, 0] < 0.5)) | guessed
 
 
-def unlearnt_classes(
+def recognised_shares(
     labels: np.ndarray, from_image: np.ndarray, is_train: np.ndarray, classes: int
-) -> np.ndarray:
-    """Classes with too few examples for doubt about their images to mean anything."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each class's training images, and the share of them in which the judges see their label."""
     examples = np.bincount(labels[is_train], minlength=classes)
     recognised = np.bincount(labels[is_train & (from_image.argmax(axis=1) == 0)], minlength=classes)
-    return (examples < FEWEST_EXAMPLES) | ((examples < SMALL_CLASS) & (2 * recognised < examples))
+    return examples, recognised / examples.clip(min=1)
+
+
+def learnt_nothing(examples: np.ndarray, recognised: np.ndarray) -> bool:
+    """The judges do little better than guessing, as with features in the wrong order."""
+    shares = recognised[examples >= FEWEST_EXAMPLES]
+    return len(shares) > 1 and shares.mean() < BARELY_ABOVE_CHANCE + (
+        1 - BARELY_ABOVE_CHANCE
+    ) / len(shares)
+
+
+def unlearnt_classes(examples: np.ndarray, recognised: np.ndarray) -> np.ndarray:
+    """Classes so rare or so seldom recognised that doubt about one image means nothing."""
+    needed = np.where(examples < SMALL_CLASS, 0.5, 0.25)
+    return (examples < FEWEST_EXAMPLES) | (recognised < needed)
 
 
 def decide(

@@ -31,8 +31,8 @@ from ghost.training.hardware import describe_hardware
 
 OURS = "ghost-loss"
 ABLATIONS = {
-    "without ghost networks": {"strict", "neighbours", "ridge"},
-    "without strict networks": {"ghost", "neighbours", "ridge"},
+    "without ghost networks": {"strict", "neighbours", "ridge", "linear"},
+    "without strict networks": {"ghost", "neighbours", "ridge", "linear"},
     "networks alone": {"strict", "ghost"},
 }
 
@@ -57,7 +57,7 @@ def _noises(
         if share := shares[kind]:
             path = scratch / f"{kind}.npz"
             names = {f"train/{i}": str(name) for i, name in enumerate(plant(truth, share, path))}
-            yield Noise(f"{kind} {share:.0%}", str(path), names, {"features": None})
+            yield Noise(f"{kind} {share:.0%}", str(path), names)
 
 
 def _ours(table: pa.Table, seconds: float | None) -> Finding:
@@ -128,6 +128,8 @@ def run_detection_benchmark(
     """`shares` says how many errors to plant, for the kinds `random` and `swaps`."""
     if not (label_columns and truth_column) and not any(shares.values()):
         raise GhostError("give --truth-column and --label-column, or --plant, or --swap")
+    if settings["features"] and any(shares.values()):
+        raise GhostError("--plant and --swap make a new source, which --features does not fit")
     scratch = out / "detection"
     truth = decode(source, scratch / "truth", label_column=truth_column)
     rows = []

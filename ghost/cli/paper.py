@@ -46,11 +46,14 @@ def relabel(
     """Train with one image relabelled, for the proof of concept."""
     from ghost.files.receipts import write_receipt
     from ghost.paper.relabel import Relabelling, train_relabelled
+    from ghost.stages.train import sole_training_of
 
     case, seeds = Relabelling.open(folder, image, label), range(first, last + 1)
-    train_relabelled(case, ghosts, bool(decoder), seeds, device)
+    paths = [case.path(ghosts, bool(decoder), seed) for seed in seeds]
+    with sole_training_of(folder, paths):
+        train_relabelled(case, ghosts, bool(decoder), seeds, device)
     if receipt:
-        write_receipt(receipt, folder, [case.path(ghosts, bool(decoder), seed) for seed in seeds])
+        write_receipt(receipt, folder, paths)
 
 
 @app.command()

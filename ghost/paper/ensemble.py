@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ghost.analysis.sanity import Ghosts, summarise_ghosts
+from ghost.analysis.sanity import Ghosts, agreed_within, summarise_ghosts
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
@@ -29,7 +29,7 @@ class Ensemble:
         return cls(store, ghosts, notes, runs)
 
     def counted(self, threshold: float) -> np.ndarray:
-        return self.ghosts.unanimous & (self.ghosts.mean < threshold)
+        return agreed_within(self.ghosts, threshold)
 
     def matrix(self, threshold: float) -> np.ndarray:
         """counts[ghost class, label]."""

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.analysis.findings import matrix_findings
-from ghost.analysis.sanity import in_sanity, sanity_cells, summarise_ghosts
+from ghost.analysis.sanity import agreed_within, sanity_cells, summarise_ghosts
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.arrow import write_arrow
@@ -28,7 +28,7 @@ def aggregate(folder: Path, seeds: int, threshold: float) -> None:
     classes, distances, _ = read_ensemble(folder, seeds)
     ghosts = summarise_ghosts(classes, distances, threshold)
     # With two classes the other one is always the ghost, and the rule says nothing.
-    counted = in_sanity(ghosts, store.is_train, threshold) & (len(store.classes) > 2)
+    counted = agreed_within(ghosts, threshold) & store.is_train & (len(store.classes) > 2)
     table = pa.table(
         {
             **{name: store.index[name] for name in ("id", "split", "index", "label")},

@@ -27,7 +27,9 @@ def conclude(folder: Path, self_check: bool) -> None:
         for name in ("candidates", "from_image", "with_label", "misfit", "isolation")
     )
     labels, classes = store.labels, store.classes
-    unlearnt = verdicts.unlearnt_classes(labels, from_image, store.is_train, len(classes))
+    record = verdicts.recognised_shares(labels, from_image, store.is_train, len(classes))
+    blind = verdicts.learnt_nothing(*record)
+    unlearnt = verdicts.unlearnt_classes(*record) | blind
     judged = ~unlearnt[labels]
     # The label is all that is known of an image that cannot be judged.
     with_label = np.where(judged[:, None], with_label, candidates == labels[:, None])
@@ -39,7 +41,7 @@ def conclude(folder: Path, self_check: bool) -> None:
     rival, rival_fit = verdicts.best_rival(candidates, from_image)
     no_class = verdicts.fits_no_class(from_image, misfit, isolation, store.is_train)
     verdict = verdicts.decide(p_wrong, rival_fit, no_class, ~judged)
-    fits_rival = judged & ~no_class & (rival_fit >= verdicts.RIVAL_FITS_FROM)
+    fits_rival = ~no_class & (rival_fit >= verdicts.RIVAL_FITS_FROM) & (not blind)
     overlap = overlapping_classes(labels, rival, fits_rival, classes)
 
     names = pa.array(classes)
@@ -55,7 +57,7 @@ def conclude(folder: Path, self_check: bool) -> None:
     notes["findings"] = [
         *findings.label_findings(p_wrong[judged], verdict),
         *findings.self_check_findings(recovery),
-        *findings.unlearnt_findings([classes[k] for k in np.flatnonzero(unlearnt)]),
+        *findings.unlearnt_findings([classes[k] for k in np.flatnonzero(unlearnt)], blind),
         *notes["findings"],
         *findings.overlap_findings(overlap),
         *findings.twin_findings(read_arrow(folder / layout.TWINS)[0]),

@@ -23,7 +23,7 @@ OVERHEAD_SECONDS = 40
 def with_sizes(store: Store, plan: Plan) -> Plan:
     """Loading a pretrained backbone here also downloads it, while a network is at hand."""
     side, channels = store.images.shape[-2:]
-    sizes = {"images": len(store), "feature_seconds": 0.0}
+    sizes = {"feature_seconds": 0.0}
     if plan.recipe.network != HEAD:
         sizes["side"] = side = scratch_side(plan.recipe.network, side)
         shape: tuple[int, ...] = (channels, side, side)

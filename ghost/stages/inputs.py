@@ -9,7 +9,7 @@ from PIL import Image
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.matrix import blocks, write_matrix
+from ghost.files.matrix import blocks, read_matrix, write_matrix
 from ghost.stages.choose import LARGEST_SCRATCH_SIDE, open_features
 from ghost.stages.plan import Plan
 from ghost.stages.rows import Rows
@@ -38,20 +38,26 @@ def resized(images: np.ndarray, side: int) -> np.ndarray:
 
 
 def write_inputs(folder: Path, device: str) -> None:
-    store, plan = Store.open(folder), Plan.read(folder)
+    store, plan, path = Store.open(folder), Plan.read(folder), folder / layout.INPUTS
     rows = Rows.of(store)
+    write_matrix(path, len(rows), _inputs(store, plan, rows, device))
+    trained = read_matrix(path)[: rows.train]
+    if all((row == trained[0]).all() for row in trained):
+        what = "features" if plan.features else "pixels"
+        raise GhostError(f"all training images have the same {what}, so nothing can be learnt")
+
+
+def _inputs(store: Store, plan: Plan, rows: Rows, device: str) -> Iterator[np.ndarray]:
     if plan.recipe.network != HEAD:
         side = scratch_side(plan.recipe.network, store.images.shape[1])
-        parts = (resized(store.images[rows.order[b]], side) for b in blocks(len(rows), BLOCK // 4))
-        write_matrix(folder / layout.INPUTS, len(rows), parts)
-        return
+        return (resized(store.images[rows.order[b]], side) for b in blocks(len(rows), BLOCK // 4))
     if plan.features:
         features, positions = open_features(plan.features, store)
     else:
         from ghost.stages.features import cached_features  # the only path that needs torch
 
         features, positions = cached_features(store, plan, device)
-    write_matrix(folder / layout.INPUTS, len(rows), _standardised(features, positions, store, rows))
+    return _standardised(features, positions, store, rows)
 
 
 def _standardised(

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ghost.analysis.discriminant import HeldOutDiscriminant
 from ghost.analysis.evidence import Evidence, joined, shortlist
 from ghost.analysis.neighbours import neighbour_votes
 from ghost.analysis.noise import infer_beliefs
@@ -18,7 +19,7 @@ from ghost.files.atomic import write_text
 from ghost.files.matrix import blocks, read_matrix
 from ghost.files.runs import Scores, read_run
 from ghost.stages.plan import Plan
-from ghost.stages.rows import Rows
+from ghost.stages.rows import Originals, Rows
 from ghost.training.recipe import FOLDS
 
 RIDGE_PENALTIES = (1.0, 8.0)
@@ -34,14 +35,20 @@ def gather_evidence(folder: Path, rows: Rows, planted: bool = False) -> Evidence
     )
     neighbours = to_array(read_arrow(folder / layout.NEIGHBOURS)[0]["neighbours"])
     descriptors = read_matrix(folder / layout.DESCRIPTORS)
-    ridge = LeaveOneOutRidge(descriptors, labels[: rows.train], rows.classes)
+    originals = Originals.find(read_matrix(folder / layout.INPUTS), rows)
+    trained, points = originals.trained, descriptors[originals.trained]
+    ridge = LeaveOneOutRidge(points, labels[trained], rows.classes)
+    linear = HeldOutDiscriminant(points, labels[trained], originals.folds[trained], rows.classes)
+    del points
+    fitted_as = np.where(originals.folds < 0, -1, labels[originals.of])
     parts = [
         shortlist(
             labels[block],
             _held_out_distances(strict, rows.order[block], rows.classes),
             _held_out_distances(ghost, rows.order[block], rows.classes),
             neighbour_votes(neighbours[block], labels, rows.classes),
-            ridge.votes(block, RIDGE_PENALTIES),
+            ridge.votes(descriptors[block], fitted_as[block], RIDGE_PENALTIES),
+            linear.scores(descriptors[block], originals.folds[block]),
         )
         for block in blocks(len(rows), min(4096, CELLS_AT_ONCE // rows.classes))
     ]

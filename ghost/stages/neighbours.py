@@ -11,6 +11,7 @@ from ghost.files import layout
 from ghost.files.arrow import from_matrix, write_arrow
 from ghost.files.matrix import blocks, read_matrix, write_matrix
 from ghost.stages.inputs import BLOCK, STATISTICS_ROWS
+from ghost.stages.rows import Originals, Rows
 
 DESCRIPTOR_SIZE = 384
 PIXEL_DESCRIPTOR_SIZE = 64  # finer components of raw pixels are mostly noise
@@ -21,9 +22,10 @@ CLOSEST = 10
 
 def find_neighbours(folder: Path) -> None:
     store, inputs = Store.open(folder), read_matrix(folder / layout.INPUTS)
-    train = int(store.is_train.sum())
+    originals = Originals.find(inputs, Rows.of(store))
+    trained = originals.trained
     size = DESCRIPTOR_SIZE if inputs.ndim == 2 else PIXEL_DESCRIPTOR_SIZE
-    project = Projection.fit(inputs[: min(train, STATISTICS_ROWS)], size)
+    project = Projection.fit(inputs[trained[:STATISTICS_ROWS]], size)
     # Half-way to whitened: no few components decide who is near, and noise is not blown up.
     weights = project.deviations[:SEARCH_SIZE] ** -0.5
     searched = np.empty((len(inputs), len(weights)), np.float32)
@@ -36,7 +38,7 @@ def find_neighbours(folder: Path) -> None:
     write_matrix(
         folder / layout.DESCRIPTORS, len(inputs), map(describe, blocks(len(inputs), BLOCK))
     )
-    found = nearest(searched, train, min(NEIGHBOURS, train - 1))
+    found = nearest(searched, trained, min(NEIGHBOURS, len(trained) - 1))[originals.of]
     apart = isolation(inputs, found[:, :CLOSEST])
     table = pa.table({"neighbours": from_matrix(found), "isolation": apart})
     write_arrow(folder / layout.NEIGHBOURS, table, classes=store.classes, settings={})

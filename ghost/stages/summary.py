@@ -18,12 +18,9 @@ FILES = {
 }
 
 
-def summary(folder: Path) -> str:
-    """Leaves out the verdicts if only the matrix was brought up to date."""
-    ghosts, audit = folder / layout.GHOSTS, folder / layout.AUDIT
-    since = ghosts.stat().st_mtime_ns
-    is_whole = audit.exists() and audit.stat().st_mtime_ns >= since
-    notes = read_arrow(audit if is_whole else ghosts)[1]
+def summary(folder: Path, is_whole: bool) -> str:
+    """Unless `is_whole`, only the matrix was brought up to date."""
+    notes = read_arrow(folder / (layout.AUDIT if is_whole else layout.GHOSTS))[1]
     indents = {"initial_indent": "  - ", "subsequent_indent": "    "}
     findings = [textwrap.fill(finding, 100, **indents) for finding in notes["findings"]]  # type: ignore[arg-type]
     files = [

@@ -1,7 +1,8 @@
 """Training the runs of one job, and skipping those that are finished."""
 
 import time
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,7 +16,7 @@ from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished, write_run
 from ghost.stages.plan import ENSEMBLE, ROLES, Plan, run_count, run_name
 from ghost.stages.progress import Progress
-from ghost.stages.rows import Rows
+from ghost.stages.rows import Originals, Rows
 from ghost.training.checkpoint import checkpoint_path, saved_epochs
 from ghost.training.data import Data, Member
 from ghost.training.device import claim_device, prepare_cpu
@@ -31,12 +32,20 @@ def train_runs(folder: Path, role: str, numbers: range, seeds: int, device: str)
     """`seeds` is the size of the whole ensemble, for the estimate of the time left."""
     plan = Plan.read(folder)
     paths = {number: plan.run_path(folder, role, number) for number in numbers}
-    with ExitStack() as held:
-        # A job that outlived its audit may still be at work on these runs: wait for it.
-        for path in paths.values():
-            held.enter_context(FileLock(folder / layout.LOCKS / f"{plan.key}-{path.stem}.lock"))
+    with sole_training_of(folder, paths.values()):
         if missing := [number for number, path in paths.items() if not is_finished(path)]:
-            _train(folder, plan, role, missing, seeds, held.enter_context(claim_device(device)))
+            with claim_device(device) as claimed:
+                _train(folder, plan, role, missing, seeds, claimed)
+
+
+@contextmanager
+def sole_training_of(folder: Path, runs: Iterable[Path]) -> Iterator[None]:
+    """A job that outlived its audit may still be at work on these runs: wait for it."""
+    with ExitStack() as held:
+        for run in runs:
+            name = f"{run.parent.name}-{run.stem}.lock"
+            held.enter_context(FileLock(folder / layout.LOCKS / name))
+        yield
 
 
 def _train(
@@ -46,7 +55,8 @@ def _train(
     store, runs, kind = Store.open(folder), plan.runs(folder), ROLES[role]
     rows = Rows.of(store)
     labels = rows.planted_labels() if kind.planted else rows.labels
-    data = Data(read_matrix(folder / layout.INPUTS), labels, rows.classes, device, kind.ghost)
+    inputs = read_matrix(folder / layout.INPUTS)
+    data = Data(inputs, labels, rows.classes, device, kind.ghost)
     epoch_rows = rows.train * (FOLDS - 1) // FOLDS if kind.held_out else rows.train
 
     def share() -> float:
@@ -58,7 +68,7 @@ def _train(
     title = f"Training {seeds} seeds" if role == ENSEMBLE else f"Training the {role} folds"
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
     started = time.monotonic()
-    for trained in trainer.train([member_of(rows, role, number) for number in numbers]):
+    for trained in trainer.train(_members(inputs, rows, role, numbers)):
         for member, scores in zip(trained.members, score(trained, data), strict=True):
             write_run(
                 runs / f"{member.name}.arrow",
@@ -75,10 +85,20 @@ def _train(
     print(f"Trained and scored {what} in {time.monotonic() - started:.1f} s", flush=True)
 
 
-def member_of(rows: Rows, role: str, number: int) -> Member:
-    name, everything = run_name(role, number), np.arange(len(rows))
+def _members(inputs: np.ndarray, rows: Rows, role: str, numbers: list[int]) -> list[Member]:
+    everything = np.arange(len(rows))
     if not ROLES[role].held_out:
-        return Member(name, number, everything[: rows.train], everything)
-    seed = FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost + number
-    trained = np.flatnonzero(rows.folds != number)
-    return Member(name, seed, trained, np.setdiff1d(everything, trained))
+        return [Member(run_name(role, n), n, everything[: rows.train], everything) for n in numbers]
+    folds, first_seed = (
+        Originals.find(inputs, rows).folds,
+        FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost,
+    )
+    return [
+        Member(
+            run_name(role, fold),
+            first_seed + fold,
+            np.flatnonzero(folds[: rows.train] != fold),
+            np.flatnonzero((folds == fold) | (folds < 0)),
+        )
+        for fold in numbers
+    ]

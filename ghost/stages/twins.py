@@ -56,5 +56,5 @@ def _candidate_pairs(store: Store) -> np.ndarray:
     vectors = np.concatenate(
         [project(part) for block in blocks(len(order), 16_384) for part in thumbnails(order[block])]
     )
-    neighbours = nearest(vectors, len(vectors), min(NEIGHBOURS, len(vectors) - 1))
+    neighbours = nearest(vectors, np.arange(len(vectors)), min(NEIGHBOURS, len(vectors) - 1))
     return np.sort(order[distinct_pairs(neighbours)], axis=1)

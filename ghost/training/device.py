@@ -12,6 +12,8 @@ from filelock import FileLock, Timeout
 
 from ghost.errors import GhostError
 
+JOBS_PER_GPU = 2
+
 
 def choose_device(name: str) -> torch.device:
     if name not in ("auto", "cpu", "cuda"):
@@ -22,12 +24,12 @@ def choose_device(name: str) -> torch.device:
 
 
 @contextmanager
-def claim_slot(folder: Path) -> Iterator[int]:
-    """The lowest number that no living process holds."""
-    for slot in itertools.count():
-        lock = FileLock(folder / f"{slot}.lock", blocking=False)
+def claim_slot(locks: list[Path]) -> Iterator[int]:
+    """The position of the first lock that no living process holds; waits until there is one."""
+    for slot, path in itertools.cycle(enumerate(locks)):
+        lock = FileLock(path)
         try:
-            lock.acquire()
+            lock.acquire(timeout=0.1)
         except Timeout:
             continue
         try:
@@ -46,8 +48,12 @@ def claim_device(choice: str) -> Iterator[torch.device]:
     scratch = Path(tempfile.gettempdir()) / f"ghost-loss-{os.getuid()}"
     # Triton's default cache is in the home folder, where jobs race over NFS.
     os.environ.setdefault("TRITON_CACHE_DIR", str(scratch / "triton"))
-    with claim_slot(scratch / "gpus") as slot:
-        device = torch.device("cuda", slot % torch.cuda.device_count())
+    torch.backends.cudnn.deterministic = True
+    # By UUID, since a scheduler numbers each job's GPUs from 0.
+    gpus = [torch.cuda.get_device_properties(i).uuid for i in range(torch.cuda.device_count())]
+    locks = [scratch / f"{gpu}-{job}.lock" for job in range(JOBS_PER_GPU) for gpu in gpus]
+    with claim_slot(locks) as slot:
+        device = torch.device("cuda", slot % len(gpus))
         torch.cuda.set_device(device)
         yield device
 

@@ -15,6 +15,8 @@ TOLERANCE = 0.25
 
 
 def capture(step: Step, rows: Tensor) -> StepFunction:
+    if not step.data.values.is_cuda:
+        return step  # a graph cannot fetch batches from the host
     fixed_rows, fixed_rate = rows.clone(), torch.zeros((), device=rows.device)
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
@@ -60,12 +62,12 @@ def checked(
         for got, wanted in zip(effects(fast), expected, strict=True):
             if not (got - wanted).norm() <= TOLERANCE * wanted.norm():
                 raise RuntimeError("it disagrees with the plain step")
-    except RuntimeError as error:
+    except Exception as error:  # Triton's compiler raises kinds of its own
         print(f"Warning: the fast GPU step is off ({error}); training in plain float32")
         return plain, "plain"
     finally:
         rewind()
-    return fast, "cuda graph"
+    return fast, "eager" if fast is step else "cuda graph"
 
 
 def _joined(tensors: list[Tensor]) -> Tensor:

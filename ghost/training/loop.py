@@ -90,7 +90,7 @@ class Trainer:
             print(f"Resuming {', '.join(m.name for m in members)} after epoch {done}", flush=True)
         take_step: StepFunction = step
         mode = "eager"
-        if self.data.values.is_cuda:  # a graph cannot fetch batches from the host
+        if device.type == "cuda":
             take_step, mode = checked(step, self._batches(members, 0)[0])
 
         saved_at = time.monotonic()

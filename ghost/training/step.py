@@ -29,8 +29,8 @@ class Step:
         return [*weights, *self.first_moments, *self.second_moments, *self.counts, self.loss_sums]
 
     def __call__(self, rows: Tensor, rate: float | Tensor, *, plain: bool = False) -> None:
-        """Train on rows [B, members]. `plain` takes float32 and the reference loss."""
-        self._update(self._gradients(rows, plain), rate)
+        """Train on rows [B, members]. `plain` is float32, the reference loss, unfused Adam."""
+        self._update(self._gradients(rows, plain), rate, fused=not plain)
 
     def _gradients(self, rows: Tensor, plain: bool) -> tuple[Tensor, ...]:
         size, members = rows.shape
@@ -56,7 +56,7 @@ class Step:
         )
 
     @torch.no_grad()
-    def _update(self, gradients: tuple[Tensor, ...], rate: float | Tensor) -> None:
+    def _update(self, gradients: tuple[Tensor, ...], rate: float | Tensor, fused: bool) -> None:
         if self.recipe.weight_decay:
             torch._foreach_mul_(self.decayed, 1 - rate * self.recipe.weight_decay)  # type: ignore[arg-type]
         # The fused kernel walks memory, so each gradient must lie as its parameter does.
@@ -71,7 +71,8 @@ class Step:
             self.second_moments,
             [],
             self.counts,
-            fused=True,
+            fused=fused,
+            foreach=False,
             amsgrad=False,
             beta1=0.9,
             beta2=self.recipe.second_moment_decay,

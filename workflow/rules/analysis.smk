@@ -2,6 +2,7 @@ rule aggregate:
     """The paper's rule over the seeds."""
     input:
         receipts(ENSEMBLE),
+        out(layout.INDEX),
     output:
         out(layout.GHOSTS),
         out(layout.SANITY_CSV),
@@ -108,6 +109,7 @@ rule conclude:
         out(layout.GHOSTS),
         out(layout.BELIEFS),
         out(layout.TWINS),
+        out(layout.INDEX),
         self_check_result,
     output:
         out(layout.AUDIT),

@@ -189,9 +189,9 @@ def print_findings():
     """`ghost audit` prints its own."""
     from ghost.stages.summary import summary
 
-    names = {job.wildcards.get("name") for job in workflow.dag.jobs if job.name == "aggregate"}
-    for name in sorted(names - {None}):
-        print(summary(folder_named(name)), flush=True)
+    jobs = {(job.name, job.wildcards.get("name")) for job in workflow.dag.jobs}
+    for name in sorted(name for rule, name in jobs if rule == "aggregate" and name):
+        print(summary(folder_named(name), is_whole=("conclude", name) in jobs), flush=True)
 
 
 if workflow.is_main_process:
