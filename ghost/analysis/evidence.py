@@ -15,6 +15,7 @@ class Evidence:
     judges: tuple[str, ...]  # who gave each of the S signals
     clarity: np.ndarray  # [rows]: the lead of the best class over the second
     misfit: np.ndarray  # [rows]: how badly the best class fits, by the kinder of two judges
+    distinct: np.ndarray | None = None  # rows that repeat no earlier image and label; None for all
 
     def only(self, judges: set[str]) -> "Evidence":
         kept = [i for i, judge in enumerate(self.judges) if judge in judges]

@@ -37,6 +37,8 @@ JUDGES_ERROR_RATE = 0.04
 LINEAR_SHARE = 1 / 3
 SHARPENING, MOST_SHARPENING, HUMAN_LOOKALIKES = 12, 2.5, 0.2
 
+Selection = slice | np.ndarray
+
 
 @dataclass(frozen=True)
 class Beliefs:
@@ -49,7 +51,8 @@ class Beliefs:
 class _Model:
     def __init__(self, evidence: Evidence, train: int, classes: int) -> None:
         self.evidence, self.classes = evidence, classes
-        self.fitted = slice(0, min(train, FITTED_ROWS))
+        distinct = np.arange(train) if evidence.distinct is None else evidence.distinct
+        self.fitted = distinct[distinct < train][:FITTED_ROWS]
         deviations = evidence.signals[self.fitted].std(axis=(0, 1), dtype=np.float64)
         self.scales = torch.tensor(1 / deviations.clip(min=1e-2), dtype=torch.float32)
         self.clarities = np.sort(evidence.clarity[self.fitted])
@@ -63,11 +66,11 @@ class _Model:
         }
         self.values = {name: torch.zeros(sizes.get(name, 1)) for name in PRIOR_DEVIATIONS}
 
-    def _pair_codes(self, block: slice) -> np.ndarray:
+    def _pair_codes(self, block: Selection) -> np.ndarray:
         candidates = self.evidence.candidates[block].astype(np.int64)
         return candidates * self.classes + candidates[:, :1]
 
-    def inputs(self, block: slice) -> tuple[Tensor, ...]:
+    def inputs(self, block: Selection) -> tuple[Tensor, ...]:
         codes = self._pair_codes(block)
         pair = np.searchsorted(self.pairs, codes).clip(max=len(self.pairs) - 1)
         pair[self.pairs[pair] != codes] = len(self.pairs)
@@ -113,7 +116,7 @@ class _Model:
     def mean_rate(self, untrained: bool = False) -> float:
         return float(self.rates(untrained).numpy()[self.evidence.candidates[self.fitted, 0]].mean())
 
-    def fit(self, names: list[str], block: slice, untrained: bool) -> None:
+    def fit(self, names: list[str], block: Selection, untrained: bool) -> None:
         inputs = self.inputs(block)
         rows, labels = len(inputs[0]), inputs[1][:, 0]
         shares = torch.bincount(labels, minlength=self.classes) / rows
@@ -159,7 +162,7 @@ def _sharpness(model: _Model, logits: Tensor, emission: Tensor) -> float:
     return 1 + min(MOST_SHARPENING, SHARPENING * model.mean_rate() * float(humanness))
 
 
-def _linear_scores(evidence: Evidence, block: slice) -> Tensor:
+def _linear_scores(evidence: Evidence, block: Selection) -> Tensor:
     return torch.tensor(evidence.signals[block, :, evidence.judges.index("linear")]).float()
 
 

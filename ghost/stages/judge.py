@@ -1,6 +1,7 @@
 """Weighing all held-out evidence into each image's chance of belonging to each class."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -52,7 +53,8 @@ def gather_evidence(folder: Path, rows: Rows, planted: bool = False) -> Evidence
         )
         for block in blocks(len(rows), min(4096, CELLS_AT_ONCE // rows.classes))
     ]
-    return joined(parts)
+    _, distinct = np.unique(originals.of * rows.classes + labels, return_index=True)
+    return replace(joined(parts), distinct=np.sort(distinct))
 
 
 def _held_out_distances(folds: list[Scores], wanted: np.ndarray, classes: int) -> np.ndarray:
