@@ -3,18 +3,14 @@
     P(label | image) = sum over classes t of P(t | image) P(label | t)
 
 The first factor weighs the judges' evidence. The second has an error rate for each class, and a
-pull towards each other class. Bayes' rule then gives the chance of each true class, given the image
-and its label. docs/verdicts.md has the reasons for the constants.
+pull towards each other class. docs/verdicts.md has the reasons for the constants.
 """
-
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from ghost.analysis.evidence import Evidence
-from ghost.files.matrix import blocks
 
 FITTED_ROWS = 100_000
 PRIOR_DEVIATIONS = {
@@ -32,23 +28,13 @@ MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renam
 # in favour of errors: a share of the images assumed wrong, and a reward that grows with the rate.
 ASSUMED_ERRORS = 0.002
 ERROR_REWARD = 0.3
-# Around this rate, the fitted pattern of errors passes from the judges' own to the annotators'.
-JUDGES_ERROR_RATE = 0.04
-LINEAR_SHARE = 1 / 3
-SHARPENING, MOST_SHARPENING, HUMAN_LOOKALIKES = 12, 2.5, 0.2
 
 Selection = slice | np.ndarray
 
 
-@dataclass(frozen=True)
-class Beliefs:
-    """Chances for each of the evidence's candidates, [rows, C]."""
+class NoiseModel:
+    """The first `train` rows fit it; the others only set their own overall error rate."""
 
-    from_image: np.ndarray
-    with_label: np.ndarray
-
-
-class _Model:
     def __init__(self, evidence: Evidence, train: int, classes: int) -> None:
         self.evidence, self.classes = evidence, classes
         distinct = np.arange(train) if evidence.distinct is None else evidence.distinct
@@ -65,6 +51,9 @@ class _Model:
             "pair_pulls": len(self.pairs),
         }
         self.values = {name: torch.zeros(sizes.get(name, 1)) for name in PRIOR_DEVIATIONS}
+        self._fit([name for name in self.values if name != "untrained_rate"], self.fitted, False)
+        if (rows := len(evidence.candidates)) > train:
+            self._fit(["untrained_rate"], slice(train, min(rows, train + FITTED_ROWS)), True)
 
     def _pair_codes(self, block: Selection) -> np.ndarray:
         candidates = self.evidence.candidates[block].astype(np.int64)
@@ -116,7 +105,7 @@ class _Model:
     def mean_rate(self, untrained: bool = False) -> float:
         return float(self.rates(untrained).numpy()[self.evidence.candidates[self.fitted, 0]].mean())
 
-    def fit(self, names: list[str], block: Selection, untrained: bool) -> None:
+    def _fit(self, names: list[str], block: Selection, untrained: bool) -> None:
         inputs = self.inputs(block)
         rows, labels = len(inputs[0]), inputs[1][:, 0]
         shares = torch.bincount(labels, minlength=self.classes) / rows
@@ -141,57 +130,3 @@ class _Model:
 def _pick(values: Tensor, positions: Tensor) -> Tensor:
     """`values[positions]`, whose gradient is several times as slow."""
     return values.index_select(0, positions.flatten()).view(positions.shape)
-
-
-def _sharpness(model: _Model, logits: Tensor, emission: Tensor) -> float:
-    """How much surer to be of the true class than of the label that an annotator would give.
-
-    Mistakes that follow the look of an image are fitted as doubt about its class. The more errors
-    fall on an image's runner-up class, as people's do and random ones do not, the more of that
-    doubt is the annotators'.
-    """
-    if model.classes == 2:
-        return 1.0
-    p_wrong = (logits + emission).softmax(1)[:, 1:].sum(1)
-    is_runner_up = (logits[:, 1:] > logits[:, :1]).sum(1) <= 1
-    share, chance = (
-        float(p_wrong[is_runner_up].sum() / (p_wrong.sum() + 1e-9)),
-        1 / (model.classes - 1),
-    )
-    humanness = np.clip((share - chance) / (1 - chance) / HUMAN_LOOKALIKES, 0, 1)
-    return 1 + min(MOST_SHARPENING, SHARPENING * model.mean_rate() * float(humanness))
-
-
-def _linear_scores(evidence: Evidence, block: Selection) -> Tensor:
-    return torch.tensor(evidence.signals[block, :, evidence.judges.index("linear")]).float()
-
-
-def infer_beliefs(evidence: Evidence, train: int, classes: int) -> Beliefs:
-    """The first `train` rows fit the model; the others only set their own overall error rate."""
-    model, rows = _Model(evidence, train, classes), len(evidence.candidates)
-    model.fit([name for name in PRIOR_DEVIATIONS if name != "untrained_rate"], model.fitted, False)
-    if rows > train:
-        model.fit(["untrained_rate"], slice(train, min(rows, train + FITTED_ROWS)), True)
-
-    logits, emission = model.terms(model.inputs(model.fitted), False)
-    sharpness, trust = (
-        _sharpness(model, logits, emission),
-        1 / (1 + (JUDGES_ERROR_RATE / model.mean_rate()) ** 4),
-    )
-    # The likelihood cares little for the far tail, which is where the surest errors lie.
-    has_linear = "linear" in evidence.judges
-    if has_linear:
-        spread = _linear_scores(evidence, model.fitted).std(1).mean().clamp(min=1e-2)
-        linear_scale = logits.std(1).mean() / spread
-
-    from_image, with_label = (np.empty(evidence.candidates.shape, np.float32) for _ in range(2))
-    for first, count, untrained in ((0, train, False), (train, rows - train, True)):
-        for part in blocks(count, 65_536):
-            block = slice(first + part.start, first + part.stop)
-            logits, emission = model.terms(model.inputs(block), untrained)
-            from_image[block] = logits.softmax(1).numpy()
-            if has_linear:
-                logits = logits.lerp(linear_scale * _linear_scores(evidence, block), LINEAR_SHARE)
-            emission = model.even_emission(len(logits), untrained).lerp(emission, trust)
-            with_label[block] = (sharpness * logits + emission).softmax(1).numpy()
-    return Beliefs(from_image, with_label)

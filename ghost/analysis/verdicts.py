@@ -30,11 +30,11 @@ def fits_no_class(
 ) -> np.ndarray:
     """Missed by every class, and an outlier too: noisy labels alone make every class fit badly."""
 
-    def is_outlier(values: np.ndarray, ranges: float = 1.5) -> np.ndarray:
+    def is_outlier(values: np.ndarray, ranges: float) -> np.ndarray:
         low, high = np.quantile(values[is_train], [0.25, 0.75])
         return values > high + ranges * (high - low)
 
-    missed = (misfit > NEARER_TO_A_MISS) & (is_outlier(misfit) | is_outlier(isolation))
+    missed = (misfit > NEARER_TO_A_MISS) & (is_outlier(misfit, 2) | is_outlier(isolation, 1.5))
     # Far from all training images, a judge's opinion is a guess.
     guessed = is_outlier(isolation, 3) & (from_image.max(axis=1) < SURE_FROM)
     return (missed & (from_image[:, 0] < 0.5)) | guessed

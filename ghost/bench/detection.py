@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from ghost.analysis.noise import infer_beliefs
+from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.verdicts import WRONG_ABOVE, chance_wrong
 from ghost.bench.baselines import area_under_margin, confident_learning
 from ghost.bench.planting import plant_random, plant_swaps

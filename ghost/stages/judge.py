@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.discriminant import HeldOutDiscriminant
 from ghost.analysis.evidence import Evidence, joined, shortlist
 from ghost.analysis.neighbours import neighbour_votes
-from ghost.analysis.noise import infer_beliefs
 from ghost.analysis.ridge import LeaveOneOutRidge
 from ghost.analysis.verdicts import chance_wrong, recovery
 from ghost.data.store import Store

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from audits import audited, clusters, write_source
+
+from ghost.bench import detection
+from ghost.bench.planting import plant_random, plant_swaps
+from ghost.bench.scale import run_scale_benchmark
+from ghost.bench.scores import Finding, scores
+from ghost.bench.training import OURS, PLAIN, run_training_benchmark
+from ghost.data.decode import decode
+from ghost.files.arrow import read_arrow
+
+
+def test_scores_by_hand():
+    wrong, chance = np.array([1, 0, 1, 0], bool), np.array([0.95, 0.65, 0.35, 0.05])
+    row = scores(wrong, Finding(chance, chance > 0.5, chance))
+    expected = {"ap": 5 / 6, "auroc": 0.75, "f1": 0.5, "calibration_error": 0.35}
+    assert {key: row[key] for key in expected} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(("plant", "changed"), [(plant_random, 10), (plant_swaps, 4)])
+def test_planting_changes_just_its_share(tmp_path, plant, changed):
+    store = decode(str(write_source(tmp_path, np.arange(100) % 5)[0]), tmp_path / "out")
+    truth = plant(store, 0.1, tmp_path / "planted.npz")
+    assert (np.load(tmp_path / "planted.npz")["labels"] != truth).sum() == changed
+
+
+def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch):
+    def audit(source, folder, features, **columns):
+        assert columns == {"label_column": "noisy"}
+        audited(source, folder, features, **columns)
+        return read_arrow(folder / "audit.arrow")[0]
+
+    monkeypatch.setattr(detection, "audit", audit)
+    truth = np.arange(200) % 4
+    noisy = np.where(np.arange(200) % 13, truth, (truth + 1) % 4)
+    source, features = write_source(tmp_path, truth, clusters(truth, 0.6), noisy=noisy)
+    shares = {"random": None, "swaps": None}
+    table = detection.run_detection_benchmark(
+        str(source), tmp_path / "bench", "labels", ["noisy"], shares, features=features
+    )
+    rows = {row["method"]: row for row in table.to_pylist()}
+    assert len(rows) == 8
+    assert {row["errors"] for row in rows.values()} == {16}
+    assert min(rows[m]["ap"] for m in ("ghost-loss", "cleanlab", "area under the margin")) > 0.95
+
+
+def test_the_training_table_compares_like_with_like(tmp_path):
+    rows = run_training_benchmark(tmp_path, "cpu", quick=True).to_pylist()
+    assert [row["implementation"] for row in rows] == [PLAIN, OURS] * 2
+    for plain, ours in zip(rows[::2], rows[1::2], strict=True):
+        assert (plain["rows"], plain["epochs"]) == (ours["rows"], ours["epochs"])
+        assert ours["vs_plain"] == ours["image_seeds_per_second"] / plain["image_seeds_per_second"]
+    assert "thread" in read_arrow(tmp_path / "training.arrow")[1]["hardware"]
+
+
+def test_every_step_runs_alone_and_is_measured(tmp_path):
+    rows = {row["step"]: row for row in run_scale_benchmark(tmp_path, quick=True).to_pylist()}
+    assert len(rows) == 12
+    assert rows["prepare"]["disk_mb"] == pytest.approx(300 * 384 * 2 / 1e6, rel=0.01)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".arrow", ".csv", ".png"]
