@@ -86,7 +86,8 @@ def _refuse_to_write_over(source: Source, folder: Path, features: str | None) ->
     ours = [
         folder.resolve() / name for name in (*layout.RESULTS, layout.WORK, layout.RUNS, layout.LOGS)
     ]
-    for given in filter(None, (source.form != "builtin" and source.location, features)):
+    location = None if source.form == "builtin" else source.location
+    for given in filter(None, (location, features)):
         if any(map(Path(given).resolve().is_relative_to, ours)):
             raise GhostError(f"the results would overwrite {given}; choose an --out elsewhere")
     is_ours = any(

@@ -1,4 +1,4 @@
-"""Build the C kernel for this processor, which takes a fraction of a second.
+"""Build a C kernel for this processor, which takes a fraction of a second.
 
 It is built in each process and never cached, so there is nothing to go stale, to race for on a
 shared disk, or to be loaded on a node with an older processor.
@@ -17,32 +17,49 @@ import torch
 
 from ghost.kernels.reference import HIT, MISS, TINY
 
-SOURCE = Path(__file__).with_name("cpu_kernel.c")
 # Nothing here lets the compiler reorder sums or assume that there is no NaN.
-_FLAGS = "-O3 -march=native -fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math"
+_LOSS_FLAGS = "-fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math"
+
+
+def _build(name: str, flags: list[str]) -> ctypes.CDLL | None:
+    """None where `$CC` or cc cannot build it."""
+    compiler = shlex.split(os.environ.get("CC") or "cc")
+    source = Path(__file__).with_name(f"{name}.c")
+    command = [*compiler, "-O3", "-march=native", *flags, "-shared", "-fPIC", str(source), "-lm"]
+    try:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            library = str(Path(folder, f"{name}.so"))
+            subprocess.run([*command, "-o", library], check=True, capture_output=True)
+            return ctypes.CDLL(library)
+    except (OSError, subprocess.CalledProcessError):
+        return None
 
 
 @cache
 def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., None] | None:
-    """The `run` of cpu_kernel.c, or None for other dtypes and where `$CC` or cc cannot build it."""
+    """The `run` of cpu_kernel.c, or None for other dtypes and without a compiler."""
     if dtype not in (torch.float32, torch.bfloat16):
         return None
     constants = {"N": n, "BF16": int(dtype == torch.bfloat16)}
     limits = {"HIT": HIT, "MISS": MISS, "TINY": TINY}
-    command = [
-        *shlex.split(os.environ.get("CC") or "cc"),
-        *_FLAGS.split(),
+    flags = [
+        *_LOSS_FLAGS.split(),
         *(f"-D{name}={value}" for name, value in constants.items()),
         *(f"-D{name}={value}f" for name, value in limits.items()),
-        *("-shared", "-fPIC", str(SOURCE), "-lm", "-o"),
     ]
-    try:
-        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-            library = str(Path(folder, "cpu_kernel.so"))
-            subprocess.run([*command, library], check=True, capture_output=True)
-            run = ctypes.CDLL(library).run
-    except (OSError, subprocess.CalledProcessError):
+    if not (library := _build("cpu_kernel", flags)):
         return None
+    run = library.run
     run.argtypes = [*[ctypes.c_void_p] * 7, *[ctypes.c_int64] * 4, ctypes.c_bool, ctypes.c_float]
     run.restype = None
     return run
+
+
+@cache
+def compiled_product() -> Callable[..., None] | None:
+    """The `accumulate` of convolution.c, or None without a compiler."""
+    if not (library := _build("convolution", ["-ffp-contract=fast"])):
+        return None
+    library.accumulate.argtypes = [*[ctypes.c_void_p] * 7, *[ctypes.c_int64] * 3]
+    library.accumulate.restype = None
+    return library.accumulate

@@ -65,6 +65,8 @@ def area_under_margin(features: np.ndarray, labels: np.ndarray, wrong: np.ndarra
     inputs, targets = torch.tensor(features), torch.tensor(labels)
     torch.manual_seed(0)
     layer = torch.nn.Linear(inputs.shape[1], int(targets.max()) + 1)
+    for parameter in layer.parameters():
+        torch.nn.init.zeros_(parameter)  # or the first margins are those of the random start
     optimiser = torch.optim.SGD(layer.parameters(), lr=0.002, momentum=0.9)
     total, rankings = torch.zeros(len(targets)), {}
     for epoch in range(1, max(MARGIN_EPOCHS) + 1):

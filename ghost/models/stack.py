@@ -13,9 +13,9 @@ from ghost.models.network import Network
 
 
 class StackedLinear(nn.Module):
-    def __init__(self, members: int) -> None:
+    def __init__(self, members: int, before_norm: bool) -> None:
         super().__init__()
-        self.members = members
+        self.members, self.before_norm = members, before_norm
         self.weight, self.bias = nn.Parameter(), nn.Parameter()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -23,7 +23,8 @@ class StackedLinear(nn.Module):
         weight = self.weight.unflatten(0, (self.members, -1))
         columns = inputs.T.unflatten(0, (self.members, -1))
         outputs = torch.baddbmm(self.bias.view(self.members, -1, 1), weight, columns)
-        return outputs.flatten(0, 1).T
+        rows = outputs.flatten(0, 1).T
+        return rows.contiguous() if self.before_norm else rows  # BatchNorm is slow on a transpose
 
 
 def can_stack(network: str) -> bool:
@@ -37,7 +38,7 @@ def stack(networks: list[Network]) -> Network:
     stacked = copy.deepcopy(networks[0])
     for name, layer in list(stacked.named_modules()):
         if isinstance(layer, nn.Linear):
-            stacked.set_submodule(name, StackedLinear(len(networks)))
+            stacked.set_submodule(name, StackedLinear(len(networks), name.startswith("head.")))
         elif isinstance(layer, nn.Conv2d):
             layer.groups = len(networks)
     states = [network.state_dict() for network in networks]

@@ -1,7 +1,9 @@
 """Which device a job uses."""
 
+import ctypes
 import itertools
 import os
+import platform
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,6 +15,7 @@ from filelock import FileLock, Timeout
 from ghost.errors import GhostError
 
 JOBS_PER_GPU = 2
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from malloc.h
 
 
 def choose_device(name: str) -> torch.device:
@@ -59,5 +62,10 @@ def claim_device(choice: str) -> Iterator[torch.device]:
 
 
 def prepare_cpu() -> None:
-    """Dead units decay into denormal numbers, which slow a CPU many times over."""
+    # Dead units decay into denormal numbers, which slow a CPU many times over.
     torch.set_flush_denormal(True)
+    if platform.libc_ver()[0] == "glibc":
+        # Or each step returns its activations to the system, and faults their pages in again.
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)

@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from ghost.errors import GhostError
 from ghost.kernels import resolve_backend
+from ghost.kernels.convolution import use_direct_convolutions
 from ghost.models.network import Network, seeded_network
 from ghost.models.stack import can_stack, stack
 from ghost.training.checkpoint import (
@@ -84,6 +85,8 @@ class Trainer:
         recipe, device, paths = self.recipe, self.data.device, self._paths(members)
         network = stack([self._network(member.seed) for member in members])
         network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if device.type == "cpu" and recipe.network == "small":
+            use_direct_convolutions(network.trunk)
         step = Step(network, self.data, recipe, len(members))
         if done:
             load_checkpoints(paths, step.state())

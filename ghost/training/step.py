@@ -58,7 +58,7 @@ class Step:
     @torch.no_grad()
     def _update(self, gradients: tuple[Tensor, ...], rate: float | Tensor, fused: bool) -> None:
         if self.recipe.weight_decay:
-            torch._foreach_mul_(self.decayed, 1 - rate * self.recipe.weight_decay)  # type: ignore[arg-type]
+            torch._foreach_mul_(self.decayed, 1 - rate * self.recipe.weight_decay)
         # The fused kernel walks memory, so each gradient must lie as its parameter does.
         aligned = [
             g if g.stride() == p.stride() else torch.empty_like(p).copy_(g)
