@@ -4,10 +4,9 @@ import shutil
 import pytest
 import torch
 from audits import require
-from torch import nn
 
 from ghost.kernels import convolution
-from ghost.kernels.convolution import DirectConv2d, use_direct_convolutions
+from ghost.kernels.convolution import DirectConvReLU, use_direct_convolutions
 from ghost.models.trunks import small
 
 
@@ -16,14 +15,16 @@ from ghost.models.trunks import small
 def test_the_trunk_keeps_its_values_and_gradients(shape, memory_format):
     require(shutil.which("cc"), "there is no C compiler")
     torch.manual_seed(0)
-    # Without the ReLUs, whose gradient jumps where rounding moves a value across 0.
-    trunk = nn.Sequential(*(layer for layer in small(shape[1]) if not isinstance(layer, nn.ReLU)))
+    trunk = small(shape[1])[1:]
+    # Sums of these are exact, so that rounding moves no value across a ReLU's corner.
+    for parameter in trunk.parameters():
+        parameter.data = torch.randint(-4, 5, parameter.shape) / 8
     exact = copy.deepcopy(trunk).double()
     use_direct_convolutions(trunk.to(memory_format=memory_format))
-    assert sum(isinstance(layer, DirectConv2d) for layer in trunk) == 2
+    assert sum(isinstance(layer, DirectConvReLU) for layer in trunk) == 2
     assert list(trunk.state_dict()) == list(exact.state_dict())
 
-    images = torch.rand(shape).contiguous(memory_format=memory_format)
+    images = (torch.randint(-4, 5, shape) / 4).contiguous(memory_format=memory_format)
     ours, theirs = trunk(images), exact(images.double())
     upstream = torch.randn_like(ours)
     got = ours, *torch.autograd.grad(ours, [*trunk.parameters()], upstream)
