@@ -10,7 +10,7 @@ all: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install torch==2.14.1 torchvision==0.29.1 -e '.[dev]'
+	$(BIN)/python -m pip install --no-compile torch==2.14.1 torchvision==0.29.1 -e '.[dev]'
 	touch $@
 
 test: $(INSTALLED)

@@ -190,7 +190,7 @@ def print_findings():
     from ghost.stages.summary import summary
 
     jobs = {(job.name, job.wildcards.get("name")) for job in workflow.dag.jobs}
-    for name in sorted(name for rule, name in jobs if rule == "aggregate" and name):
+    for name in sorted(name for step, name in jobs if step == "aggregate" and name):
         print(summary(folder_named(name), is_whole=("conclude", name) in jobs), flush=True)
 
 
