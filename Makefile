@@ -3,6 +3,9 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/installed
 
+# Every job of the workflow is a new interpreter, which should not compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: all test lint gpu gpu-data
 
 all: $(INSTALLED)
@@ -10,11 +13,11 @@ all: $(INSTALLED)
 
 $(INSTALLED): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --no-compile torch==2.14.1 torchvision==0.29.1 -e '.[dev]'
+	$(BIN)/python -m pip install torch==2.14.1 torchvision==0.29.1 -e '.[dev]'
 	touch $@
 
 test: $(INSTALLED)
-	$(BIN)/pytest -n 2 --dist loadfile
+	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
 lint: $(INSTALLED) build/package
 	$(BIN)/ruff check .

@@ -10,6 +10,12 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """The longest files start first, so that none is left to run alone at the end."""
+    longest = ("test_crashes", "test_slurm", "test_packaging", "test_workflow")
+    items.sort(key=lambda item: item.path.stem not in longest)
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu"):
         import torch

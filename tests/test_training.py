@@ -61,7 +61,7 @@ def test_a_seed_repeats_and_seeds_differ():
 
 
 def test_a_seed_does_not_depend_on_its_companions():
-    np.testing.assert_allclose(distances([2])[2], distances([0, 2, 5])[2], atol=1e-3)
+    np.testing.assert_allclose(distances([2])[2], distances([0, 2, 5])[2], atol=1e-6)
 
 
 class Killed(Exception):

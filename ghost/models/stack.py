@@ -33,7 +33,8 @@ def can_stack(network: str) -> bool:
 
 
 def stack(networks: list[Network]) -> Network:
-    if len(networks) == 1:
+    # A lone head takes the stacked form too, so that it rounds as it would among companions.
+    if len(networks) == 1 and any(isinstance(m, nn.Conv2d) for m in networks[0].modules()):
         return networks[0]
     stacked = copy.deepcopy(networks[0])
     for name, layer in list(stacked.named_modules()):
