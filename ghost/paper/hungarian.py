@@ -1,5 +1,6 @@
 """Abraham's experiments: groups of distinct digits, and choosing the padding without labels."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -57,13 +58,15 @@ def _svm_input(images: np.ndarray) -> np.ndarray:
 
 def _fit_svm(store: Store) -> Any:
     try:
-        from sklearn.calibration import CalibratedClassifierCV
         from sklearn.svm import SVC
     except ImportError as error:
-        raise GhostError("this experiment needs `pip install scikit-learn`") from error
+        raise GhostError("this experiment needs `pip install 'scikit-learn<1.11'`") from error
     rows = np.random.default_rng(0).permutation(np.flatnonzero(store.is_train))[:SVM_IMAGES]
-    svm = CalibratedClassifierCV(SVC(C=5, gamma=0.05), ensemble=False)
-    return svm.fit(_svm_input(store.images[rows]), store.labels[rows])
+    # The source's pairwise probabilities, which scikit-learn 1.11 drops. Its replacement
+    # calibrates vote counts, which say too little about a digit's second choice.
+    svm = SVC(C=5, gamma=0.05, probability=True, random_state=0)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        return svm.fit(_svm_input(store.images[rows]), store.labels[rows])
 
 
 def _accuracies(probabilities: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> list[dict]:
