@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from typer.testing import CliRunner
 
-from ghost import GhostError
+from ghost import GhostError, assign_distinct
 from ghost.cli import app
 from ghost.data.decode import decode
 from ghost.files import layout
@@ -105,3 +105,12 @@ def test_joint_labels_beat_single_ones(folder, tmp_path, monkeypatch):
         assert accuracy[model, "jointly"] > accuracy[model, "alone"] + 0.1
     [chosen] = [row for row in rows_of(tmp_path / "padding.csv") if row["chosen"] == "True"]
     assert chosen["padding"] in ("0", "2", "4")  # garments fill the frame, unlike digits
+
+
+def test_the_svm_knows_enough_of_second_choices_to_gain_from_groups(tmp_path):
+    sample = decode("fashion-sample", tmp_path)
+    images, labels = sample.images[~sample.is_train], sample.labels[~sample.is_train]
+    chances = hungarian._fit_svm(sample).predict_proba(hungarian._svm_input(images))
+    groups = hungarian.draw_groups(labels, 2000, 10, 0)
+    right = (assign_distinct(chances[groups]).labels == labels[groups]).all(axis=1)
+    assert right.mean() == pytest.approx(0.71, abs=0.04)  # calibrated votes reach only 0.60
