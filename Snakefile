@@ -1,6 +1,10 @@
+import sys
 from pathlib import Path
 
 from snakemake.utils import min_version
+
+# Snakemake adds this folder, where a checkout's ghost/ would hide the installed package.
+sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(workflow.basedir)]
 
 from ghost.errors import GhostError
 from ghost.workflow.settings import audits_in

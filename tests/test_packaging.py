@@ -62,3 +62,9 @@ def test_an_installed_copy_audits_the_sample(origin, repository, tmp_path):
     assert done.returncode == 0, done.stderr
     assert bytes(Path("my env/lib")) in done.stdout  # where it found the sample
     assert len(read_arrow(tmp_path / "my audit" / "audit.arrow")[0]) == 3_500
+
+    dry_run = [environment / "bin/python", "-P", "-m", "snakemake", "-n"]
+    dry_run += ["results/fashion-sample/sanity.png"]
+    checkout = shutil.copytree(repository, tmp_path / "checkout")
+    done = subprocess.run(dry_run, cwd=checkout, env=bare, capture_output=True)
+    assert done.returncode == 0, done.stdout + done.stderr
