@@ -24,12 +24,12 @@ DATA = Data(clusters(LABELS).astype(np.float16), LABELS, 4, CPU)
 ROWS = np.arange(300)
 
 
-def distances(seeds, recipe=QUICK_HEAD, **options):
+def distances(seeds, recipe=QUICK_HEAD, data=DATA, **options):
     members = [Member(f"seed_{seed}", seed, ROWS, ROWS) for seed in seeds]
     return {
         member.seed: scores.label_distance
-        for trained in Trainer(DATA, recipe, 300, **options).train(members)
-        for member, scores in zip(trained.members, score(trained, DATA), strict=True)
+        for trained in Trainer(data, recipe, 300, **options).train(members)
+        for member, scores in zip(trained.members, score(trained, data), strict=True)
     }
 
 
@@ -45,9 +45,8 @@ def test_a_step_is_adamw_on_the_reference_loss_and_the_decoders():
     z = reference(inputs)
     error = torch.nn.functional.mse_loss(reference.reconstruct(z, labels), inputs.flatten(1))
     (ghost_loss(z, labels[:, 0], backend="eager") + RECONSTRUCTION_WEIGHT * error).backward()
-    for ours, moment, theirs in zip(
-        step.parameters, step.first_moments, reference.parameters(), strict=True
-    ):
+    trained = [p for name, p in reference.named_parameters() if name != "head.0.bias"]
+    for ours, moment, theirs in zip(step.parameters, step.first_moments, trained, strict=True):
         torch.testing.assert_close(moment.chunk(2)[1], 0.1 * theirs.grad, atol=2e-6, rtol=1e-3)
         torch.optim.AdamW([theirs], 0.001, weight_decay=0.5 * (theirs.dim() > 1)).step()
         clear = theirs.grad.abs() > 1e-4  # Adam blows rounding noise up to a whole step
@@ -60,8 +59,11 @@ def test_a_seed_repeats_and_seeds_differ():
     assert np.abs(first[0] - first[1]).max() > 0.05
 
 
-def test_a_seed_does_not_depend_on_its_companions():
-    np.testing.assert_allclose(distances([2])[2], distances([0, 2, 5])[2], atol=1e-6)
+@pytest.mark.parametrize("seeds", [[0, 2], [0, 2, 5]])
+def test_a_seed_does_not_depend_on_its_companions(seeds):
+    labels = LABELS % 3  # the stack's width then leaves a remainder in vectorised loops
+    data = Data(clusters(labels).astype(np.float16), labels, 3, CPU)
+    np.testing.assert_array_equal(distances([2], data=data)[2], distances(seeds, data=data)[2])
 
 
 class Killed(Exception):

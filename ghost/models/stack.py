@@ -16,7 +16,9 @@ class StackedLinear(nn.Module):
     def __init__(self, members: int, before_norm: bool) -> None:
         super().__init__()
         self.members, self.before_norm = members, before_norm
-        self.weight, self.bias = nn.Parameter(), nn.Parameter()
+        self.weight = nn.Parameter()
+        # BatchNorm cancels a bias, leaving a gradient of rounding errors that vary with the stack.
+        self.bias = nn.Parameter(requires_grad=not before_norm)
 
     def forward(self, inputs: Tensor) -> Tensor:
         # The weight goes on the left, so that its gradient comes out in its own layout.

@@ -15,7 +15,7 @@ class Step:
 
     def __init__(self, network: Network, data: Data, recipe: Recipe, members: int) -> None:
         self.network, self.data, self.recipe = network, data, recipe
-        self.parameters: list[Tensor] = list(network.parameters())
+        self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         self.first_moments = [torch.zeros_like(p) for p in self.parameters]
         self.second_moments = [torch.zeros_like(p) for p in self.parameters]
         self.counts = [torch.zeros((), device=data.device) for _ in self.parameters]
