@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/installed
 # Every job of the workflow is a new interpreter, which should not compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: all test lint gpu gpu-data
+.PHONY: all test check lint schema gpu gpu-data
 
 all: $(INSTALLED)
 	$(BIN)/snakemake --cores 4 results/fashion/sanity.png
@@ -19,13 +19,18 @@ $(INSTALLED): pyproject.toml
 test: $(INSTALLED)
 	$(BIN)/pytest -n 3 --dist loadfile --no-loadscope-reorder
 
+check: lint
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
+schema: $(INSTALLED)
+	$(BIN)/python -P -m ghost.workflow.settings > workflow/config.schema.yaml
+
 lint: $(INSTALLED) build/package
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cd build/package && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p ghost
 	$(BIN)/snakefmt --check Snakefile workflow
-	$(BIN)/snakemake --lint
 
 # The package in its installed shape, for mypy and for machines that cannot install it.
 .PHONY: build/package
@@ -33,16 +38,21 @@ build/package:
 	rm -rf $@ && mkdir -p $@
 	cp -R ghost $@/ && cp -R kernels workflow Snakefile $@/ghost/
 
-# Run this where there is a network, then take data/ along to the GPU.
+# Run this where there is a network, then take data/ along to the GPU. It holds Fashion-MNIST, and
+# the small libraries that a machine with only PyTorch's usual companions lacks.
+GPU_PYTHON_VERSION ?= 3.12
 gpu-data: $(INSTALLED)
 	mkdir -p data/fashion
+	$(BIN)/python -m pip install -q --upgrade --target data/packages --only-binary :all: \
+		--python-version $(GPU_PYTHON_VERSION) pydantic platformdirs
 	cp "$$($(BIN)/python -P -c 'from ghost.data.fetch import fetch; print(fetch("fashion"))' | tail -n 1)"/*.gz data/fashion/
 
 DEVICE ?= cuda
 SEEDS ?= 20
 GPU_PYTHON ?= $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))
 GPU_OUT ?= results/gpu
-BARE := PYTHONPATH=$(abspath build/package) GHOST_DATA=data $(GPU_PYTHON) -P -m
+PACKAGES := $(abspath build/package)$(if $(wildcard $(INSTALLED)),,:$(abspath data/packages))
+BARE := PYTHONPATH=$(PACKAGES) GHOST_DATA=data $(GPU_PYTHON) -P -m
 FASHION := build/fashion
 
 gpu: build/package

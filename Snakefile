@@ -7,7 +7,7 @@ from snakemake.utils import min_version
 sys.path[:] = [entry for entry in sys.path if Path(entry) != Path(workflow.basedir)]
 
 from ghost.errors import GhostError
-from ghost.workflow.settings import audits_in
+from ghost.workflow.settings import read_config
 
 min_version("9.14")
 
@@ -19,7 +19,8 @@ report: "workflow/report/workflow.rst"
 
 
 try:
-    AUDITS = audits_in(config)
+    CONFIG = read_config(config)
+    AUDITS = CONFIG.audits()
 except GhostError as error:
     raise WorkflowError(str(error)) from None
 

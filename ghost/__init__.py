@@ -6,6 +6,9 @@ from typing import TYPE_CHECKING, Any
 from ghost.errors import GhostError
 
 if TYPE_CHECKING:
+    from ghost.analysis.check import check_labels
+    from ghost.features.embed import embed
+    from ghost.fix.apply import apply
     from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
     from ghost.kernels import ghost_loss, hom_distance
@@ -18,9 +21,12 @@ __all__ = [
     "GhostError",
     "GhostLoss",
     "HitOrMiss",
+    "apply",
     "assign_distinct",
     "audit",
+    "check_labels",
     "class_probabilities",
+    "embed",
     "general_ghost_loss",
     "ghost_bce_loss",
     "ghost_loss",
@@ -32,6 +38,9 @@ __all__ = [
 _HOMES = {
     "GhostLoss": "ghost.loss",
     "HitOrMiss": "ghost.loss",
+    "apply": "ghost.fix.apply",
+    "check_labels": "ghost.analysis.check",
+    "embed": "ghost.features.embed",
     "assign_distinct": "ghost.groups.assign",
     "audit": "ghost.launcher",
     "class_probabilities": "ghost.stages.probabilities",

@@ -9,18 +9,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ghost.data.decode import decode
+from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
-from ghost.stages.aggregate import aggregate
-from ghost.stages.choose import choose_plan
-from ghost.stages.conclude import conclude
-from ghost.stages.inputs import write_inputs
-from ghost.stages.judge import judge, self_check
-from ghost.stages.neighbours import find_neighbours
-from ghost.stages.plan import ROLES, run_count
-from ghost.stages.train import train_runs
-from ghost.stages.twins import find_twins
+from ghost.settings import Request
+from ghost.stages import steps
+from ghost.stages.plan import ENSEMBLE, JUDGING, Plan, run_count
 
 ROOT = Path(__file__).parent.parent
 GHOST = [sys.executable, "-P", "-m", "ghost"]
@@ -54,26 +48,28 @@ def write_source(folder, labels, features=None, **arrays):
     return folder / "source.npz", folder / "features.npy"
 
 
-def prepared(source, out, features=None, backbone="auto", epochs=None, **columns):
-    store = decode(str(source), out, **columns)
-    choose_plan(store, "quick", backbone, features, epochs=epochs).write(out)
-    write_inputs(out, "cpu")
-    return store
+def request_for(source, features=None, **settings):
+    return Request(source=source, features=features, **{"cores": 1, "cache": "none"} | settings)
 
 
-def audited(source, out, features=None, *, seeds=2, check=False, **options):
-    """The audit table as arrays, and its notes."""
-    prepared(source, out, features, **options)
-    for name, role in ROLES.items():
-        if check or not role.planted:
-            train_runs(out, name, range(run_count(name, seeds)), seeds, "cpu")
-    aggregate(out, seeds, 0.1)
-    find_neighbours(out)
-    find_twins(out)
-    judge(out)
-    if check:
-        self_check(out)
-    conclude(out, check)
+def prepared(source, out, features=None, **settings):
+    for step in (steps.DECODE, steps.PLAN, steps.PREPARE):
+        step.update(out, request_for(source, features, **settings))
+    return Store.open(out)
+
+
+def audited(source, out, features=None, *, seeds=2, check=False, **settings):
+    """The audit table as arrays, and its notes. With no seeds, there is no matrix."""
+    from ghost.stages.train import train_runs
+
+    prepared(source, out, features, **settings)
+    request = request_for(source, features, seeds=seeds or 1, self_check=check, **settings)
+    for role in filter(Plan.read(out).needs, (JUDGING, ENSEMBLE)):
+        train_runs(out, role, range(run_count(role, seeds)), seeds, "cpu")
+    judging = steps.NEIGHBOURS, steps.TWINS, steps.EVIDENCE, steps.JUDGE
+    optional = [steps.SELF_CHECK] * check + [steps.AGGREGATE] * bool(seeds)
+    for step in (*judging, *optional, steps.CONCLUDE):
+        step.update(out, request)
     table, notes = read_arrow(out / layout.AUDIT)
     return {name: table[name].to_numpy() for name in table.column_names}, notes
 

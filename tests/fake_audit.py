@@ -30,6 +30,7 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
         "width": np.broadcast_to(width, count).tolist(),
         "height": np.broadcast_to(height, count).tolist(),
         "digest": range(count),
+        "full_digest": range(count),
     }
     write_arrow(
         folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), classes=classes, settings={}
@@ -37,7 +38,7 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
     np.save(folder / layout.IMAGES, images)
 
 
-def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), audit_id="made-up"):
+def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=()):
     """Score the store in `folder`.
 
     `cells` maps (label, ghost class) numbers to counts, `flagged` maps a row to its verdict and
@@ -62,7 +63,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), aud
         "in_sanity": counted,
     }
     notes = {"classes": store.classes, "settings": {}, "name": folder.name}
-    notes |= {"seeds": SEEDS, "threshold": 0.1}
+    notes |= {"seeds": SEEDS, "threshold": 0.1, "audit_id": store.audit_id}
     write_arrow(folder / layout.GHOSTS, pa.table(columns), **notes)
 
     verdicts, p_wrong = ["ok"] * count, rng.uniform(0, 0.05, count).tolist()
@@ -79,9 +80,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), aud
         "rival": classes[following],
     }
     findings = [f"{verdicts.count('wrong')} labels look wrong.", f"Look at {classes[-1]} first."]
-    write_arrow(
-        folder / layout.AUDIT, pa.table(columns), **notes, findings=findings, audit_id=audit_id
-    )
+    write_arrow(folder / layout.AUDIT, pa.table(columns), **notes, findings=findings)
 
     pairs = {}
     for side, rows in zip("ab", np.array(twins, dtype=np.int64).reshape(-1, 2).T, strict=True):

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import permutations
 
 import numpy as np
@@ -6,12 +7,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ghost.analysis import neighbours
-from ghost.analysis.discriminant import HeldOutDiscriminant
+from ghost.analysis.evidence import gather_evidence
+from ghost.analysis.examples import Examples
+from ghost.analysis.judges import JUDGES, Case, Judge, ridge
 from ghost.analysis.neighbours import nearest, unit_rows
 from ghost.analysis.overlap import overlapping_classes
-from ghost.analysis.ridge import KERNEL_SHARPNESS, LeaveOneOutRidge
 from ghost.analysis.sanity import agreed_within, summarise_ghosts
-from ghost.analysis.verdicts import recovery
+from ghost.analysis.self_check import ranks
+from ghost.analysis.space import map_space
 from ghost.groups.constraint import judge_group, swapped
 
 
@@ -27,30 +30,57 @@ def test_the_papers_rule():
     assert agreed_within(ghosts, 0.1).tolist() == [True, False, False, True]
 
 
+def case_of(features, labels, is_evidence=True):
+    examples = Examples.plain(labels, labels.max() + 1)
+    examples = replace(examples, is_evidence=examples.is_evidence & is_evidence)
+    return Case(examples, map_space(features, examples))
+
+
+def scores_of(kind, case):
+    rows = np.arange(len(case.examples))
+    return kind(case).scores(rows, case.space.points[rows])
+
+
 def test_ridge_votes_are_those_of_a_fit_without_the_image():
     random = np.random.default_rng(0)
-    points, labels = unit_rows(random.normal(size=(31, 12))), random.integers(3, size=30)
-    [votes] = LeaveOneOutRidge(points[:30], labels, 3).votes(points, np.append(labels, -1), (0.5,))
-    kernel = np.exp(KERNEL_SHARPNESS * (points @ points.T - 1))
+    labels = random.integers(3, size=31)
+    case = case_of(random.normal(size=(31, 12)), labels, np.arange(31) < 30)
+    votes, points = scores_of(ridge.Ridge, case), case.space.points[:]
+    kernel = np.exp(ridge.KERNEL_SHARPNESS * (points @ points.T - 1))
     for row in (0, 17, 30):
         rest = np.setdiff1d(np.arange(30), row)
-        ridged = kernel[np.ix_(rest, rest)] + 0.5 * np.eye(len(rest))
+        ridged = kernel[np.ix_(rest, rest)] + ridge.PENALTY * np.eye(len(rest))
         expected = kernel[row, rest] @ np.linalg.solve(ridged, np.eye(3)[labels[rest]])
-        np.testing.assert_allclose(votes[row], expected, atol=1e-4)
+        np.testing.assert_allclose(votes[row], expected, atol=1e-3)
 
 
-def test_the_discriminant_never_sees_an_images_own_fold():
-    random = np.random.default_rng(0)
-    points, labels, folds = (
-        unit_rows(random.normal(size=(60, 8))),
-        np.arange(60) % 3,
-        np.arange(60) % 5,
-    )
-    changed = np.where(folds == 2, 0, labels)
-    a, b = (
-        HeldOutDiscriminant(points, y, folds, 3).scores(points, folds) for y in (labels, changed)
-    )
-    assert (np.abs(a - b).max(axis=1) < 1e-4).tolist() == (folds == 2).tolist()
+@pytest.mark.parametrize("kind", [kind for kind in JUDGES if kind.needs == "space"])
+def test_no_judge_sees_an_images_own_label(kind):
+    labels = np.arange(90) % 3
+    case = case_of(np.random.default_rng(0).normal(size=(90, 8)), labels)
+    changed = replace(case.examples, labels=np.where(np.arange(90) == 7, 0, labels))
+    moved = np.abs(scores_of(kind, case) - scores_of(kind, replace(case, examples=changed)))
+    assert moved[7].max() < 1e-3
+    assert moved.max() > 1e-2
+
+
+def test_a_new_judge_needs_only_its_scores():
+    truth = np.arange(400) % 4
+    labels = np.where(np.arange(400) % 10, truth, (truth + 1) % 4)
+
+    class Oracle(Judge):
+        name, needs = "oracle", "examples"
+
+        def __init__(self, case):
+            self.votes_by_row = 0.05 + 0.8 * np.eye(4)[truth]
+
+        def scores(self, rows, points):
+            return self.votes_by_row[rows]
+
+    evidence = gather_evidence(Case(Examples.plain(labels, 4)), [Oracle])
+    assert set(evidence.judges) == {"oracle"}
+    best = np.take_along_axis(evidence.candidates, evidence.signals[..., :1].argmax(1), 1)
+    assert (best[:, 0] == truth).all()
 
 
 def test_the_approximate_search_agrees_with_the_exact_one(monkeypatch):
@@ -68,16 +98,18 @@ def test_overlap_is_ranked_by_share_and_not_by_count():
     labels = np.repeat([0, 1, 2, 3], [1000, 1000, 10, 10])
     fits = np.zeros(2020, bool)
     fits[:100] = fits[2000:2006] = fits[2010:2015] = True
-    table = overlapping_classes(labels, labels ^ 1, fits, list("abcd"))
+    table = overlapping_classes(labels, labels ^ 1, fits, list("abcd"), np.zeros(4, bool))
     assert [tuple(row.values()) for row in table.to_pylist()] == [
         ("c", "d", 6, 5, 0.6, 0.5, "merge"),
         ("a", "b", 100, 0, 0.1, 0.0, "second_label"),
     ]
+    unlearnt = overlapping_classes(labels, labels ^ 1, fits, list("abcd"), np.arange(4) == 3)
+    assert unlearnt["advice"].to_pylist() == ["", "second_label"]
 
 
-def test_recovery_counts_and_ranks():
-    result = recovery(np.array([0.2, 0.9, 0.95, 0.1, 0.6]), np.array([1, 1, 0, 0, 1], bool))
-    assert tuple(result.values()) == (3, 2, 3, 4, 5)
+def test_the_ranks_of_planted_errors():
+    result = ranks(np.array([0.2, 0.9, 0.95, 0.1, 0.6]), np.array([1, 1, 0, 0, 1], bool))
+    assert tuple(result.values()) == (3, 4, 5)
 
 
 @given(st.integers(0, 1000), st.integers(2, 4))

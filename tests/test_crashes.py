@@ -6,6 +6,7 @@ import signal
 import subprocess
 import time
 from contextlib import contextmanager
+from itertools import cycle
 
 import numpy as np
 import psutil
@@ -14,8 +15,11 @@ from audits import GHOST, can_unshare, ghost, require, run_stamps, write_source
 
 import ghost as library
 
-STAGES = ["decode", "plan", "prepare", "train", "aggregate", "neighbours", "twins", "judge"]
-STAGES += ["conclude", "plot", "report"]
+pytestmark = pytest.mark.slow
+
+# The audit is stopped as soon as each of these exists.
+MILESTONES = ["work/index.arrow", "work/inputs.npy", "work/evidence.arrow", "report.html"]
+MILESTONES += ["runs/*/seed_0.arrow", "work/ghosts.arrow", "sanity.png"]
 
 
 @pytest.fixture(scope="module")
@@ -29,10 +33,10 @@ def unbroken(tmp_path_factory):
     return options, folder / "out"
 
 
-def finishes_the_same(unbroken, out):
+def finishes_the_same(unbroken, out, *more):
     options, reference = unbroken
     finished = run_stamps(out)
-    done = ghost("audit", *options, "--out", out)
+    done = ghost("audit", *options, "--out", out, *more)
     assert done.returncode == 0, done.stderr
     assert (out / "audit.csv").read_text() == (reference / "audit.csv").read_text()
     assert (out / "report.html").exists()
@@ -41,8 +45,8 @@ def finishes_the_same(unbroken, out):
 
 
 @contextmanager
-def running(options, out):
-    command = [*GHOST, "audit", *options, "--out", out, "--cores=1"]
+def running(options, out, *more):
+    command = [*GHOST, "audit", *options, "--out", out, "--cores=1", *more]
     pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, start_new_session=True, **pipes) as process:
         try:
@@ -51,36 +55,60 @@ def running(options, out):
             process.kill()
 
 
-def wait_for_job(process, stages):
-    """The first of `stages` seen running, and all of the audit's processes."""
-    while process.poll() is None:
-        try:
-            family = psutil.Process(process.pid).children(recursive=True)
-            for line in (member.cmdline() for member in family):
-                if line[3:5] == ["-m", "ghost"] and line[5] in stages:
-                    return line[5], family
-        except psutil.Error:
-            pass
-        time.sleep(0.02)
-    pytest.fail(f"the audit ended before {stages}: {process.stderr.read()}")
+def wait_for(process, out, pattern):
+    """All of the audit's other processes, once a file like this exists."""
+    while not any(out.glob(pattern)):
+        assert process.poll() is None, f"the audit ended before {pattern}: {process.stderr.read()}"
+        time.sleep(0.005)
+    return psutil.Process(process.pid).children(recursive=True)
 
 
 def test_killed_and_interrupted_at_every_stage(unbroken, tmp_path):
-    out, waiting, finished = tmp_path / "it's {a} $HOME é", set(STAGES), {}
-    while waiting:
-        stages = waiting
-        for stop in (signal.SIGKILL, signal.SIGINT):
-            with running(unbroken[0], out) as process:
-                stage, family = wait_for_job(process, stages)
-                os.killpg(process.pid, stop)
-                assert "Traceback" not in process.stderr.read()
-                assert process.wait() == (130 if stop == signal.SIGINT else -stop)
-            _, alive = psutil.wait_procs(family, timeout=0.2)
-            assert all(has_ended(member) for member in alive)
-            assert finished.items() <= run_stamps(out).items()
-            finished, stages = run_stamps(out), {stage}
-        waiting -= stages
+    out, finished = tmp_path / "it's {a} $HOME é", {}
+    for milestone, stop in zip(MILESTONES, cycle((signal.SIGKILL, signal.SIGINT))):
+        with running(unbroken[0], out) as process:
+            family = wait_for(process, out, milestone)
+            # A kill strikes one process, and Ctrl-C the whole group.
+            (os.kill if stop == signal.SIGKILL else os.killpg)(process.pid, stop)
+            assert "Traceback" not in process.stderr.read()
+            assert process.wait() == (130 if stop == signal.SIGINT else -stop)
+        assert all(map(has_ended, family))
+        assert finished.items() <= run_stamps(out).items()
+        finished = run_stamps(out)
+        if milestone == "report.html":
+            assert not finished
+            assert "still being trained" in (out / "report.html").read_text()
     assert finishes_the_same(unbroken, out) == set()
+    assert "still being trained" not in (out / "report.html").read_text()
+
+
+def test_snakemake_and_the_plain_function_finish_each_others_work(unbroken, tmp_path):
+    out = tmp_path / "out"
+    begun = ghost("audit", *unbroken[0], "--out", out, "--", "--until", "prepare")
+    assert (begun.returncode, begun.stderr) == (0, "")
+    assert not (out / "audit.arrow").exists()
+    inputs = (out / "work/inputs.npy").stat().st_mtime_ns
+    finishes_the_same(unbroken, out)
+    assert (out / "work/inputs.npy").stat().st_mtime_ns == inputs
+
+    next(out.glob("runs/*/seed_1.arrow")).unlink()
+    files = {path: path.stat().st_mtime_ns for path in out.glob("work/*/*.json")}
+    assert ghost("audit", *unbroken[0], "--out", out, "--", "-n").returncode == 0
+    assert files == {path: path.stat().st_mtime_ns for path in files}
+    beliefs = (out / "work/beliefs.arrow").stat().st_mtime_ns
+    assert finishes_the_same(unbroken, out, "--", "--keep-going") == set()
+    assert len(run_stamps(out)) == 2
+    assert (out / "work/beliefs.arrow").stat().st_mtime_ns == beliefs
+
+
+def test_snakemakes_jobs_end_with_their_launcher(unbroken, tmp_path):
+    out = tmp_path / "out"
+    with running(unbroken[0], out, "--", "--keep-going") as process:
+        family = wait_for(process, out, "logs/plan.log")
+        process.kill()
+    assert len(family) > 1
+    assert all(map(has_ended, family))
+    finishes_the_same(unbroken, out)
 
 
 def has_ended(process):
@@ -102,10 +130,8 @@ def test_a_truncated_run_alone_is_trained_again(unbroken, tmp_path):
     assert finishes_the_same(unbroken, out) == {"seed_1.arrow"}
 
 
-def test_a_copy_without_snakemakes_records_follows_new_settings(unbroken, tmp_path):
-    out = shutil.copytree(
-        unbroken[1], tmp_path / "out", ignore=shutil.ignore_patterns(".snakemake")
-    )
+def test_a_copy_follows_new_settings(unbroken, tmp_path):
+    out = shutil.copytree(unbroken[1], tmp_path / "out")
     finished = run_stamps(out)
     assert "distance under 0.3" in " ".join(
         ghost("audit", *unbroken[0], "--threshold=0.3", "--out", out).stdout.split()
@@ -115,7 +141,8 @@ def test_a_copy_without_snakemakes_records_follows_new_settings(unbroken, tmp_pa
 
 def test_a_second_audit_into_one_folder_refuses(unbroken, tmp_path):
     with running(unbroken[0], tmp_path / "out") as first:
-        wait_for_job(first, {"decode"})
+        wait_for(first, tmp_path / "out", "work/index.arrow")
+        first.send_signal(signal.SIGSTOP)
         second = ghost("audit", *unbroken[0], "--out", tmp_path / "out")
         assert first.poll() is None
     assert second.returncode == 1
@@ -136,5 +163,5 @@ def test_a_full_disk(unbroken, tmp_path):
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert "No space left" in line or "is full" in line
-    assert run_stamps(out)
+    assert (out / "work/index.arrow").exists()
     assert finishes_the_same(unbroken, out) == set()

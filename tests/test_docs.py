@@ -10,7 +10,9 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 def examples(page):
     blocks = re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
-    return [block for block in blocks if "ghost.audit(" not in block]  # too slow to repeat here
+    return [
+        block for block in blocks if not re.search(r"ghost\.(audit|embed)\(", block)
+    ]  # too slow to repeat here
 
 
 def anchors(page):

@@ -19,9 +19,9 @@ from typer.testing import CliRunner
 
 from ghost.cli import app
 from ghost.data.decode import decode
-from ghost.data.shards import Shard
 from ghost.errors import GhostError
 from ghost.fix.apply import apply
+from ghost.formats.shards import Shard
 
 TABLE = '\ufeffPets\r\npath;label;note\r\ncat/a.png;cat;"a\nb"\r\n\r\ncat/b.png;cat;\r\n'
 TABLE += 'dog\\a.png;=dog;"kept"\r\nmissing.png;cat;\r\n'

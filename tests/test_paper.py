@@ -113,4 +113,8 @@ def test_the_svm_knows_enough_of_second_choices_to_gain_from_groups(tmp_path):
     chances = hungarian._fit_svm(sample).predict_proba(hungarian._svm_input(images))
     groups = hungarian.draw_groups(labels, 2000, 10, 0)
     right = (assign_distinct(chances[groups]).labels == labels[groups]).all(axis=1)
-    assert right.mean() == pytest.approx(0.71, abs=0.04)  # calibrated votes reach only 0.60
+    # A fair comparison: the same chances, for the same groups, with nothing but the constraint.
+    alone = (chances[groups].argmax(axis=2) == labels[groups]).all(axis=1)
+    assert right.mean() > 0.66  # calibrated votes reach only 0.60
+    assert right.mean() > 3 * alone.mean()
+    assert right[alone].all()

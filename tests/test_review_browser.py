@@ -221,8 +221,8 @@ def test_a_twin_takes_the_label_of_its_pair_but_they_never_swap(page, tmp_path):
 def test_decisions_stay_with_their_own_audit(page, tmp_path):
     review(page, fake_audit(tmp_path / "a", flagged=FLAGGED))
     press(page, "d")
-    for name, audit_id, count in [("b", "made-up", 0), ("a", "new", 0), ("a", "made-up", 1)]:
-        review(page, fake_audit(tmp_path / name, flagged=FLAGGED, audit_id=audit_id))
+    for name, images, count in [("b", 60, 0), ("a", 61, 0), ("a", 60, 1)]:
+        review(page, fake_audit(tmp_path / name, count=images, flagged=FLAGGED))
         assert len(saved(page)) == count
 
 

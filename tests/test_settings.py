@@ -3,33 +3,37 @@ import json
 import numpy as np
 import pytest
 import yaml
+from audits import ROOT
+from typer.main import get_command
 
 from ghost import GhostError
+from ghost.cli import app
 from ghost.files import layout
+from ghost.settings import Settings
 from ghost.workflow import resources
 from ghost.workflow.profile import SHIPPED, Cluster
-from ghost.workflow.settings import audits_in, with_defaults
+from ghost.workflow.settings import Config, read_config
 
 
 def audits(text):
-    return audits_in(with_defaults(yaml.safe_load(text)))
+    return read_config(yaml.safe_load(text)).audits()
 
 
 def test_a_data_set_overrides_the_defaults():
     found = audits("{seeds: 3, datasets: {a: photos, b: {source: b.csv, preset: paper}}}")
-    assert (found["a"]["source"], found["a"]["seeds"], found["a"]["seeds_per_job"]) == (
+    assert (found["a"].source, found["a"].seeds, found["a"].job_size) == (
         "photos",
         3,
         5,
     )
-    assert (found["b"]["preset"], found["b"]["seeds_per_job"]) == ("paper", 1)
-    assert found["fashion"]["preset"] == "quick"
+    assert (found["b"].preset, found["b"].job_size) == ("paper", 1)
+    assert found["fashion"].preset == "quick"
 
 
 def test_values_mean_what_was_typed():
     text = "{learning_rate: 1e-3, seeds: '4', datasets: {2024: {source: x, label_column: 7}}}"
     found = audits(text)["2024"]
-    assert (found["learning_rate"], found["seeds"], found["label_column"]) == (0.001, 4, "7")
+    assert (found.learning_rate, found.seeds, found.label_column) == (0.001, 4, "7")
 
 
 @pytest.mark.parametrize(
@@ -40,7 +44,7 @@ def test_values_mean_what_was_typed():
         ("seeds: 0", "invalid setting seeds"),
         ("seeds: 2.5", "invalid setting seeds"),
         ("threshold: .nan", "invalid setting threshold"),
-        ("preset: slow", "'slow' is not one of"),
+        ("preset: slow", "be 'quick' or 'paper', not 'slow'"),
         ("datasets: {bench: x}", "cannot be named 'bench'"),
         ("datasets: {../up: x}", "cannot be named"),
     ],
@@ -52,7 +56,20 @@ def test_a_bad_setting_is_named(text, message):
 
 @pytest.mark.parametrize("name", [path.name for path in SHIPPED.iterdir()])
 def test_each_profile_loads_and_its_config_is_valid(name):
-    assert "fashion" in audits_in(with_defaults(Cluster(name).load()["config"]))
+    assert "fashion" in read_config(Cluster(name).load()["config"]).audits()
+
+
+def test_the_schema_file_is_the_models():
+    saved = (ROOT / "workflow/config.schema.yaml").read_text()
+    assert yaml.safe_load(saved) == Config.model_json_schema(), "run `make schema`"
+
+
+def test_every_setting_is_a_flag_and_is_documented():
+    flags = {name for option in get_command(app).commands["audit"].params for name in option.opts}
+    manual = (ROOT / "docs/configuration.md").read_text()
+    for name in Settings.model_fields:
+        assert f"--{name.replace('_', '-')}" in flags
+        assert f"`{name}`" in manual
 
 
 def test_account_and_partitions_reach_the_profile():

@@ -1,14 +1,22 @@
 """Whole audits of data with known faults."""
 
+import json
+
 import numpy as np
 import pytest
 from audits import audited, clusters, run_stamps, write_source
 from tiny_sources import csv_rows
 
-from ghost import GhostError, class_probabilities
+from ghost import GhostError, apply, check_labels, class_probabilities
+from ghost.analysis.beliefs import infer_beliefs
+from ghost.analysis.verdicts import chance_wrong
 from ghost.data.decode import decode
+from ghost.data.store import Store
+from ghost.files import layout
+from ghost.files.judgements import read_evidence, read_label_model
 from ghost.groups.table import read_probabilities
 from ghost.stages.probabilities import write_probabilities
+from ghost.stages.rows import Rows
 
 
 def with_errors(truth, every):
@@ -19,7 +27,7 @@ def with_errors(truth, every):
 
 def audit_of(folder, labels, features, **options):
     source, path = write_source(folder, labels, features)
-    return audited(source, folder / "out", path, **options)
+    return audited(source, folder / "out", path, **{"seeds": 0} | options)
 
 
 @pytest.fixture(scope="module")
@@ -53,6 +61,66 @@ def test_the_self_check_gets_its_errors_back(faulty):
     check = faulty[4]["self_check"]
     assert check["planted"] == 9
     assert check["found"] >= 8
+    assert check["look_alike"]["planted"] == 4
+    assert check["false_alarms"] <= 1
+
+
+def test_the_audit_is_check_labels(faulty):
+    folder, *_, table, _ = faulty
+    called = check_labels(table["label"], features=np.load(folder / "features.npy"))
+    for name in ("suggested", "verdict", "rival"):
+        assert called[name].to_pylist() == table[name].tolist()
+    np.testing.assert_allclose(called["p_wrong"], table["p_wrong"], atol=2e-3)
+
+
+def test_the_stored_evidence_and_label_model_give_the_stored_beliefs(faulty):
+    out = faulty[0] / "out"
+    store = Store.open(out)
+    rows = Rows.of(store)
+    model, evidence = (
+        read_label_model(out / layout.LABEL_MODEL),
+        read_evidence(out / layout.EVIDENCE),
+    )
+    beliefs = infer_beliefs(model, evidence, rows.examples(store, "all"))
+    chances = rows.in_store_order(chance_wrong(beliefs.with_label))
+    np.testing.assert_allclose(chances, faulty[3]["p_wrong"], atol=1e-6)
+
+
+def test_the_summary_adds_up_and_its_interval_holds_the_truth(faulty):
+    summary, wrong = json.loads((faulty[0] / "out/summary.json").read_text()), faulty[2]
+    assert summary["interval"][0] <= wrong.sum() <= summary["interval"][1] < 1.5 * wrong.sum()
+    assert summary["verdicts"]["wrong"] == (faulty[3]["verdict"] == "wrong").sum()
+    by_class = sum(part["estimated_wrong"] for part in summary["classes"].values())
+    assert by_class == pytest.approx(summary["splits"]["train"]["estimated_wrong"], abs=0.05)
+
+
+def test_a_shifted_split_is_reported_and_its_labels_are_not_damaged(tmp_path):
+    """In the test split, class 0 has moved most of the way to class 1."""
+    truth, splits = np.arange(1200) % 4, np.repeat(["train", "test"], 600)
+    (labels, wrong), features = with_errors(truth, 23), clusters(truth, 0.5)
+    moved = (splits == "test") & (truth == 0)
+    features[moved] += 0.65 * (features[truth == 1].mean(0) - features[truth == 0].mean(0))
+    source, path = write_source(tmp_path, labels, features, split=splits)
+    for evidence in ("train", "all"):
+        out = tmp_path / evidence
+        _, notes = audited(source, out, path, seeds=0, check=True, evidence=evidence)
+        assert any("test split is shifted" in f and "It hits 0." in f for f in notes["findings"])
+        assert notes["self_check"]["splits"]["test"]["planted"] == 6
+        apply(out, out=tmp_path / f"{evidence}.npz", accept_above=0.9)
+        fixed = np.load(tmp_path / f"{evidence}.npz")["labels"]
+        assert (fixed != truth)[~wrong].sum() == 0
+    assert (fixed == truth)[wrong].mean() > 0.8
+
+
+def test_splits_that_are_alike_are_not_called_shifted(tmp_path):
+    truth, splits = np.arange(1200) % 4, np.repeat(["train", "test"], 600)
+    labels = np.where(splits == "test", with_errors(truth, 5)[0], truth)
+    source, path = write_source(tmp_path, labels, clusters(truth, 1.5), split=splits)
+    audited(source, tmp_path / "out", path, seeds=0)
+    summary = json.loads((tmp_path / "out/summary.json").read_text())
+    assert not summary["shifts"]["test"]["is_large"]
+    assert summary["splits"]["test"]["estimated_wrong"] == pytest.approx(120, rel=0.2)
+    assert summary["splits"]["train"]["estimated_wrong"] < 15
 
 
 def test_the_csv_is_worst_first(faulty):
@@ -76,7 +144,7 @@ def test_probabilities_describe_the_image_and_feed_assign(faulty):
 def test_two_classes_get_verdicts_but_no_matrix(tmp_path):
     truth = np.arange(300) % 2
     labels, wrong = with_errors(truth, 15)
-    table, notes = audit_of(tmp_path, labels, clusters(truth))
+    table, notes = audit_of(tmp_path, labels, clusters(truth), seeds=1)
     assert ((table["verdict"] == "wrong") == wrong).mean() > 0.99
     assert not table["in_sanity"].any()
     assert any("void" in finding for finding in notes["findings"])
@@ -85,7 +153,7 @@ def test_two_classes_get_verdicts_but_no_matrix(tmp_path):
 def test_small_classes_are_not_flagged_wholesale(tmp_path):
     """Class 2 is distinct, class 3 looks just like class 0, and class 4 has one image."""
     labels = np.repeat([0, 1, 2, 3, 4], [1000, 1000, 5, 5, 1])
-    table, _ = audit_of(tmp_path, labels, clusters(np.where(labels == 3, 0, labels)), seeds=1)
+    table, _ = audit_of(tmp_path, labels, clusters(np.where(labels == 3, 0, labels)))
     assert set(table["verdict"][labels == 2]).isdisjoint({"wrong", "no_class"})
     assert set(table["verdict"][labels >= 3]) == {"not_judged"}
     assert np.isnan(table["p_wrong"][-1])
@@ -94,7 +162,7 @@ def test_small_classes_are_not_flagged_wholesale(tmp_path):
 
 def test_a_class_that_hides_in_another_is_an_overlap_and_not_forty_errors(tmp_path):
     labels = np.repeat([0, 1, 2], [1000, 1000, 40])
-    table, _ = audit_of(tmp_path, labels, clusters(labels % 2), seeds=1)
+    table, _ = audit_of(tmp_path, labels, clusters(labels % 2))
     assert set(table["verdict"][labels == 2]) == {"not_judged"}
     assert csv_rows(tmp_path / "out" / "overlap.csv")[0][:2] == ["2", "0"]
 
@@ -123,7 +191,7 @@ def test_fewer_images_than_a_batch(tmp_path, labels):
     assert table["verdict"][-1] == "not_judged"
 
 
-def test_test_rows_are_judged_but_change_nothing_else(tmp_path):
+def test_with_training_evidence_test_rows_are_judged_but_change_nothing_else(tmp_path):
     truth = np.arange(400) % 4
     (labels, wrong), features = with_errors(truth, 13), clusters(truth, 0.7)
     images = np.random.default_rng(0).integers(0, 256, (400, 8, 8), np.uint8)
@@ -132,7 +200,11 @@ def test_test_rows_are_judged_but_change_nothing_else(tmp_path):
         test = {"x_test": images[300:], "y_test": labels[300:]} if count == 400 else {}
         np.savez(tmp_path / "s.npz", x_train=images[:300], y_train=labels[:300], **test)
         np.save(tmp_path / "f.npy", features[:count])
-        tables.append(audited(tmp_path / "s.npz", tmp_path / "out", tmp_path / "f.npy")[0])
+        tables.append(
+            audited(
+                tmp_path / "s.npz", tmp_path / f"{count}", tmp_path / "f.npy", evidence="train"
+            )[0]
+        )
     alone, together = tables
     assert (together["verdict"][300:] == "wrong").tolist() == wrong[300:].tolist()
     assert not together["in_sanity"][300:].any()

@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import yaml
 from audits import ROOT, ghost, run_stamps, write_source
+from tiny_models import tiny_dinov2
+from tiny_sources import write_files
 
 from ghost.files.arrow import read_arrow
 
@@ -67,13 +69,25 @@ def test_only_what_a_change_touches_is_done_again(snakemake, tmp_path):
     assert "decode" in rules(snakemake("-n", SANITY, "--config", "epochs=3"))
 
 
+def test_features_come_in_shards(snakemake, tmp_path):
+    photos = write_files(tmp_path / "photos", [f"{c}/{i}.png" for c in "ab" for i in range(5)])
+    entry = {"source": str(photos), "backbone": tiny_dinov2(tmp_path / "net"), "images_per_job": 5}
+    config = {"datasets": {"mine": entry}, "cache": "shared"}
+    (tmp_path / "mine.yaml").write_text(yaml.safe_dump(config))
+    said = snakemake("results/mine/work/inputs.npy")
+    assert said.count("0 cached, 5 to compute") == 2
+    assert "10 cached, 0 to compute" in said
+
+
 def test_an_unknown_key_stops_everything(snakemake, tmp_path):
     assert "unknown config key 'sedes'" in snakemake(SANITY, "--config", "sedes=3", fails=True)
     assert not (tmp_path / "results").exists()
 
 
 def test_every_documented_target_has_a_path(snakemake):
-    targets = [f"results/bench/{name}.png" for name in ("loss", "training", "scale", "detection")]
+    targets = [
+        f"results/bench/{name}.png" for name in ("loss", "training", "scale", "detection", "audit")
+    ]
     targets += ["paper", "results/hungarian/accuracy.png", "results/svhn/report.html"]
     expected = {"comparison", "train_relabelled", "analyses", "hungarian", "bench_speed", "fetch"}
     assert expected <= rules(snakemake("-n", *targets))

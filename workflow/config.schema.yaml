@@ -1,47 +1,313 @@
-$schema: "https://json-schema.org/draft/2020-12/schema"
-type: object
+# Made from the settings model by `make schema`, for editors.
+$defs:
+  DataSet:
+    additionalProperties: false
+    properties:
+      label_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The column of labels.
+        title: Label Column
+      image_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The column of paths or image bytes.
+        title: Image Column
+      split_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The column that says train, val or test; 'none' trains on every
+          row.
+        title: Split Column
+      group_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The column of groups in which all true labels differ.
+        title: Group Column
+      image_size: {default: 128, description: 'The largest side kept for the page,
+          in pixels.', minimum: 1, title: Image Size, type: integer}
+      backbone: {default: auto, description: 'small, paper or densenet (from scratch);
+          a timm name, a Hugging Face repository or a local folder (frozen); or auto.',
+        minLength: 1, title: Backbone, type: string}
+      feature_size:
+        anyOf:
+        - {maximum: 1024, minimum: 16, type: integer}
+        - {type: 'null'}
+        default: null
+        description: The side that a frozen backbone sees; else chosen from the images.
+        title: Feature Size
+      features:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: 'Your own features: Parquet or .npz with ids, or .npy in the
+          source''s order.'
+        title: Features
+      probabilities:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: Your own model's held-out class probabilities, in the same forms
+          or as CSV.
+        title: Probabilities
+      evidence:
+        default: all
+        description: Whose labels speak for the other images.
+        enum: [all, train]
+        title: Evidence
+        type: string
+      self_check: {default: true, description: 'Plant errors in a separate run, and
+          see how many come back.', title: Self Check, type: boolean}
+      preset:
+        default: quick
+        description: 'quick, or paper: the paper''s network and 250 epochs.'
+        enum: [quick, paper]
+        title: Preset
+        type: string
+      seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,
+        minimum: 1, title: Seeds, type: integer}
+      threshold: {default: 0.1, description: The ghost distance under which a seed
+          has a hit., exclusiveMinimum: 0, maximum: 2, title: Threshold, type: number}
+      epochs:
+        anyOf:
+        - {minimum: 1, type: integer}
+        - {type: 'null'}
+        default: null
+        description: Of each run; else the preset's.
+        title: Epochs
+      learning_rate:
+        anyOf:
+        - {exclusiveMinimum: 0, type: number}
+        - {type: 'null'}
+        default: null
+        description: Its peak; else the preset's.
+        title: Learning Rate
+      decoder:
+        anyOf:
+        - {type: boolean}
+        - {type: 'null'}
+        default: null
+        description: Add the paper's reconstruction loss.
+        title: Decoder
+      device:
+        default: auto
+        description: Where networks run.
+        enum: [auto, cpu, cuda]
+        title: Device
+        type: string
+      seeds_per_job:
+        anyOf:
+        - {minimum: 1, type: integer}
+        - {type: 'null'}
+        default: null
+        description: 5, or 1 with the paper's preset.
+        title: Seeds Per Job
+      cache:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The folder of the feature cache, or 'none' to share nothing between
+          audits.
+        title: Cache
+      images_per_job: {default: 20000, description: 'Of features, when Snakemake runs
+          the audit.', minimum: 1, title: Images Per Job, type: integer}
+      source: {title: Source, type: string}
+    required: [source]
+    title: DataSet
+    type: object
+  Detection:
+    additionalProperties: false
+    properties:
+      source: {title: Source, type: string}
+      truth_column: {title: Truth Column, type: string}
+      label_columns:
+        items: {type: string}
+        minItems: 1
+        title: Label Columns
+        type: array
+      features:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        title: Features
+    required: [source, truth_column, label_columns]
+    title: Detection
+    type: object
 additionalProperties: false
 properties:
-  <<: &settings
-    seeds: {type: integer, minimum: 1, maximum: 1000}
-    threshold: {type: number, exclusiveMinimum: 0, maximum: 2}
-    preset: {enum: [quick, paper]}
-    backbone: {type: string, minLength: 1}
-    features: {type: [string, "null"]}
-    epochs: {type: [integer, "null"], minimum: 1}
-    learning_rate: {type: [number, "null"], exclusiveMinimum: 0}
-    decoder: {type: [boolean, "null"]}
-    self_check: {type: boolean}
-    device: {enum: [auto, cpu, cuda]}
-    seeds_per_job: {type: [integer, "null"], minimum: 1}
-    image_size: {type: integer, minimum: 4, maximum: 1024}
-    label_column: {type: [string, "null"]}
-    image_column: {type: [string, "null"]}
-    split_column: {type: [string, "null"]}
-    group_column: {type: [string, "null"]}
-
+  label_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of labels.
+    title: Label Column
+  image_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of paths or image bytes.
+    title: Image Column
+  split_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The column that says train, val or test; 'none' trains on every row.
+    title: Split Column
+  group_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of groups in which all true labels differ.
+    title: Group Column
+  image_size: {default: 128, description: 'The largest side kept for the page, in
+      pixels.', minimum: 1, title: Image Size, type: integer}
+  backbone: {default: auto, description: 'small, paper or densenet (from scratch);
+      a timm name, a Hugging Face repository or a local folder (frozen); or auto.',
+    minLength: 1, title: Backbone, type: string}
+  feature_size:
+    anyOf:
+    - {maximum: 1024, minimum: 16, type: integer}
+    - {type: 'null'}
+    default: null
+    description: The side that a frozen backbone sees; else chosen from the images.
+    title: Feature Size
+  features:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: 'Your own features: Parquet or .npz with ids, or .npy in the source''s
+      order.'
+    title: Features
+  probabilities:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: Your own model's held-out class probabilities, in the same forms
+      or as CSV.
+    title: Probabilities
+  evidence:
+    default: all
+    description: Whose labels speak for the other images.
+    enum: [all, train]
+    title: Evidence
+    type: string
+  self_check: {default: true, description: 'Plant errors in a separate run, and see
+      how many come back.', title: Self Check, type: boolean}
+  preset:
+    default: quick
+    description: 'quick, or paper: the paper''s network and 250 epochs.'
+    enum: [quick, paper]
+    title: Preset
+    type: string
+  seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,
+    minimum: 1, title: Seeds, type: integer}
+  threshold: {default: 0.1, description: The ghost distance under which a seed has
+      a hit., exclusiveMinimum: 0, maximum: 2, title: Threshold, type: number}
+  epochs:
+    anyOf:
+    - {minimum: 1, type: integer}
+    - {type: 'null'}
+    default: null
+    description: Of each run; else the preset's.
+    title: Epochs
+  learning_rate:
+    anyOf:
+    - {exclusiveMinimum: 0, type: number}
+    - {type: 'null'}
+    default: null
+    description: Its peak; else the preset's.
+    title: Learning Rate
+  decoder:
+    anyOf:
+    - {type: boolean}
+    - {type: 'null'}
+    default: null
+    description: Add the paper's reconstruction loss.
+    title: Decoder
+  device:
+    default: auto
+    description: Where networks run.
+    enum: [auto, cpu, cuda]
+    title: Device
+    type: string
+  seeds_per_job:
+    anyOf:
+    - {minimum: 1, type: integer}
+    - {type: 'null'}
+    default: null
+    description: 5, or 1 with the paper's preset.
+    title: Seeds Per Job
+  cache:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The folder of the feature cache, or 'none' to share nothing between
+      audits.
+    title: Cache
+  images_per_job: {default: 20000, description: 'Of features, when Snakemake runs
+      the audit.', minimum: 1, title: Images Per Job, type: integer}
   datasets:
-    type: [object, "null"]
-    additionalProperties:
-      type: [string, object]
-      required: [source]
-      additionalProperties: false
-      properties:
-        <<: *settings
-        source: {type: string}
-
-  paper_datasets: {type: array, minItems: 1, items: {enum: [mnist, fashion, svhn, cifar10]}}
-  poc_image: {type: integer, minimum: 0}
-  poc_label: {type: string}
+    anyOf:
+    - additionalProperties:
+        anyOf:
+        - {$ref: '#/$defs/DataSet'}
+        - {type: string}
+      type: object
+    - {type: 'null'}
+    default: null
+    description: Your own data, by name.
+    title: Datasets
+  paper_datasets:
+    default: [mnist, fashion]
+    description: The sets to compare with the paper.
+    items:
+      enum: [mnist, fashion, svhn, cifar10]
+      type: string
+    minItems: 1
+    title: Paper Datasets
+    type: array
+  poc_image: {default: 0, description: The MNIST image that gets a wrong label., minimum: 0,
+    title: Poc Image, type: integer}
+  poc_label: {default: '0', description: The label that it gets., title: Poc Label,
+    type: string}
   detection:
-    type: [object, "null"]
-    additionalProperties: false
-    required: [source, truth_column, label_columns]
-    properties:
-      source: {type: string}
-      truth_column: {type: string}
-      label_columns: {type: array, minItems: 1, items: {type: string}}
-      features: {type: string}
-
-  # `ghost audit` sets this: one source, with its results in the working directory.
-  audit_here: {type: string}
+    anyOf:
+    - {$ref: '#/$defs/Detection'}
+    - {type: 'null'}
+    default: null
+    description: A table of yours to benchmark on.
+  bench_data:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The folder of the benchmarks' data sets.
+    title: Bench Data
+  audit_here:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: 'Set by `ghost audit`: one source, with results in the working directory.'
+    title: Audit Here
+title: Config
+type: object

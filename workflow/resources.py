@@ -14,12 +14,12 @@ BASE_MINUTES = 10
 SAFETY = 3
 BYTES_PER_PACKED_IMAGE = 10_000
 # Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
-MEMORY_KB = {"decode": 2, "prepare": 5, "train": 1, "analyse": 2}
-SECONDS = {"decode": 0.01, "prepare": 0.001, "train": 0.0, "analyse": 0.002}
+MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "analyse": 2}
+SECONDS = {"decode": 0.01, "features": 0.0, "prepare": 0.001, "train": 0.0, "analyse": 0.002}
 
 
 @cache
-def _guess_images(name: str) -> int:
+def guess_images(name: str) -> int:
     """Before decoding: a folder's files, a table's lines, or a guess from the bytes."""
     from ghost.data.sources import find_source
 
@@ -37,7 +37,7 @@ def _guess_images(name: str) -> int:
 
 def _sizes(step: str, folder: Path, source: str) -> dict[str, float]:
     if step == "decode":
-        return {"images": _guess_images(source)}
+        return {"images": guess_images(source)}
     plan, inputs = folder / layout.PLAN, folder / layout.INPUTS
     sizes = json.loads(plan.read_bytes())["sizes"] if plan.exists() else {}
     if (folder / layout.IMAGES).exists():
@@ -51,9 +51,11 @@ def memory_mb(step: str, folder: Path, source: str, attempt: int) -> int:
     return math.ceil(BASE_MEMORY_MB + growing) * 2 ** (attempt - 1)
 
 
-def minutes(step: str, folder: Path, source: str, attempt: int, runs: int = 0) -> int:
+def minutes(
+    step: str, folder: Path, source: str, attempt: int, runs: int = 0, shards: int = 1
+) -> int:
     sizes = _sizes(step, folder, source)
     seconds = sizes.get("images", 0) * SECONDS[step] + runs * sizes.get("run_seconds", 0)
-    if step == "prepare":
-        seconds += sizes.get("feature_seconds", 0)
+    if step in ("features", "prepare"):
+        seconds += sizes.get("feature_seconds", 0) / shards
     return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * 2 ** (attempt - 1)

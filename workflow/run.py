@@ -1,5 +1,6 @@
 """Running Snakemake in a result folder, and showing only what the jobs have to say."""
 
+import json
 import os
 import signal
 import subprocess
@@ -7,13 +8,36 @@ import sys
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from ghost.errors import GhostError
 from ghost.files import layout
+from ghost.files.atomic import write_text
+from ghost.settings import Request
 
 SNAKEFILE = Path(__file__).parent.parent / "Snakefile"
 ERROR = "Error: "
 SECONDS_TO_STOP = 30
+
+
+def run_workflow(
+    folder: Path,
+    request: Request,
+    profile: dict[str, Any],
+    cores: int | None,
+    arguments: Sequence[str],
+) -> None:
+    """An audit as Snakemake's jobs. `cores` is what the user asked for, if anything."""
+    on_cluster = profile.get("executor", "local") != "local"
+    if cores or not on_cluster:
+        profile = profile | {
+            "max-threads" if on_cluster else "cores": cores or profile.get("cores", "all")
+        }
+    config = request.model_dump(exclude={"source", "cores"}) | {"audit_here": request.source}
+    write_text(folder / layout.CONFIG, json.dumps(config, indent=1))
+    write_text(folder / layout.PROFILE, json.dumps(profile, indent=1))
+    own = ["--configfile", str(layout.CONFIG), "--profile", str(layout.PROFILE.parent)]
+    run_snakemake(folder, [*own, *arguments], on_cluster)
 
 
 def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> None:

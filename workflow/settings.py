@@ -1,78 +1,75 @@
-"""The workflow's config: checked against its schema, and resolved into one entry an audit."""
+"""The workflow's config: the settings, the data sets that they apply to, and the paper's options."""
 
-import difflib
 import re
-from contextlib import suppress
-from pathlib import Path
-from typing import Any
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-import yaml
-from jsonschema import Draft202012Validator, ValidationError
+from pydantic import BeforeValidator, Field
 
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.errors import GhostError
+from ghost.settings import Location, Request, Settings, Strict, validated
 
 HERE = "."
 RESERVED_NAMES = ("bench", "paper", "hungarian", "reference")
-SEEDS_PER_JOB = {"quick": 5, "paper": 1}
-
-Settings = dict[str, Any]
 
 
-def _load(name: str) -> Settings:
-    return yaml.safe_load(Path(__file__).with_name(name).read_text(encoding="utf-8"))
+class DataSet(Settings):
+    source: Location
 
 
-def with_defaults(config: Settings) -> Settings:
-    return _load("config.yaml") | config
+class Detection(Strict):
+    source: str
+    truth_column: str
+    label_columns: list[str] = Field(min_length=1)
+    features: str | None = None
 
 
-def audits_in(config: Settings) -> dict[str, Settings]:
-    """Each audit's name and its whole settings, `source` included."""
-    schema = _load("config.schema.yaml")
-    config = _typed(config, schema)
-    for error in Draft202012Validator(schema).iter_errors(config):
-        raise GhostError(_explain(error))
-
-    entries = {name: name for name in BUILTIN_NAMES} | (config["datasets"] or {})
-    for name in entries:
-        if name in RESERVED_NAMES or not re.fullmatch(r"\w[\w. -]*", name):
-            raise GhostError(
-                f"a data set cannot be named {name!r}: use letters, digits, spaces, '.', '_' and "
-                f"'-', and none of {', '.join(RESERVED_NAMES)}"
-            )
-    if "audit_here" in config:
-        entries = {HERE: config["audit_here"]}
-    audits = {}
-    for name, entry in entries.items():
-        settings = config | ({"source": entry} if isinstance(entry, str) else entry)
-        settings["seeds_per_job"] = settings["seeds_per_job"] or SEEDS_PER_JOB[settings["preset"]]
-        audits[name] = settings
-    return audits
+def _entry(value: Any) -> Any:
+    return value if isinstance(value, Mapping) else {"source": value}
 
 
-def _typed(value: Any, schema: Settings) -> Any:
-    """Undo YAML's surprises: 1e-3 is read as text, and a column or a data set 2024 as a number."""
-    if isinstance(value, dict):
-        known, other = schema.get("properties", {}), schema.get("additionalProperties") or {}
-        return {str(key): _typed(item, known.get(key, other)) for key, item in value.items()}
-    kinds = schema.get("type", ())
-    if isinstance(value, str | float) and ("number" in kinds or "integer" in kinds):
-        with suppress(ValueError, OverflowError):
-            number = float(value)
-            return int(number) if int(number) == number and "integer" in kinds else number
-        return str(value)
-    if isinstance(value, str) and "boolean" in kinds:
-        return {"true": True, "false": False}.get(value.lower(), value)
-    return str(value) if type(value) is int and "string" in kinds else value
+Entry = Annotated[DataSet, BeforeValidator(_entry, json_schema_input_type=DataSet | str)]
 
 
-def _explain(error: ValidationError) -> str:
-    where = ".".join(map(str, error.absolute_path))
-    if error.validator != "additionalProperties":
-        return f"invalid setting {where}: {error.message}"
-    known = list(error.schema["properties"])  # type: ignore[index]
-    unknown = next(key for key in error.instance if key not in known)  # type: ignore[union-attr]
-    close = difflib.get_close_matches(unknown.lower(), known, n=1)
-    hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
-    return f"unknown config key {unknown!r}{f' in {where}' if where else ''}; {hint}"
+class Config(Settings):
+    datasets: dict[str, Entry] | None = Field(None, description="Your own data, by name.")
+    paper_datasets: list[Literal["mnist", "fashion", "svhn", "cifar10"]] = Field(
+        ["mnist", "fashion"], min_length=1, description="The sets to compare with the paper."
+    )
+    poc_image: int = Field(0, ge=0, description="The MNIST image that gets a wrong label.")
+    poc_label: str = Field("0", description="The label that it gets.")
+    detection: Detection | None = Field(None, description="A table of yours to benchmark on.")
+    bench_data: str | None = Field(None, description="The folder of the benchmarks' data sets.")
+    audit_here: str | None = Field(
+        None, description="Set by `ghost audit`: one source, with results in the working directory."
+    )
+
+    def audits(self) -> dict[str, Request]:
+        entries = {name: DataSet(source=name) for name in BUILTIN_NAMES} | (self.datasets or {})
+        for name in entries:
+            if name in RESERVED_NAMES or not re.fullmatch(r"\w[\w. -]*", name):
+                raise GhostError(
+                    f"a data set cannot be named {name!r}: use letters, digits, spaces, '.', '_' "
+                    f"and '-', and none of {', '.join(RESERVED_NAMES)}"
+                )
+        if self.audit_here is not None:
+            entries = {HERE: DataSet(source=self.audit_here)}
+        shared = self.model_dump(include=set(Settings.model_fields))
+        return {
+            name: Request(**shared | entry.model_dump(exclude_unset=True))
+            for name, entry in entries.items()
+        }
+
+
+def read_config(values: Mapping[str, Any]) -> Config:
+    return validated(Config, values)
+
+
+if __name__ == "__main__":
+    import yaml
+
+    print("# Made from the settings model by `make schema`, for editors.")
+    print(
+        yaml.safe_dump(Config.model_json_schema(), sort_keys=False, default_flow_style=None), end=""
+    )

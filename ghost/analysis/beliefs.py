@@ -1,4 +1,4 @@
-"""Each image's chance of each class, by Bayes' rule on the fitted noise model.
+"""Each image's chance of each class, by Bayes' rule on the fitted label model.
 
 docs/verdicts.md has the reasons for the constants.
 """
@@ -6,11 +6,10 @@ docs/verdicts.md has the reasons for the constants.
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from ghost.analysis.evidence import Evidence
-from ghost.analysis.noise import NoiseModel, Selection
+from ghost.analysis.examples import Examples
+from ghost.analysis.label_model import LabelModel, softmax
 from ghost.files.matrix import blocks
 
 # Around this rate, the fitted pattern of errors passes from the judges' own to the annotators'.
@@ -24,50 +23,55 @@ HUMAN_LOOKALIKES = 0.2
 
 @dataclass(frozen=True)
 class Beliefs:
-    """Chances for each of the evidence's candidates, [rows, C]."""
+    """All that the verdicts rest on."""
 
-    from_image: np.ndarray
+    candidates: np.ndarray  # [rows, C] classes; the given label is the first
+    from_image: np.ndarray  # the chance of each
     with_label: np.ndarray
+    misfit: np.ndarray
+    isolation: np.ndarray
 
 
-def infer_beliefs(evidence: Evidence, train: int, classes: int) -> Beliefs:
-    model, rows = NoiseModel(evidence, train, classes), len(evidence.candidates)
-    logits, emission = model.terms(model.inputs(model.fitted), False)
-    sharpness = _sharpness(model, logits, emission)
-    trust = 1 / (1 + (JUDGES_ERROR_RATE / model.mean_rate()) ** 4)
-    if has_linear := "linear" in evidence.judges:
-        spread = _linear_scores(evidence, model.fitted).std(1).mean().clamp(min=1e-2)
-        linear_scale = logits.std(1).mean() / spread
+def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> Beliefs:
+    fitted = model.batch(evidence, examples, evidence.sample)
+    logits = model.class_logits(fitted)
+    split_rates = model.rates()[:, fitted.candidates[0]].mean(axis=1)
+    rate = split_rates[fitted.splits].mean()
+    sharpness = _sharpness(logits, model.label_log_chances(fitted), rate, model.classes)
+    trust = 1 / (1 + (JUDGES_ERROR_RATE / rate) ** 4)
+    linear = evidence.judges.index("linear") if "linear" in evidence.judges else None
+    if linear is not None:
+        spread = max(fitted.signals[linear].std(axis=0).mean(), 1e-2)
+        linear_scale = logits.std(axis=0).mean() / spread
 
     from_image, with_label = (np.empty(evidence.candidates.shape, np.float32) for _ in range(2))
-    for first, count, untrained in ((0, train, False), (train, rows - train, True)):
-        for part in blocks(count, 65_536):
-            block = slice(first + part.start, first + part.stop)
-            logits, emission = model.terms(model.inputs(block), untrained)
-            from_image[block] = logits.softmax(1).numpy()
-            if has_linear:
-                logits = logits.lerp(linear_scale * _linear_scores(evidence, block), LINEAR_SHARE)
-            emission = model.even_emission(len(logits), untrained).lerp(emission, trust)
-            with_label[block] = (sharpness * logits + emission).softmax(1).numpy()
-    return Beliefs(from_image, with_label)
+    for block in blocks(len(examples), 65_536):
+        batch = model.batch(evidence, examples, block)
+        logits = model.class_logits(batch)
+        from_image[block] = softmax(logits)[0].T
+        if linear is not None:
+            logits += LINEAR_SHARE * (linear_scale * batch.signals[linear] - logits)
+        even = np.empty_like(logits)  # if all errors were alike
+        even[0] = np.log1p(-split_rates)[batch.splits]
+        even[1:] = np.log(split_rates / (model.classes - 1))[batch.splits]
+        given = even + trust * (model.label_log_chances(batch) - even)
+        with_label[block] = softmax(sharpness * logits + given)[0].T
+    with_label[examples.verified] = np.arange(with_label.shape[1]) == 0
+    return Beliefs(evidence.candidates, from_image, with_label, evidence.misfit, evidence.isolation)
 
 
-def _sharpness(model: NoiseModel, logits: Tensor, emission: Tensor) -> float:
+def _sharpness(logits: np.ndarray, given: np.ndarray, rate: float, classes: int) -> float:
     """How much surer to be of the true class than of the label that an annotator would give.
 
     Mistakes that follow the look of an image are fitted as doubt about its class. The more errors
     fall on an image's runner-up class, as people's do and random ones do not, the more of that
     doubt is the annotators'.
     """
-    if model.classes == 2:
+    if classes == 2:
         return 1.0
-    p_wrong = (logits + emission).softmax(1)[:, 1:].sum(1)
-    is_runner_up = (logits[:, 1:] > logits[:, :1]).sum(1) <= 1
+    p_wrong = softmax(logits + given)[0][1:].sum(axis=0)
+    is_runner_up = (logits[1:] > logits[0]).sum(axis=0) <= 1
     share = float(p_wrong[is_runner_up].sum() / (p_wrong.sum() + 1e-9))
-    chance = 1 / (model.classes - 1)
+    chance = 1 / (classes - 1)
     humanness = np.clip((share - chance) / (1 - chance) / HUMAN_LOOKALIKES, 0, 1)
-    return 1 + min(MOST_SHARPENING, SHARPENING * model.mean_rate() * float(humanness))
-
-
-def _linear_scores(evidence: Evidence, block: Selection) -> Tensor:
-    return torch.tensor(evidence.signals[block, :, evidence.judges.index("linear")]).float()
+    return 1 + min(MOST_SHARPENING, SHARPENING * rate * float(humanness))

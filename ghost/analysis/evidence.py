@@ -1,11 +1,16 @@
-"""What several judges say of each image's likeliest classes, none having seen its label."""
+"""What the judges say of each row's likeliest classes, none having seen its label."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from ghost.analysis.judges import JUDGES, Case, Judge
+from ghost.files.matrix import blocks
+
 CANDIDATES = 16
-VOTE_FLOOR = 0.03
+CELLS_AT_ONCE = 4_000_000
+FITTED_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -13,9 +18,10 @@ class Evidence:
     candidates: np.ndarray  # [rows, C] classes; the given label is the first
     signals: np.ndarray  # [rows, C, S]; greater speaks for the class
     judges: tuple[str, ...]  # who gave each of the S signals
-    clarity: np.ndarray  # [rows]: the lead of the best class over the second
-    misfit: np.ndarray  # [rows]: how badly the best class fits, by the kinder of two judges
-    distinct: np.ndarray | None = None  # rows that repeat no earlier image and label; None for all
+    lead: np.ndarray  # [rows]: of the best class over the second, in the judges' mean vote
+    misfit: np.ndarray  # [rows]: how badly the best class fits, by the kindest judge
+    isolation: np.ndarray  # [rows]: how far its nearest rows lie; 0 without features
+    sample: np.ndarray  # rows to fit to, in random order; none repeats another's input and label
 
     def only(self, judges: set[str]) -> "Evidence":
         kept = [i for i, judge in enumerate(self.judges) if judge in judges]
@@ -23,35 +29,50 @@ class Evidence:
         return replace(self, signals=self.signals[..., kept], judges=names)
 
 
-def shortlist(
-    labels: np.ndarray,
-    strict: np.ndarray,
-    ghost: np.ndarray,
-    neighbours: np.ndarray,
-    ridges: list[np.ndarray],
-    linear: np.ndarray,
-) -> Evidence:
-    """Keep the label and its closest rivals out of [rows, classes] distances and votes."""
-    overall = ridges[0] + neighbours - strict
+def gather_evidence(case: Case, kinds: Sequence[type[Judge]] = JUDGES) -> Evidence:
+    judges = [kind(case) for kind in kinds if getattr(case, kind.needs) is not None]
+    labels, classes = case.examples.labels, case.examples.classes
+    if case.space:
+        order, first = case.space.copies.order, case.space.copies.first
+    else:
+        order, first = np.random.default_rng(0).permutation(len(labels)), np.arange(len(labels))
+
+    whole: dict[str, np.ndarray] = {}
+    for block in blocks(len(labels), min(4096, CELLS_AT_ONCE // classes)):
+        rows = order[block]
+        points = case.space.points[rows] if case.space else np.empty((len(rows), 0))
+        arrays, names = _shortlist(judges, labels[rows], [j.scores(rows, points) for j in judges])
+        for name, array in arrays.items():
+            if name not in whole:
+                whole[name] = np.empty((len(labels), *array.shape[1:]), array.dtype)
+            whole[name][rows] = array
+    _, distinct = np.unique((first * classes + labels)[order], return_index=True)
+    whole["isolation"] = case.space.isolation if case.space else np.zeros(len(labels), np.float32)
+    return Evidence(judges=names, sample=order[np.sort(distinct)[:FITTED_ROWS]], **whole)
+
+
+def _shortlist(
+    judges: list[Judge], labels: np.ndarray, scores: list[np.ndarray]
+) -> tuple[dict[str, np.ndarray], tuple[str, ...]]:
+    """Keep the label and its closest rivals out of each judge's [rows, classes] scores."""
+    cast = [judge.votes(own) for judge, own in zip(judges, scores, strict=True)]
+    votes = [own for own in cast if own is not None]
+    overall = np.mean(votes, axis=0)
     second, best = np.partition(overall, -2, axis=1)[:, -2:].T
     overall[np.arange(len(labels)), labels] = np.inf
     kept = np.argpartition(-overall, min(CANDIDATES, overall.shape[1]) - 1, axis=1)[:, :CANDIDATES]
     ranking = np.argsort(-np.take_along_axis(overall, kept, 1), axis=1, kind="stable")
     candidates = np.take_along_axis(kept, ranking, 1)
-
-    signals = [("strict", -np.take_along_axis(strict, candidates, 1))]
-    signals.append(("ghost", -np.take_along_axis(ghost, candidates, 1)))
-    signals.append(("linear", np.take_along_axis(linear, candidates, 1).clip(min=-1000)))
-    for judge, votes in (("neighbours", neighbours), *(("ridge", ridge) for ridge in ridges)):
-        share = np.take_along_axis(votes, candidates, 1)
-        signals += [(judge, share), (judge, np.log(share.clip(min=0) + VOTE_FLOOR))]
-    misfit = np.minimum(strict.min(axis=1), 1 - ridges[0].max(axis=1))
-    judges, values = zip(*signals, strict=True)
-    stacked = np.stack(values, axis=-1).astype(np.float16)
-    return Evidence(candidates.astype(np.int32), stacked, judges, best - second, misfit)
-
-
-def joined(parts: list[Evidence]) -> Evidence:
-    names = ("candidates", "signals", "clarity", "misfit")
-    arrays = {name: np.concatenate([getattr(part, name) for part in parts]) for name in names}
-    return Evidence(judges=parts[0].judges, **arrays)
+    signals = [
+        (judge.name, signal)
+        for judge, own in zip(judges, scores, strict=True)
+        for signal in judge.signals(np.take_along_axis(own, candidates, 1))
+    ]
+    names, values = zip(*signals, strict=True)
+    arrays = {
+        "candidates": candidates.astype(np.int32),
+        "signals": np.stack(values, axis=-1).astype(np.float16),
+        "lead": best - second,
+        "misfit": 1 - np.max([own.max(axis=1) for own in votes], axis=0),
+    }
+    return arrays, names

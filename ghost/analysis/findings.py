@@ -1,11 +1,13 @@
 """The findings in plain words, for the terminal and the review page."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ghost.analysis.verdicts import AMBIGUOUS, NO_CLASS, VERDICTS, WRONG
+from ghost.analysis.verdicts import Verdicts
+from ghost.training.recipe import SCRATCH_NETWORKS
 
 WORTH_READING_FROM = 0.2
 NAMED = 3
@@ -33,16 +35,57 @@ def matrix_findings(
     return [f"{sentence} Largest cells: {', '.join(largest)}." if largest else sentence]
 
 
-def label_findings(p_wrong: np.ndarray, verdict: np.ndarray) -> list[str]:
+def _listed(names: list[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (
+        f" and {len(names) - most:,} more" if len(names) > most else ""
+    )
+
+
+def _estimate(part: dict[str, Any]) -> str:
+    return "{:,.0f} ({:,} to {:,})".format(part["estimated_wrong"], *part["interval"])
+
+
+def weakness_findings(summary: dict[str, Any], verdicts: Verdicts, backbone: str) -> list[str]:
+    if not verdicts.is_weak:
+        return []
+    remedy = {
+        "features": "Check that the features' rows are in the source's order, or try a backbone",
+        **dict.fromkeys(SCRATCH_NETWORKS, "Try --backbone facebook/dinov2-small, or more --epochs"),
+    }.get(backbone, "Try a larger --feature-size or another --backbone")
+    effect = (
+        "No label was judged"
+        if verdicts.learnt_nothing
+        else "Only the clearest errors are called wrong"
+    )
+    return [
+        f"The models cannot tell the classes apart well: held out, they recognise "
+        f"{summary['held_out_accuracy']:.0%} of the labels. {effect}. {remedy}, or give your own "
+        "model's --probabilities."
+    ]
+
+
+def label_findings(summary: dict[str, Any], p_wrong: np.ndarray) -> list[str]:
     """`p_wrong` covers the judged images only."""
     if not len(p_wrong):
         return []
-    counts, expected = np.bincount(verdict, minlength=len(VERDICTS)), p_wrong.sum()
-    sentences = [
-        f"An estimated {expected:,.0f} of {len(p_wrong):,} labels are wrong "
-        f"({expected / len(p_wrong):.1%}). Verdicts: {counts[WRONG]:,} wrong, "
-        f"{counts[AMBIGUOUS]:,} ambiguous (two classes fit), {counts[NO_CLASS]:,} with no class."
+    counts, splits = summary["verdicts"], summary["splits"]
+    by_split = [
+        f"{_estimate(splits[name])} in {name}"
+        for name in ("train", "val", "test")
+        if name in splits
     ]
+    sentences = [
+        f"An estimated {_estimate(summary)} of {len(p_wrong):,} labels are wrong, or "
+        f"{summary['estimated_wrong'] / len(p_wrong):.1%}{': ' + ', '.join(by_split) if len(splits) > 1 else ''}. "
+        f"Verdicts: {counts['wrong']:,} wrong, {counts['ambiguous']:,} ambiguous (two classes fit), "
+        f"{counts['no_class']:,} with no class. Held out, the models agree with "
+        f"{summary['held_out_accuracy']:.1%} of the labels."
+    ]
+    worst = sorted(summary["classes"].items(), key=lambda item: -item[1]["estimated_wrong"])[:NAMED]
+    if named := [
+        f"{name} {_estimate(part)}" for name, part in worst if part["estimated_wrong"] >= 2
+    ]:
+        sentences.append(f"The labels with the most errors: {', '.join(named)}.")
     worth = p_wrong[p_wrong >= WORTH_READING_FROM]
     if len(worth):
         sentences.append(
@@ -53,36 +96,58 @@ def label_findings(p_wrong: np.ndarray, verdict: np.ndarray) -> list[str]:
     return sentences
 
 
-def self_check_findings(recovery: dict[str, int] | None) -> list[str]:
-    if recovery is None:
-        return []
+def shift_findings(shifts: dict[str, dict[str, Any]], pooled: bool) -> list[str]:
+    consequence = (
+        "Its images are judged by all splits, so this is not taken for wrong labels."
+        if pooled
+        else "With --evidence train, this shift passes for wrong labels; use --evidence all."
+    )
     return [
-        f"Self-check: of {_count(recovery['planted'], 'random error')} planted in a separate run, "
-        f"{recovery['found']:,} came back as wrong; half ranked in the top "
-        f"{recovery['median_rank']:,} of {recovery['images']:,}, and nine in ten in the top "
-        f"{recovery['ninetieth_percentile_rank']:,}. Real errors are harder to find."
+        f"The {name} split is shifted from the training split: a linear model gets "
+        f"{shift['accuracy_from_train']:.0%} of it right from training images alone, and "
+        f"{shift['accuracy_from_all']:.0%} from all splits. "
+        + (f"It hits {_listed(shift['classes'])}. " if shift["classes"] else "")
+        + consequence
+        for name, shift in shifts.items()
+        if shift["is_large"]
     ]
 
 
-def unlearnt_findings(names: list[str], learnt_nothing: bool) -> list[str]:
-    if learnt_nothing:
-        return [
-            "No label was judged: the models do little better than guessing. Try another backbone "
-            "or more epochs; with --features, check that its rows are in the source's order."
-        ]
-    listed = ", ".join(names[:5]) + (f" and {len(names) - 5:,} more" if len(names) > 5 else "")
-    return (
-        [f"Not judged, being too rare or too like another class to learn: {listed}."]
-        if names
-        else []
+def self_check_findings(check: dict[str, Any] | None) -> list[str]:
+    if not check or not check["planted"]:
+        return []
+    parts = check.get("splits", {})  # format 1 has none of the details
+    parts = {f"in {name}": part for name, part in parts.items() if len(parts) > 1}
+    parts["moved to a look-alike class"] = check.get("look_alike", {"planted": 0})
+    details = [
+        f"{p['found']:,} of {p['planted']:,} {where}" for where, p in parts.items() if p["planted"]
+    ]
+    sentence = (
+        f"Self-check: of {_count(check['planted'], 'error')} planted in a separate run, "
+        f"{check['found']:,} came back as wrong (recall {check['found'] / check['planted']:.0%}"
+        f"{'; ' + ', '.join(details) if details else ''})"
     )
+    if "false_alarms" in check and (called := check["found"] + check["false_alarms"]):
+        sentence += (
+            f", and so did {_count(check['false_alarms'], 'other label')} that had passed "
+            f"(precision {check['found'] / called:.0%} among the new verdicts)"
+        )
+    return [f"{sentence}. Real errors are harder to find."]
+
+
+def unlearnt_findings(verdicts: Verdicts, classes: list[str]) -> list[str]:
+    names = [classes[k] for k in np.flatnonzero(verdicts.unlearnt)]
+    if verdicts.learnt_nothing or not names:
+        return []
+    return [f"Not judged, being too rare or too like another class to learn: {_listed(names)}."]
 
 
 def overlap_findings(overlap: pa.Table) -> list[str]:
-    advice = {"merge": "merging", "second_label": "a second label"}
+    advice = {"merge": "merging them", "second_label": "a second label"}
     return [
-        f"{pair['share_of_a']:.0%} of {pair['class_a']} also fits {pair['class_b']}, and "
-        f"{pair['share_of_b']:.0%} the other way round: consider {advice[pair['advice']]}."
+        f"The models confuse {pair['share_of_a']:.0%} of {pair['class_a']} with {pair['class_b']}, "
+        f"and {pair['share_of_b']:.0%} the other way round. If people would too, consider "
+        f"{advice[pair['advice']]}."
         for pair in overlap.slice(0, NAMED).to_pylist()
         if pair["advice"]
     ]

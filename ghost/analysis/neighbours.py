@@ -1,7 +1,8 @@
 """Short descriptions of images, and the nearest neighbours among them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -10,6 +11,17 @@ from ghost.files.matrix import blocks
 EXACT_SEARCH_ROWS = 25_000
 ROWS_PER_CELL = 256
 CELLS_SEARCHED = 12
+SET_SIZE = 16
+
+Search = Callable[[np.ndarray, int], np.ndarray]
+
+
+class Vectors(Protocol):
+    """An array, or something that makes its rows when they are asked for."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: slice | np.ndarray, /) -> np.ndarray: ...
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -39,29 +51,15 @@ class Projection:
         return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
 
 
-def nearest(vectors: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
+def nearest(vectors: Vectors, among: np.ndarray, count: int) -> np.ndarray:
     """Each row's `count` nearest other rows out of `among`; -1 where there are too few.
 
-    The vectors must be in random order.
+    `among` must be in random order.
     """
-    import faiss  # it cannot share a process with torch on every platform
-
-    size = vectors.shape[1]
-    index: Any = faiss.IndexFlatL2(size)
-    if len(among) > EXACT_SEARCH_ROWS:
-        # Cells of a fixed size, found through a graph, keep the search near linear in the rows.
-        cells, threads = len(among) // ROWS_PER_CELL, faiss.omp_get_max_threads()
-        index = faiss.IndexIVFFlat(faiss.IndexHNSWFlat(size, 32), size, cells)
-        index.nprobe, index.cp.min_points_per_centroid = CELLS_SEARCHED, 1
-        faiss.omp_set_num_threads(1)  # a graph built in parallel differs from run to run
-        index.train(vectors[among[: 24 * cells]])
-        faiss.omp_set_num_threads(threads)
-    for block in blocks(len(among), 65_536):
-        index.add(vectors[among[block]])
-
-    found = np.empty((len(vectors), count), np.int32)
+    search = _exact if len(among) <= EXACT_SEARCH_ROWS else _approximate
+    find, found = search(vectors, among), np.empty((len(vectors), count), np.int32)
     for block in blocks(len(vectors), 16_384):
-        _, places = index.search(vectors[block], count + 1)
+        places = find(vectors[block], count + 1)
         rows = np.where(places < 0, -1, among[places])
         is_self = rows == np.arange(block.start, block.stop)[:, None]
         others = np.argsort(is_self, axis=1, kind="stable")[:, :count]
@@ -69,19 +67,50 @@ def nearest(vectors: np.ndarray, among: np.ndarray, count: int) -> np.ndarray:
     return found
 
 
-def isolation(inputs: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
-    """The mean distance to the neighbours in the whole input, where a projection hides nothing."""
-    flat, result = inputs.reshape(len(inputs), -1), np.empty(len(inputs), np.float32)
-    for block in blocks(len(inputs), 512):
-        gaps = flat[neighbours[block]].astype(np.float32) - flat[block, None]
-        result[block] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)).mean(axis=1)
-    return result
+def _exact(vectors: Vectors, among: np.ndarray) -> Search:
+    known = vectors[among]
+    # One more coordinate folds the lengths into the product: the greatest is then the nearest.
+    known = np.column_stack([known, -0.5 * np.square(known).sum(axis=1)])
+
+    def find(points: np.ndarray, count: int) -> np.ndarray:
+        points = np.column_stack([points, np.ones(len(points), np.float32)])
+        parts = blocks(len(points), 256)
+        return np.concatenate([_greatest(points[part] @ known.T, count) for part in parts])
+
+    return find
 
 
-def neighbour_votes(neighbours: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
-    """Each class's share of the neighbours' votes, [rows, classes]; nearer ones count more."""
-    weights = (neighbours >= 0) / (np.arange(neighbours.shape[1]) + 5.0)
-    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
-    cells = np.arange(len(neighbours))[:, None] * classes + labels[neighbours]
-    votes = np.bincount(cells.ravel(), weights.ravel(), len(neighbours) * classes)
-    return votes.reshape(-1, classes).astype(np.float32)
+def _greatest(values: np.ndarray, count: int) -> np.ndarray:
+    """The columns of each row's `count` greatest values, greatest first."""
+    rows, width = values.shape
+    columns = np.broadcast_to(np.arange(width), values.shape)
+    if (sets := width // SET_SIZE) > 2 * count:
+        # Only the sets with the greatest maxima can hold them, and maxima are far cheaper.
+        whole = sets * SET_SIZE
+        maxima = values[:, :whole].reshape(rows, SET_SIZE, sets).max(axis=1)
+        best = np.argpartition(maxima, -count, axis=1)[:, -count:]
+        members = (best[:, None] + np.arange(0, whole, sets)[:, None]).reshape(rows, -1)
+        columns = np.concatenate([members, columns[:, whole:]], axis=1)
+        values = np.take_along_axis(values, columns, 1)
+    kept = np.argpartition(values, -count, axis=1)[:, -count:]
+    ranking = np.argsort(-np.take_along_axis(values, kept, 1), axis=1, kind="stable")
+    return np.take_along_axis(columns, np.take_along_axis(kept, ranking, 1), 1)
+
+
+def _approximate(vectors: Vectors, among: np.ndarray) -> Search:
+    """Cells of a fixed size, found through a graph, keep the search near linear in the rows."""
+    import faiss
+
+    cells, threads = len(among) // ROWS_PER_CELL, faiss.omp_get_max_threads()
+    sample = vectors[among[: 24 * cells]]
+    size = sample.shape[1]
+    index: Any = faiss.IndexIVFFlat(faiss.IndexHNSWFlat(size, 32), size, cells)
+    index.nprobe, index.cp.min_points_per_centroid = CELLS_SEARCHED, 1
+    faiss.omp_set_num_threads(1)  # a graph built in parallel differs from run to run
+    try:
+        index.train(sample)
+    finally:
+        faiss.omp_set_num_threads(threads)
+    for block in blocks(len(among), 16_384):
+        index.add(vectors[among[block]])
+    return lambda points, count: index.search(points, count)[1]

@@ -23,7 +23,11 @@ SCHEMA = pa.schema(
 
 
 def overlapping_classes(
-    labels: np.ndarray, rivals: np.ndarray, fits_rival: np.ndarray, classes: list[str]
+    labels: np.ndarray,
+    rivals: np.ndarray,
+    fits_rival: np.ndarray,
+    classes: list[str],
+    unlearnt: np.ndarray,
 ) -> pa.Table:
     """A row a pair; `class_a` is the one that gives up the greater share of its images."""
     sizes = np.bincount(labels, minlength=len(classes)).clip(min=1)
@@ -34,6 +38,7 @@ def overlapping_classes(
         if (share, -a) > (back, -b) and count >= FEWEST_SHARED:
             advice = "second_label" if share >= SECOND_LABEL_FROM else ""
             advice = "merge" if back >= MERGE_FROM else advice
+            advice = "" if unlearnt[a] or unlearnt[b] else advice
             row = (classes[a], classes[b], count, shared[b, a], share, back, advice)
             rows.append(dict(zip(SCHEMA.names, row, strict=True)))
     order = [("share_of_a", "descending"), ("class_a", "ascending"), ("class_b", "ascending")]

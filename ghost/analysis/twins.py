@@ -1,5 +1,7 @@
 """Near-identical images."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from ghost.files.matrix import blocks
@@ -26,11 +28,11 @@ def distinct_pairs(neighbours: np.ndarray) -> np.ndarray:
     return np.stack(np.divmod(codes, len(neighbours)), axis=1)
 
 
-def similarities(images: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+def similarities(pictures: Callable[[np.ndarray], np.ndarray], pairs: np.ndarray) -> np.ndarray:
     """1 minus the squared difference over the images' variance: 1 for copies, 0 if unrelated."""
     result = np.empty(len(pairs))
-    for block in blocks(len(pairs), max(1, 2**22 // images[0].size)):
-        a, b = (images[rows].astype(np.float32) for rows in pairs[block].T)
+    for block in blocks(len(pairs), max(1, 2**22 // pictures(np.arange(1)).size)):
+        a, b = (pictures(rows).astype(np.float32) for rows in pairs[block].T)
         variation = (a.var(axis=(1, 2)) + b.var(axis=(1, 2))).mean(axis=1)
         result[block] = 1 - np.square(a - b).mean(axis=(1, 2, 3)) / np.maximum(variation, 1e-6)
     return result.clip(min=0)

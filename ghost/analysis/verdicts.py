@@ -1,6 +1,13 @@
 """From chances to verdicts. Arrays of chances are [rows, C], with the given label first."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+
 import numpy as np
+import pyarrow as pa
+
+from ghost.analysis.beliefs import Beliefs
+from ghost.analysis.examples import Examples
 
 VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged")
 OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
@@ -12,6 +19,77 @@ SURE_FROM = 0.9
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
 BARELY_ABOVE_CHANCE = 0.15
+
+
+# Given the chances with the label, it may change `p_wrong` and `suggested` in place.
+Revision = Callable[[np.ndarray, np.ndarray, np.ndarray], object]
+
+
+@dataclass(frozen=True)
+class Verdicts:
+    verdict: np.ndarray  # positions in VERDICTS
+    p_wrong: np.ndarray
+    suggested: np.ndarray
+    p_suggested: np.ndarray
+    rival: np.ndarray
+    fits_rival: np.ndarray
+    recognised: np.ndarray  # whether the judges see the label in the image
+    unlearnt: np.ndarray  # for each class
+    learnt_nothing: bool
+
+    @property
+    def is_weak(self) -> bool:
+        return self.learnt_nothing
+
+    @property
+    def judged(self) -> np.ndarray:
+        return self.verdict != NOT_JUDGED
+
+    def columns(self, names: pa.Array) -> dict[str, pa.Array]:
+        return {
+            "p_wrong": pa.array(self.p_wrong, mask=~self.judged),
+            "suggested": names.take(self.suggested),
+            "verdict": pa.array(VERDICTS).take(self.verdict),
+            "rival": names.take(pa.array(self.rival, mask=~self.judged)),
+        }
+
+
+def reach_verdicts(
+    beliefs: Beliefs, examples: Examples, revise: Revision | None = None
+) -> Verdicts:
+    labels, candidates, from_image = examples.labels, beliefs.candidates, beliefs.from_image
+    record = recognised_shares(labels, from_image, examples.is_evidence, examples.classes)
+    blind = learnt_nothing(*record)
+    unlearnt = unlearnt_classes(*record) | blind
+    judged = ~unlearnt[labels] | examples.verified
+    # The label is all that is known of an image that cannot be judged.
+    with_label = np.where(judged[:, None], beliefs.with_label, candidates == labels[:, None])
+
+    p_wrong = chance_wrong(with_label)
+    suggested = np.where(p_wrong > WRONG_ABOVE, best_rival(candidates, with_label)[0], labels)
+    if revise:
+        revise(with_label, p_wrong, suggested)
+    # Of the chance that the label is wrong, the share that goes to the suggestion.
+    share = (with_label * (candidates == suggested[:, None])).sum(axis=1, dtype=np.float64)
+    share /= chance_wrong(with_label).clip(min=1e-300)
+    p_suggested = np.where(suggested == labels, 1 - p_wrong, p_wrong * share.clip(max=1))
+
+    rival, rival_fit = best_rival(candidates, from_image)
+    no_class = fits_no_class(from_image, beliefs.misfit, beliefs.isolation, examples.is_evidence)
+    verdict = np.where(examples.verified, OK, decide(p_wrong, rival_fit, no_class, ~judged))
+    fits_rival = ~no_class & (rival_fit >= RIVAL_FITS_FROM) & (not blind)
+    recognised = from_image.argmax(axis=1) == 0
+    return Verdicts(
+        verdict,
+        p_wrong,
+        suggested,
+        p_suggested,
+        rival,
+        fits_rival,
+        recognised,
+        unlearnt,
+        bool(blind),
+    )
 
 
 def chance_wrong(with_label: np.ndarray) -> np.ndarray:
@@ -26,26 +104,28 @@ def best_rival(candidates: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray,
 
 
 def fits_no_class(
-    from_image: np.ndarray, misfit: np.ndarray, isolation: np.ndarray, is_train: np.ndarray
+    from_image: np.ndarray, misfit: np.ndarray, isolation: np.ndarray, is_evidence: np.ndarray
 ) -> np.ndarray:
     """Missed by every class, and an outlier too: noisy labels alone make every class fit badly."""
 
     def is_outlier(values: np.ndarray, ranges: float) -> np.ndarray:
-        low, high = np.quantile(values[is_train], [0.25, 0.75])
+        low, high = np.quantile(values[is_evidence], [0.25, 0.75])
         return values > high + ranges * (high - low)
 
     missed = (misfit > NEARER_TO_A_MISS) & (is_outlier(misfit, 2) | is_outlier(isolation, 1.5))
-    # Far from all training images, a judge's opinion is a guess.
+    # Far from all other images, a judge's opinion is a guess.
     guessed = is_outlier(isolation, 3) & (from_image.max(axis=1) < SURE_FROM)
     return (missed & (from_image[:, 0] < 0.5)) | guessed
 
 
 def recognised_shares(
-    labels: np.ndarray, from_image: np.ndarray, is_train: np.ndarray, classes: int
+    labels: np.ndarray, from_image: np.ndarray, is_evidence: np.ndarray, classes: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's training images, and the share of them in which the judges see their label."""
-    examples = np.bincount(labels[is_train], minlength=classes)
-    recognised = np.bincount(labels[is_train & (from_image.argmax(axis=1) == 0)], minlength=classes)
+    """Each class's examples, and the share of them in which the judges see their label."""
+    examples = np.bincount(labels[is_evidence], minlength=classes)
+    recognised = np.bincount(
+        labels[is_evidence & (from_image.argmax(axis=1) == 0)], minlength=classes
+    )
     return examples, recognised / examples.clip(min=1)
 
 
@@ -71,14 +151,10 @@ def decide(
     return np.select(conditions, [NOT_JUDGED, NO_CLASS, WRONG, AMBIGUOUS], OK)
 
 
-def recovery(p_wrong: np.ndarray, planted: np.ndarray) -> dict[str, int]:
-    """How many planted errors are called wrong, and how far down the list they lie."""
-    ranks = 1 + np.flatnonzero(planted[np.argsort(-p_wrong, kind="stable")])
-    median, ninetieth = np.quantile(ranks, [0.5, 0.9], method="inverted_cdf")
-    return {
-        "planted": len(ranks),
-        "found": int((p_wrong[planted] > WRONG_ABOVE).sum()),
-        "median_rank": int(median),
-        "ninetieth_percentile_rank": int(ninetieth),
-        "images": len(p_wrong),
-    }
+def unvouched_cells(verdicts: Verdicts, examples: Examples) -> list[tuple[int, int]]:
+    """The (split, class) pairs in which a verdict is too weak to act on without looking."""
+    cells = examples.splits * examples.classes + examples.labels
+    sizes, recognised = np.bincount(cells), np.bincount(cells, verdicts.recognised)
+    doubtful = (sizes >= FEWEST_EXAMPLES) & (recognised < sizes / 2)
+    failing = np.flatnonzero((sizes > 0) if verdicts.is_weak else doubtful)
+    return [divmod(cell, examples.classes) for cell in failing.tolist()]

@@ -8,6 +8,15 @@ from ghost.data.store import Store
 from ghost.errors import GhostError
 
 
+def moved(labels: np.ndarray, classes: int, share: float) -> np.ndarray:
+    """With that share changed: half to the next class, as by a misread guideline, half to any."""
+    random, result = np.random.default_rng(1), labels.copy()
+    changed = random.choice(len(labels), round(share * len(labels)), replace=False)
+    steps = np.where(np.arange(len(changed)) % 2, 1, random.integers(1, classes, len(changed)))
+    result[changed] = (labels[changed] + steps) % classes
+    return result
+
+
 def plant_random(truth: Store, share: float, path: Path) -> np.ndarray:
     """Write an .npz with that share of labels changed at random. Returns the true labels."""
     random, rows = np.random.default_rng(1), np.flatnonzero(truth.is_train)

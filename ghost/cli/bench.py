@@ -1,17 +1,26 @@
 """`ghost bench`: measure this machine."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ghost.cli import options
+from ghost.cli.options import with_settings
 from ghost.errors import GhostError
+from ghost.settings import Request
 
 app = typer.Typer()
 
 RESULTS = Path("results/bench")
 Out = Annotated[Path, typer.Option(help="Folder for the .arrow, .csv and .png files.")]
+Data = Annotated[
+    Path | None,
+    typer.Option(
+        envvar="GHOST_BENCH_DATA", help="The folder of the data sets. [default: data/bench]"
+    ),
+]
 Quick = Annotated[bool, typer.Option("--quick", help="Tiny sizes: a trial run.")]
 
 
@@ -19,13 +28,14 @@ Quick = Annotated[bool, typer.Option("--quick", help="Tiny sizes: a trial run.")
 def bench(context: typer.Context) -> None:
     """Run a benchmark on this machine: that of the loss, if none is named."""
     if context.invoked_subcommand is None:
-        loss()
+        loss(device=None)
 
 
 @app.command()
+@with_settings("device")
 def loss(
+    request: Request,
     out: Out = RESULTS,
-    device: options.Device = "auto",
     quick: Quick = False,
     max_seconds: Annotated[
         float | None,
@@ -35,15 +45,16 @@ def loss(
     """Time the loss's forward and backward pass: eager, compiled and fused, beside a plain copy."""
     from ghost.bench.loss import run_loss_benchmark
 
-    run_loss_benchmark(out, device=device, quick=quick, max_seconds=max_seconds)
+    run_loss_benchmark(out, device=request.device, quick=quick, max_seconds=max_seconds)
 
 
 @app.command()
-def training(out: Out = RESULTS, device: options.Device = "auto", quick: Quick = False) -> None:
+@with_settings("device")
+def training(request: Request, out: Out = RESULTS, quick: Quick = False) -> None:
     """Time whole training against a plain PyTorch loop on the same networks."""
     from ghost.bench.training import run_training_benchmark
 
-    run_training_benchmark(out, device, quick)
+    run_training_benchmark(out, request.device, quick)
 
 
 @app.command()
@@ -55,7 +66,9 @@ def scale(out: Out = RESULTS, quick: Quick = False) -> None:
 
 
 @app.command()
+@with_settings("features", "backbone", "seeds", "epochs", "self_check")
 def detection(
+    request: Request,
     source: Annotated[
         str | None, typer.Argument(help="A source whose true labels are known.")
     ] = None,
@@ -70,32 +83,42 @@ def detection(
     swap: Annotated[
         float | None, typer.Option(min=0, max=1, help="Swap two labels in this share of groups.")
     ] = None,
-    features: options.Features = None,
-    backbone: options.Backbone = "auto",
-    seeds: options.Seeds = 20,
-    epochs: options.Epochs = None,
-    self_check: options.SelfCheck = True,
+    data: Data = None,
 ) -> None:
-    """Score the search for wrong labels against cleanlab and other baselines."""
-    if source is None:
-        raise GhostError(
-            "this benchmark needs a source with known truth: SOURCE here, or `detection` in the "
-            "workflow's config (docs/benchmarks.md)"
-        )
-    try:
+    """Score the search for wrong labels against cleanlab: on the suite, or on your SOURCE."""
+    with _needing_baselines():
         from ghost.bench.detection import run_detection_benchmark
+        from ghost.bench.detection_suite import run_detection_suite
+
+    if source is None:
+        run_detection_suite(_data_folder(data), out)
+        return
+    shares, settings = {"random": plant, "swaps": swap}, request.model_dump(exclude_unset=True)
+    run_detection_benchmark(source, out, truth_column, label_column or [], shares, **settings)
+
+
+@app.command()
+def audit(out: Out = RESULTS, data: Data = None) -> None:
+    """Time whole audits of the grocery set, and check_labels, against a careful cleanlab user."""
+    with _needing_baselines():
+        from ghost.bench.audit import run_audit_benchmark
+
+    run_audit_benchmark(_data_folder(data), out)
+
+
+def _data_folder(given: Path | None) -> Path:
+    folder = given or Path("data/bench")
+    if not folder.is_dir():
+        raise GhostError(
+            "this benchmark needs data sets with known truth: give their folder as --data, or as "
+            "`bench_data` in the workflow's config (docs/benchmarks.md)"
+        )
+    return folder
+
+
+@contextmanager
+def _needing_baselines() -> Iterator[None]:
+    try:
+        yield
     except ModuleNotFoundError as error:
         raise GhostError("this benchmark needs `pip install cleanlab scikit-learn`") from error
-
-    run_detection_benchmark(
-        source,
-        out,
-        truth_column,
-        label_column or [],
-        {"random": plant, "swaps": swap},
-        features=features,
-        backbone=backbone,
-        seeds=seeds,
-        epochs=epochs,
-        self_check=self_check,
-    )

@@ -1,13 +1,15 @@
 """The steps that get and decode a source."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from ghost.cli import options
+from ghost.cli.options import with_settings
 from ghost.data.builtin import BUILTIN_NAMES
+from ghost.settings import Request
+from ghost.stages.steps import DECODE
 
 app = typer.Typer()
 
@@ -29,27 +31,31 @@ def fetch(
 
 
 @app.command()
+@with_settings(*(name for name in DECODE.options if name != "source"))
 def decode(
     source: options.Source,
     out: Annotated[Path, typer.Option(help="The audit's folder.")],
-    label_column: options.LabelColumn = None,
-    image_column: options.ImageColumn = None,
-    split_column: options.SplitColumn = None,
-    group_column: options.GroupColumn = None,
-    image_size: int = typer.Option(128, min=1, help="The largest side to store, in pixels."),
-    cores: int | None = typer.Option(None, min=1, help="Processes to use. [default: all cores]"),
+    request: Request,
 ) -> None:
     """Step: decode a source's images once, into the audit's store."""
-    from ghost.data.decode import decode as decode_source
+    DECODE.run(out, request.model_copy(update={"source": source}))
 
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    decode_source(
-        source,
-        out,
-        label_column=label_column,
-        image_column=image_column,
-        split_column=split_column,
-        group_column=group_column,
-        image_size=image_size,
-        cores=cores or usable or 1,
-    )
+
+@app.command()
+@with_settings("cache")
+def cache(
+    request: Request,
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all cached features.")] = False,
+) -> None:
+    """Show the size of the feature cache that all audits share, or clear it."""
+    from ghost.features.cache import cache_root, cached_files, describe
+
+    root = cache_root(request.cache)
+    files = cached_files(root)
+    for line in describe(files):
+        print(line)
+    size = f"{sum(file.stat().st_size for file in files) / 1e6:,.1f} MB of features"
+    if clear:
+        for file in files:
+            file.unlink(missing_ok=True)
+    print(f"Deleted {size} from {root}" if clear else f"{size} in {root}")

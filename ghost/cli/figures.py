@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 from ghost.cli.options import Folder
+from ghost.settings import Request
+from ghost.stages.steps import FIGURES, PAGE
 
 app = typer.Typer()
 
@@ -22,14 +24,12 @@ def plot(
     figure: Annotated[FigureName, typer.Argument(help="Which figure to draw.")], folder: Folder
 ) -> None:
     """Step: draw one figure, as DIR/<figure>.png."""
-    from ghost.figures import results
-
-    print(f"Wrote {results.plot(figure.value, folder)}")
+    FIGURES[figure.value].run(folder, Request())
+    print(f"Wrote {folder / figure.value}.png")
 
 
 @app.command()
 def report(folder: Folder) -> None:
     """Step: write the review page, DIR/report.html."""
-    from ghost.review.report import write_report
-
-    print(f"Wrote {write_report(folder)}")
+    PAGE.run(folder, Request())
+    print(f"Wrote {folder / PAGE.writes[0]}")

@@ -18,7 +18,7 @@ def apply(
         None, metavar="FROM=TO", help="Move a whole class into another. May be repeated."
     ),
     accept_above: float | None = typer.Option(
-        None, metavar="P", help="Accept each suggestion whose p_wrong is P or more."
+        None, metavar="P", help="Accept each suggestion that is right with a chance of P or more."
     ),
 ) -> None:
     """Write a corrected copy of an audited data set, in the form it came in."""

@@ -1,43 +1,53 @@
-"""Arguments that several commands share."""
+"""Arguments that several commands share, and the flags that come from the settings."""
 
+import inspect
+from collections.abc import Callable
+from functools import wraps
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-PRESET_HELP = "quick, or paper: the paper's network and 250 epochs."
-BACKBONE_HELP = (
-    "small, paper or densenet (from scratch); a timm name, a Hugging Face repository or a local "
-    "folder (frozen); or auto."
-)
-SELF_CHECK_HELP = "Plant errors in a separate run, and see how many come back."
+from ghost.settings import Request, Settings, validated
 
 Source = Annotated[
     str, typer.Argument(help="A built-in name, a folder, or a table, Parquet or .npz file.")
 ]
-LabelColumn = Annotated[str | None, typer.Option(help="The column of labels.")]
-ImageColumn = Annotated[str | None, typer.Option(help="The column of paths or image bytes.")]
-SplitColumn = Annotated[
-    str | None,
-    typer.Option(help="The column that says train, val or test; 'none' trains on every row."),
-]
-GroupColumn = Annotated[
-    str | None, typer.Option(help="The column of groups in which all true labels differ.")
-]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The audit's result folder.")]
-Seeds = Annotated[int, typer.Option(min=1, help="The size of the ghost ensemble.")]
-Threshold = Annotated[float, typer.Option(min=0, help="The ghost distance that counts as a hit.")]
-Preset = Annotated[Literal["quick", "paper"], typer.Option(help=PRESET_HELP)]
-Backbone = Annotated[str, typer.Option(help=BACKBONE_HELP)]
-Features = Annotated[
-    Path | None, typer.Option(help="Your own features: a .npy file with a row for each image.")
-]
-Epochs = Annotated[int | None, typer.Option(min=1, help="[default: the preset's]")]
-LearningRate = Annotated[float | None, typer.Option(help="Its peak. [default: the preset's]")]
-Decoder = Annotated[
-    bool | None,
-    typer.Option("--decoder/--no-decoder", help="Add the paper's reconstruction loss."),
-]
-Device = Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="Where to train.")]
-SelfCheck = Annotated[bool, typer.Option(help=SELF_CHECK_HELP)]
 Receipt = Annotated[Path | None, typer.Option(help="A file to list the finished runs in.")]
+
+Command = Callable[..., None]
+
+
+def with_settings(*names: str) -> Callable[[Command], Command]:
+    """Give a command these settings as flags. It gets them, checked, as `request`."""
+
+    def decorate(command: Command) -> Command:
+        @wraps(command)
+        def run(**values: Any) -> None:
+            given = {name: value for name in names if (value := values.pop(name)) is not None}
+            command(request=validated(Request, given), **values)
+
+        own = [p for p in inspect.signature(command).parameters.values() if p.name != "request"]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own] + [*map(_flag, names)]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate
+
+
+def _flag(name: str) -> inspect.Parameter:
+    field, spelled = Request.model_fields[name], name.replace("_", "-")
+    kinds = get_args(field.annotation) or (field.annotation,)
+    kind = next((plain for plain in (bool, int, float) if plain in kinds), str)
+    shows_default = field.default is not None and name in Settings.model_fields
+    option = typer.Option(
+        f"--{spelled}/--no-{spelled}" if kind is bool else f"--{spelled}",
+        help=f"{field.description}" + f" [default: {field.default}]" * shows_default,
+        metavar="|".join(kinds) if get_origin(field.annotation) is Literal else None,
+    )
+    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    return inspect.Parameter(
+        name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+    )

@@ -6,7 +6,8 @@ from typing import Annotated, Literal
 import typer
 
 from ghost.cli import options
-from ghost.cli.options import Folder
+from ghost.cli.options import Folder, with_settings
+from ghost.settings import Request
 
 app = typer.Typer(help="Steps that repeat the published experiments.", no_args_is_help=True)
 
@@ -32,15 +33,15 @@ def surfaces(file: Path) -> None:
 
 
 @app.command()
+@with_settings("decoder", "device")
 def relabel(
     folder: Folder,
+    request: Request,
     ghosts: Annotated[Literal["none", "alone", "all"], typer.Option(help="Who has a ghost.")],
     image: Image = 0,
     label: Label = "0",
     first: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     last: Annotated[int, typer.Option(min=0, help="The last seed.")] = 19,
-    decoder: options.Decoder = None,
-    device: options.Device = "auto",
     receipt: options.Receipt = None,
 ) -> None:
     """Train with one image relabelled, for the proof of concept."""
@@ -49,22 +50,21 @@ def relabel(
     from ghost.stages.train import sole_training_of
 
     case, seeds = Relabelling.open(folder, image, label), range(first, last + 1)
-    paths = [case.path(ghosts, bool(decoder), seed) for seed in seeds]
+    paths = [case.path(ghosts, bool(request.decoder), seed) for seed in seeds]
     with sole_training_of(folder, paths):
-        train_relabelled(case, ghosts, bool(decoder), seeds, device)
+        train_relabelled(case, ghosts, bool(request.decoder), seeds, request.device)
     if receipt:
         write_receipt(receipt, folder, paths)
 
 
 @app.command()
-def poc(
-    folder: Folder, out: Out, image: Image = 0, label: Label = "0", seeds: options.Seeds = 20
-) -> None:
+@with_settings("seeds")
+def poc(folder: Folder, out: Out, request: Request, image: Image = 0, label: Label = "0") -> None:
     """Draw the proof of concept from those runs (Figures 5 and 6)."""
     from ghost.paper.poc import write_proof
     from ghost.paper.relabel import Relabelling
 
-    write_proof(Relabelling.open(folder, image, label), seeds, out)
+    write_proof(Relabelling.open(folder, image, label), request.seeds, out)
 
 
 @app.command()

@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 import typer
 
 from ghost.cli import options
-from ghost.cli.options import Folder
+from ghost.cli.options import Folder, with_settings
 from ghost.errors import GhostError
+from ghost.settings import Request
+from ghost.stages import steps
 
 app = typer.Typer()
 
@@ -14,114 +16,107 @@ RoleName = Literal["seed", "strict", "ghost", "planted-strict", "planted-ghost"]
 
 
 @app.command()
-def plan(
-    folder: Folder,
-    preset: options.Preset = "quick",
-    backbone: options.Backbone = "auto",
-    features: options.Features = None,
-    epochs: options.Epochs = None,
-    learning_rate: options.LearningRate = None,
-    decoder: options.Decoder = None,
-    seeds: options.Seeds = 20,
-    self_check: options.SelfCheck = True,
-    cores: Annotated[int, typer.Option(min=1, help="For the estimate.")] = 1,
-) -> None:
+@with_settings(*steps.PLAN.options, "self_check")
+def plan(folder: Folder, request: Request) -> None:
     """Step: choose the backbone and the recipe, and say what they will cost."""
+    steps.PLAN.run(folder, request)
+
+
+@app.command()
+@with_settings(*steps.PREPARE.options)
+def features(
+    folder: Folder,
+    request: Request,
+    shard: Annotated[int, typer.Option(min=0, help="This job's, from 0.")] = 0,
+    shards: Annotated[int, typer.Option(min=1, help="How many jobs share the work.")] = 1,
+    receipt: options.Receipt = None,
+) -> None:
+    """Step: put one shard of a frozen backbone's features into the cache."""
     from ghost.data.store import Store
-    from ghost.stages.choose import choose_plan
-    from ghost.stages.estimate import announcement, with_sizes
+    from ghost.files.receipts import write_receipt
+    from ghost.stages.features import fill_cache
+    from ghost.stages.plan import Plan
 
-    store = Store.open(folder)
-    chosen = choose_plan(
-        store,
-        preset,
-        backbone,
-        features,
-        epochs=epochs,
-        learning_rate=learning_rate,
-        decoder=decoder,
-    )
-    chosen = with_sizes(store, chosen)
-    print(announcement(chosen, seeds, cores, self_check))
-    chosen.write(folder)
+    if shard >= shards:
+        raise GhostError(f"--shard must lie between 0 and {shards - 1}")
+    if (chosen := Plan.read(folder)).weights:
+        means = request.device, request.cores, request.cache
+        fill_cache(Store.open(folder), chosen, *means, shard, shards)
+    if receipt:
+        write_receipt(receipt, folder, [])
 
 
 @app.command()
-def prepare(folder: Folder, device: options.Device = "auto") -> None:
-    """Step: compute the features, or shrink the images, that the networks read."""
-    from ghost.stages.inputs import write_inputs
-
-    write_inputs(folder, device)
+@with_settings(*steps.PREPARE.options)
+def prepare(folder: Folder, request: Request) -> None:
+    """Step: compute the features, or shrink the images, that the judges and networks read."""
+    steps.PREPARE.run(folder, request)
 
 
 @app.command()
+@with_settings("seeds", "device")
 def train(
     folder: Folder,
+    request: Request,
     role: Annotated[RoleName, typer.Option(help="The ensemble, or a set of folds.")] = "seed",
-    seeds: options.Seeds = 20,
     first: Annotated[int, typer.Option(min=0, help="The first seed or fold of this job.")] = 0,
     last: Annotated[int | None, typer.Option(min=0, help="Its last. [default: all]")] = None,
-    device: options.Device = "auto",
+    if_needed: Annotated[
+        bool, typer.Option("--if-needed", help="Skip folds that no judge will read.")
+    ] = False,
     receipt: options.Receipt = None,
 ) -> None:
     """Step: train seeds or folds, resuming unfinished ones and skipping finished ones."""
     from ghost.files.receipts import write_receipt
-    from ghost.files.runs import is_finished
     from ghost.stages.plan import Plan, run_count
 
-    count, chosen = run_count(role, seeds), Plan.read(folder)
+    count, chosen = run_count(role, request.seeds), Plan.read(folder)
     numbers = range(first, count if last is None else last + 1)
     if not numbers or numbers[-1] >= count:
         raise GhostError(f"--first and --last must lie in order between 0 and {count - 1}")
-    paths = [chosen.run_path(folder, role, number) for number in numbers]
-    if not all(map(is_finished, paths)):
+    if if_needed and not chosen.needs(role):
+        numbers = range(0)
+    if chosen.unfinished(folder, role, numbers):
         from ghost.stages.train import train_runs
 
-        train_runs(folder, role, numbers, seeds, device)
+        train_runs(folder, role, numbers, request.seeds, request.device)
     if receipt:
-        write_receipt(receipt, folder, paths)
+        write_receipt(receipt, folder, [chosen.run_path(folder, role, n) for n in numbers])
 
 
 @app.command()
-def aggregate(
-    folder: Folder, seeds: options.Seeds = 20, threshold: options.Threshold = 0.1
-) -> None:
+@with_settings(*steps.AGGREGATE.options)
+def aggregate(folder: Folder, request: Request) -> None:
     """Step: apply the paper's rule to the seeds' runs, and write sanity.csv."""
-    from ghost.stages import aggregate as stage
-
-    stage.aggregate(folder, seeds, threshold)
+    steps.AGGREGATE.run(folder, request)
 
 
 @app.command()
 def neighbours(folder: Folder) -> None:
-    """Step: find each image's nearest training images."""
-    from ghost.stages.neighbours import find_neighbours
-
-    find_neighbours(folder)
+    """Step: find each image's nearest images."""
+    steps.NEIGHBOURS.run(folder, Request())
 
 
 @app.command()
 def twins(folder: Folder) -> None:
     """Step: find near-identical images, and write twins.csv."""
-    from ghost.stages.twins import find_twins
-
-    find_twins(folder)
+    steps.TWINS.run(folder, Request())
 
 
 @app.command()
 def judge(
     folder: Folder,
-    planted: Annotated[bool, typer.Option("--planted", help="Judge the self-check.")] = False,
+    planted: Annotated[bool, typer.Option("--planted", help="Run the self-check.")] = False,
 ) -> None:
     """Step: weigh the held-out evidence into each image's chance of each class."""
-    from ghost.stages import judge as stage
-
-    (stage.self_check if planted else stage.judge)(folder)
+    steps.EVIDENCE.update(folder, Request())
+    if planted:
+        steps.JUDGE.update(folder, Request())
+    (steps.SELF_CHECK if planted else steps.JUDGE).run(folder, Request())
 
 
 @app.command()
-def conclude(folder: Folder, self_check: options.SelfCheck = True) -> None:
+@with_settings(*steps.CONCLUDE.options)
+def conclude(folder: Folder, request: Request) -> None:
     """Step: give each image its verdict, and write audit.arrow and audit.csv."""
-    from ghost.stages import conclude as stage
-
-    stage.conclude(folder, self_check)
+    steps.CONCLUDE.run(folder, request)

@@ -1,13 +1,14 @@
 """Decodes a source once, into the store that every later stage reads."""
 
+import os
 import pickle
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -15,17 +16,23 @@ import pyarrow as pa
 from ghost.data.classes import lookalike_warnings, usable_classes
 from ghost.data.columns import Columns
 from ghost.data.listing import Listing, positions_in_split
-from ghost.data.parallel import ordered_map
-from ghost.data.pixels import Images, shrink_block, square_block
+from ghost.data.pixels import Block, Images, Shrunk, compressed, shrink_block, square_block
 from ghost.data.sources import Source, find_source
 from ghost.data.store import INDEX_SCHEMA, Store
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.arrow import write_arrow
+from ghost.files.arrow import arrow_writer, write_arrow
 from ghost.files.atomic import atomic
 from ghost.files.csv_out import write_csv
+from ghost.parallel import ordered_map
+from ghost.progress import Progress
 
-_MIN_ROWS_FOR_PROCESSES = 128
+_MIN_ROWS_FOR_PROCESSES = 512
+# A set that would pass this keeps its pictures as JPEG, and plain pixels only as small as the
+# networks that train from scratch need them.
+_MOST_PLAIN_BYTES = 128 << 20
+_TINY_SIDE = 32
+_PICTURES = pa.schema([("jpeg", pa.binary())])
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class _Survey:
     kept: np.ndarray
     sizes: np.ndarray
     grey: np.ndarray
+    full_digests: np.ndarray
     fingerprint: str
 
 
@@ -48,6 +56,7 @@ def decode(
     group_column: str | None = None,
     image_size: int = 128,
     cores: int = 1,
+    quiet: bool = False,
 ) -> Store:
     """Write the store and skipped.csv under `out`, and print a summary and any warnings."""
     if image_size < 1 or cores < 1:
@@ -64,9 +73,13 @@ def decode(
     # each into a spool and a second gives them their final shape.
     (out / layout.WORK).mkdir(parents=True, exist_ok=True)
     with TemporaryFile(dir=out / layout.WORK) as spool:
-        survey = _spool_images(listing, spool, image_size, cores)
+        is_large = 3 * image_size**2 * len(listing.ids) > _MOST_PLAIN_BYTES
+        survey = _spool_images(listing, spool, image_size, is_large, cores)
         classes = usable_classes(source, listing)
-        digests = _write_images(out, spool, survey, image_size, cores)
+        side = min(image_size, median_side(*survey.sizes[survey.kept].T))
+        is_split = is_large and side > 2 * _TINY_SIDE
+        _write_pictures(out, _spooled(spool) if is_split else ())
+        digests = _write_images(out, spool, survey, _TINY_SIDE if is_split else side, cores)
 
     left_out = sorted(listing.problems)
     skipped = {
@@ -86,19 +99,39 @@ def decode(
             "fingerprint": survey.fingerprint,
         },
         skipped=len(left_out),
+        picture_side=side,
+        numbered_classes=listing.numbered_classes,
         warnings=[*listing.warnings, *lookalike_warnings(classes), *_skip_warnings(listing)],
     )
     store = Store.open(out)
-    _print_summary(found, store)
+    if not quiet:
+        _print_summary(found, store)
     return store
 
 
-def _spool_images(listing: Listing, spool: IO[bytes], limit: int, cores: int) -> _Survey:
+def median_side(widths: np.ndarray, heights: np.ndarray) -> int:
+    """Of each image's longer side."""
+    return int(np.quantile(np.maximum(widths, heights), 0.5, method="higher"))
+
+
+def _shrink(block: Block, limit: int, compress: bool) -> Shrunk:
+    shrunk = shrink_block(block, limit)
+    if compress and shrunk.sizes.max() > 2 * _TINY_SIDE and limit > 2 * _TINY_SIDE:
+        images = cast(list[np.ndarray], shrunk.images)
+        shrunk.images = [compressed(x) if max(x.shape[:2]) > 2 * _TINY_SIDE else x for x in images]
+    return shrunk
+
+
+def _spool_images(
+    listing: Listing, spool: IO[bytes], limit: int, compress: bool, cores: int
+) -> _Survey:
     """Decode into `spool`, adding the unreadable rows to the listing's problems."""
     kept = np.ones(len(listing.ids), bool)
     kept[list(listing.problems)] = False
-    sizes, grey, digests, unreadable, start = [], [], [], {}, 0
-    for block in ordered_map(partial(shrink_block, limit=limit), listing.blocks(), cores):
+    sizes, grey, full_digests, digests, unreadable, start = [], [], [], [], {}, 0
+    progress = Progress("Decoding", lambda: start / len(kept))
+    shrink = partial(_shrink, limit=limit, compress=compress)
+    for block in ordered_map(shrink, listing.blocks(), cores):
         for row, reason in block.problems.items():
             unreadable[start + row], kept[start + row] = reason, False
         images, keep = block.images, kept[start : start + len(block.images)]
@@ -109,36 +142,46 @@ def _spool_images(listing: Listing, spool: IO[bytes], limit: int, cores: int) ->
         sizes.append(block.sizes)
         grey.append(block.grey)
         digests.append(block.digest)
+        full_digests.append(block.pixel_digests)
         start += len(images)
+        progress()
     listing.problems = unreadable | listing.problems
     fingerprint = listing.content_fingerprint(digests)
-    return _Survey(kept, np.concatenate(sizes), np.concatenate(grey), fingerprint)
+    return _Survey(
+        kept, np.concatenate(sizes), np.concatenate(grey), np.concatenate(full_digests), fingerprint
+    )
 
 
 def _spooled(spool: IO[bytes]) -> Iterator[Images]:
-    end = spool.tell()
+    end = spool.seek(0, os.SEEK_END)
     spool.seek(0)
     while spool.tell() < end:
         yield pickle.load(spool)
 
 
+def _write_pictures(out: Path, blocks: Iterable[Images]) -> None:
+    with arrow_writer(out / layout.PICTURES, _PICTURES, classes=[], settings={}) as writer:
+        for images in blocks:
+            jpegs = [x if isinstance(x, bytes) else compressed(x) for x in images]
+            writer.write_batch(pa.record_batch([jpegs], _PICTURES))
+        (out / layout.INDEX).unlink(missing_ok=True)  # an old index must never meet new images
+
+
 def _write_images(
-    out: Path, spool: IO[bytes], survey: _Survey, limit: int, cores: int
+    out: Path, spool: IO[bytes], survey: _Survey, side: int, cores: int
 ) -> np.ndarray:
     """Write the store's images, and return their digests."""
     sizes = survey.sizes[survey.kept]
-    side = min(limit, int(np.quantile(sizes.max(axis=1), 0.5, method="higher")))
     channels = 1 if survey.grey[survey.kept].all() else 3
-    needs_resizing = side < limit and (sizes != side).any()
+    is_slow = (sizes != side).sum() > 20 * _MIN_ROWS_FOR_PROCESSES
     square = partial(square_block, side=side, channels=channels)
     header = {"descr": "|u1", "fortran_order": False, "shape": (len(sizes), side, side, channels)}
     digests = []
     with atomic(out / layout.IMAGES) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for stored, digest in ordered_map(square, _spooled(spool), cores if needs_resizing else 1):
+        for stored, digest in ordered_map(square, _spooled(spool), cores if is_slow else 1):
             file.write(stored)
             digests.append(digest)
-        (out / layout.INDEX).unlink(missing_ok=True)  # an old index must never meet new images
     return np.concatenate(digests)
 
 
@@ -157,6 +200,7 @@ def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
         "width": survey.sizes[:, 0],
         "height": survey.sizes[:, 1],
         "digest": every_digest,
+        "full_digest": survey.full_digests,
     }
     return pa.table(columns, schema=INDEX_SCHEMA).filter(survey.kept)
 
@@ -172,7 +216,7 @@ def _skip_warnings(listing: Listing) -> list[str]:
 def _print_summary(source: Source, store: Store) -> None:
     counts = Counter(store.index["split"].to_pylist())
     splits = ", ".join(f"{counts[s]:,} {s}" for s in ("train", "val", "test") if counts[s])
-    _, side, _, channels = store.images.shape
+    side, channels = store.notes["picture_side"], store.images.shape[3]
     print(
         f"{source.name}: {len(store):,} images ({splits}) in {len(store.classes):,} classes, "
         f"{store.notes['skipped']:,} skipped; stored as {side} x {side} "

@@ -15,8 +15,12 @@ def source_fingerprint(source: str, *, image_column: str | None = None) -> str:
     """
     if source in BUILTIN_NAMES:
         return source  # their files are fixed by checksum
+    return files_fingerprint(_files_read(source, image_column))
+
+
+def files_fingerprint(files: list[str]) -> str:
     digest = hashlib.sha256()
-    for file in _files_read(source, image_column):
+    for file in files:
         try:
             found = os.stat(file)  # noqa: PTH116 (a Path for each file doubles the time)
             state = f"{found.st_size} {found.st_mtime_ns} {found.st_ctime_ns}"
@@ -29,15 +33,16 @@ def source_fingerprint(source: str, *, image_column: str | None = None) -> str:
 def _files_read(source: str, image_column: str | None) -> list[str]:
     # Imported here, so that a built-in set costs no numpy or pyarrow.
     from ghost.data.sources import find_source
-    from ghost.data.table import image_paths, read_table
     from ghost.data.walk import is_image_name
+    from ghost.formats.shards import linked_files
+    from ghost.formats.table import image_paths, read_table
 
     found = find_source(source)
     if found.form == "folder":
         return [f"{found.path}/{file}" for file in found.files if is_image_name(file)]
     if found.form == "shards":
         root, files = found.shards()
-        return [f"{root}/{file}" for file in files]
+        return [*(f"{root}/{file}" for file in files), *linked_files(root, files, image_column)]
     named = []
     if found.form == "table":
         named = image_paths(*read_table(found.path, Columns(image=image_column)))

@@ -29,6 +29,7 @@ class Listing:
     problems: dict[int, str] = field(default_factory=dict)  # why a row is left out
     warnings: list[str] = field(default_factory=list)
     class_order: list[str] | None = None
+    numbered_classes: list[str] | None = None  # what the source's label numbers stand for
 
     def __post_init__(self) -> None:
         for row, (split, label) in enumerate(zip(self.splits, self.labels, strict=True)):

@@ -5,7 +5,7 @@ import io
 import stat
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -13,7 +13,11 @@ from pathlib import Path
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from ghost.errors import GhostError
+
 MAX_PIXELS = 250_000_000
+# Large files are decoded at a fraction of their size: the same one for any side up to this.
+USUAL_SIDE = 224
 # Not every format that Pillow knows: some of them start other programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "PPM", "AVIF", "JPEG2000", "TGA")
 _UPRIGHT = {  # by EXIF orientation; from 5 on, width and height change places
@@ -28,8 +32,8 @@ _UPRIGHT = {  # by EXIF orientation; from 5 on, width and height change places
 
 # File paths or file contents (None: nothing to read), or uint8 [rows, height, width, 1 or 3].
 Block = Sequence[str | bytes | None] | np.ndarray
-# Each is uint8 [height, width, 1 or 3].
-Images = list[np.ndarray] | np.ndarray
+# Each is uint8 [height, width, 1 or 3], or the same as a JPEG.
+Images = Sequence[np.ndarray | bytes] | np.ndarray
 
 
 class Unreadable(Exception):
@@ -45,6 +49,7 @@ class Shrunk:
     grey: np.ndarray
     problems: dict[int, str]
     digest: bytes  # of the block as the source holds it
+    pixel_digests: np.ndarray  # of each image before it was shrunk, whatever file held it
 
 
 def too_large(width: int, height: int) -> str | None:
@@ -58,21 +63,63 @@ def shrink_block(block: Block, limit: int) -> Shrunk:
         height, width = block.shape[1:3]
         small = block if max(height, width) <= limit else [_resized(x, limit) for x in block]
         sizes = np.tile((width, height), (len(block), 1))
-        return Shrunk(small, sizes, _is_grey(np.asarray(small)), {}, block_digest(block))
+        grey, seen = _is_grey(np.asarray(small)), np.array([*map(pixel_digest, block)], np.uint64)
+        return Shrunk(small, sizes, grey, {}, block_digest(block), seen)
     images = [np.zeros((1, 1, 1), np.uint8)] * len(block)
     sizes, problems, digests = np.zeros((len(block), 2), np.int64), {}, []
-    with _own_limits():
+    seen = np.zeros(len(block), np.uint64)
+    with own_limits():
         for row, item in enumerate(block):
             content, fault = _content(item)
             digests.append(block_digest([content]))
             try:
                 if fault:
                     raise Unreadable(fault)
-                images[row], sizes[row] = _decode(content, limit)
+                pixels, sizes[row] = _decode(content, limit)
+                seen[row] = _full_digest(content, pixels, limit)
+                images[row] = pixels if max(pixels.shape[:2]) <= limit else _resized(pixels, limit)
             except Unreadable as reason:
                 problems[row] = str(reason)
     grey = np.array([_is_grey(image) for image in images])
-    return Shrunk(images, sizes, grey, problems, b"".join(digests))
+    return Shrunk(images, sizes, grey, problems, b"".join(digests), seen)
+
+
+def square_pictures(block: Block, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """uint8 [rows, side, side, 3] of each whole picture, squashed; and its `full_digest`."""
+    pictures = np.zeros((len(block), side, side, 3), np.uint8)
+    digests = np.zeros(len(block), np.uint64)  # stays 0 for a picture that cannot be read
+    for row, item in enumerate(block):
+        if isinstance(item, np.ndarray):
+            pictures[row], digests[row] = _resized(item, side), pixel_digest(item)
+            continue
+        content = _content(item)[0]
+        with suppress(Unreadable):
+            pixels = _decode(content, side)[0]
+            pictures[row], digests[row] = (
+                _resized(pixels, side),
+                _full_digest(content, pixels, side),
+            )
+    return pictures, digests
+
+
+def _full_digest(content: bytes, pixels: np.ndarray, side: int) -> int:
+    return pixel_digest(pixels if side <= USUAL_SIDE else _decode(content, USUAL_SIDE)[0])
+
+
+def pixel_digest(pixels: np.ndarray) -> int:
+    digest = hashlib.sha256(np.ascontiguousarray(pixels).data)
+    digest.update(repr(pixels.shape).encode())
+    return int.from_bytes(digest.digest()[:8])
+
+
+def compressed(pixels: np.ndarray) -> bytes:
+    file = io.BytesIO()
+    _as_image(pixels).save(file, "JPEG", quality=88)
+    return file.getvalue()
+
+
+def expanded(jpeg: bytes, side: int) -> np.ndarray:
+    return _resized(np.atleast_3d(np.asarray(Image.open(io.BytesIO(jpeg)))), side)
 
 
 def block_digest(block: Block) -> bytes:
@@ -88,7 +135,8 @@ def square_block(images: Images, side: int, channels: int) -> tuple[bytes, np.nd
         square[:] = images[..., :channels]
     else:
         for target, image in zip(square, images, strict=True):
-            target[:] = _resized(image, side)[..., :channels]
+            pixels = expanded(image, side) if isinstance(image, bytes) else _resized(image, side)
+            target[:] = pixels[..., :channels]
     stored, step = square.tobytes(), side * side * channels
     digests = b"".join(
         hashlib.blake2b(stored[start : start + step], digest_size=8).digest()
@@ -115,7 +163,7 @@ def on_white(image: Image.Image) -> Image.Image:
 
 
 @contextmanager
-def _own_limits() -> Iterator[None]:
+def own_limits() -> Iterator[None]:
     """Pillow's size limit is below a modern phone's photograph, and its warnings name no file."""
     previous, Image.MAX_IMAGE_PIXELS = Image.MAX_IMAGE_PIXELS, None
     try:
@@ -148,7 +196,9 @@ def _content(item: str | bytes | None) -> tuple[bytes, str | None]:
         return b"", f"cannot be read: {error.strerror}"
 
 
-def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
+def _decode(content: bytes, side: int) -> tuple[np.ndarray, tuple[int, int]]:
+    """The upright pixels, with enough of them to shrink well to `side`; and the full size."""
+    least = 3 * max(side, USUAL_SIDE) // 2
     if not content:
         raise Unreadable("the file is empty")
     try:
@@ -156,13 +206,15 @@ def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
         width, height = image.size
         if reason := too_large(width, height):
             raise Unreadable(reason)
-        image.draft(None, (2 * limit, 2 * limit))  # JPEG decodes at a fraction of its size
+        image.draft(None, (least, least))
         image.load()
         if image.format == "TIFF":  # Pillow turns these upright as it loads them
             width, height = image.size
-        plain = _grey_or_rgb(image)
+        plain = _reduced(image, max(1, min(image.size) // (2 * least)))
     except Unreadable:
         raise
+    except MemoryError as error:
+        raise GhostError("memory ran out while decoding an image; try fewer --cores") from error
     except UnidentifiedImageError as error:
         raise Unreadable("not an image, or in a format that cannot be read") from error
     except Exception as error:  # Pillow's decoders raise errors of many kinds
@@ -170,8 +222,6 @@ def _decode(content: bytes, limit: int) -> tuple[np.ndarray, tuple[int, int]]:
     if orientation := _orientation(image):
         plain = plain.transpose(_UPRIGHT[orientation])
         width, height = (height, width) if orientation >= 5 else (width, height)
-    if max(plain.size) > limit:
-        plain = plain.resize((limit, limit), Image.Resampling.BICUBIC)
     return np.atleast_3d(np.asarray(plain)), (width, height)
 
 
@@ -182,6 +232,16 @@ def _orientation(image: Image.Image) -> int | None:
     except Exception:
         return None
     return orientation if orientation in _UPRIGHT else None
+
+
+def _reduced(image: Image.Image, factor: int) -> Image.Image:
+    """Grey or RGB. A huge image goes strip by strip, since converting it makes several copies."""
+    if factor == 1 or image.mode in ("L", "RGB", "F") or image.mode.startswith("I"):
+        return _grey_or_rgb(image) if factor == 1 else _grey_or_rgb(image).reduce(factor)
+    tops = range(0, image.height, 64 * factor)
+    boxes = ((0, top, image.width, min(top + tops.step, image.height)) for top in tops)
+    strips = [np.asarray(_grey_or_rgb(image.crop(box)).reduce(factor)) for box in boxes]
+    return Image.fromarray(np.concatenate(strips))
 
 
 def _grey_or_rgb(image: Image.Image) -> Image.Image:
@@ -200,8 +260,12 @@ def _grey_or_rgb(image: Image.Image) -> Image.Image:
 def _resized(pixels: np.ndarray, side: int) -> np.ndarray:
     if pixels.shape[:2] == (side, side):
         return pixels
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    return np.atleast_3d(np.asarray(image.resize((side, side), Image.Resampling.BICUBIC)))
+    image = _as_image(pixels).resize((side, side), Image.Resampling.BICUBIC)
+    return np.atleast_3d(np.asarray(image))
+
+
+def _as_image(pixels: np.ndarray) -> Image.Image:
+    return Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
 
 
 def _is_grey(pixels: np.ndarray) -> np.ndarray:

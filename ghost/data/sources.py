@@ -6,17 +6,17 @@ from pathlib import Path
 
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.data.columns import Columns
-from ghost.data.folder import class_depth, class_of, list_folder
 from ghost.data.listing import Listing
-from ghost.data.npz import list_npz
-from ghost.data.official import list_builtin
-from ghost.data.shards import list_shards
-from ghost.data.table import list_table
 from ghost.data.walk import is_image_name, printable, walk
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats.folder import class_depth, class_of, list_folder
+from ghost.formats.job import CHANGE_LOG
+from ghost.formats.npz import list_npz
+from ghost.formats.official import list_builtin
+from ghost.formats.shards import list_shards
+from ghost.formats.table import list_table
 
-CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
 FORM_OF_SUFFIX = {
     **dict.fromkeys((".csv", ".tsv", ".txt"), "table"),
     **dict.fromkeys((".parquet", ".pq", ".arrow", ".feather", ".ipc"), "shards"),

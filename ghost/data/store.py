@@ -1,5 +1,7 @@
 """The decoded images of an audit, and what is known about each."""
 
+import hashlib
+import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.data.pixels import expanded
+from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
 from ghost.files.matrix import read_matrix
@@ -24,6 +28,7 @@ INDEX_SCHEMA = pa.schema(
         ("width", pa.int32()),  # of the upright original
         ("height", pa.int32()),
         ("digest", pa.uint64()),  # of the stored pixels
+        ("full_digest", pa.uint64()),  # of the pixels before they were shrunk
     ]
 )
 
@@ -52,6 +57,29 @@ class Store:
         """uint8 [rows, side, side, 1 or 3], memory-mapped."""
         return read_matrix(self.folder / layout.IMAGES)
 
+    def pictures(self, rows: np.ndarray) -> np.ndarray:
+        """The images for people to look at. A large set keeps them compressed, beside tiny ones."""
+        if self._compressed is None:
+            return self.images[rows]
+        side, channels = self.picture_side, self.images.shape[3]
+        pictures = np.empty((len(rows), side, side, channels), np.uint8)
+        for picture, row in zip(pictures, rows.tolist(), strict=True):
+            picture[:] = expanded(self._compressed[row].as_py(), side)[..., :channels]
+        return pictures
+
+    @cached_property
+    def _compressed(self) -> pa.ChunkedArray | None:
+        if self.picture_side <= self.images.shape[1]:
+            return None
+        return read_arrow(self.folder / layout.PICTURES)[0]["jpeg"]
+
+    @cached_property
+    def audit_id(self) -> str:
+        """Identifies the ids, pictures and labels. A result with another is about other rows."""
+        digest = hashlib.sha256(self.digests.tobytes() + self.labels.tobytes())
+        digest.update(json.dumps([self.classes, self.index["id"].to_pylist()]).encode())
+        return digest.hexdigest()[:16]
+
     @cached_property
     def labels(self) -> np.ndarray:
         """Each row's position in `classes`."""
@@ -64,6 +92,16 @@ class Store:
     @cached_property
     def digests(self) -> np.ndarray:
         return self.index["digest"].to_numpy()
+
+    @cached_property
+    def full_digests(self) -> np.ndarray:
+        if "full_digest" not in self.index.column_names:
+            raise GhostError(f"an earlier release decoded {self.folder}; run `ghost decode` again")
+        return self.index["full_digest"].to_numpy()
+
+    @property
+    def picture_side(self) -> int:
+        return self.notes.get("picture_side", self.images.shape[1])
 
 
 def class_numbers(names: pa.ChunkedArray, classes: list[str]) -> np.ndarray:

@@ -24,7 +24,7 @@ from ghost.figures.style import (
     statement,
 )
 from ghost.files import layout
-from ghost.files.arrow import read_arrow
+from ghost.stages.results import read_result
 
 TOP_PAIRS = 30
 COLUMNS = 10
@@ -39,7 +39,7 @@ _VOID = (
 
 
 def sanity_figure(folder: Path) -> Axes:
-    table, notes = read_arrow(folder / layout.GHOSTS)
+    table, notes = read_result(Store.open(folder), layout.GHOSTS)
     classes, cells = notes["classes"], sanity_cells(table)
     title = _title("Sanity matrix", notes)
     if reason := _why_no_matrix(notes, len(cells)):
@@ -66,7 +66,7 @@ def sanity_figure(folder: Path) -> Axes:
 
 
 def grid_figure(folder: Path) -> Axes:
-    table, notes = read_arrow(folder / layout.GHOSTS)
+    table, notes = read_result(Store.open(folder), layout.GHOSTS)
     counted = sanity_rows(table)
     title = _title("Images in the sanity matrix", notes)
     if reason := _why_no_matrix(notes, len(counted)):
@@ -90,7 +90,7 @@ def grid_figure(folder: Path) -> Axes:
 
 
 def suspects_figure(folder: Path) -> Axes:
-    table, notes = read_arrow(folder / layout.AUDIT)
+    table, notes = read_result(Store.open(folder), layout.AUDIT)
     flagged = suspect_rows(table)
     title = _title("Suspect labels", notes)
     if not len(flagged):
@@ -119,7 +119,7 @@ def suspects_figure(folder: Path) -> Axes:
 
 
 def twins_figure(folder: Path) -> Axes:
-    table, notes = read_arrow(folder / layout.TWINS)
+    table, notes = read_result(Store.open(folder), layout.TWINS)
     title = _title("Near-identical images", notes)
     if not len(table):
         return statement(
@@ -196,6 +196,6 @@ def _stored_grid(
     width, height = (store.index[name].to_numpy()[rows] for name in ("width", "height"))
     columns = min(COLUMNS - 2 * pairs, max(6, len(rows)))
     axes = new_axes(*grid_inches(len(rows), columns, len(tags[0]), pairs=pairs))
-    images, aspects = store.images[rows], width / height
+    images, aspects = store.pictures(rows), width / height
     draw_grid(axes, images, tags, columns=columns, aspects=aspects, pairs=pairs, colours=colours)
     return axes

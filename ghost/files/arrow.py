@@ -2,7 +2,8 @@
 
 import json
 import platform
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -35,16 +36,16 @@ def write_arrow(
     path: Path, table: pa.Table, *, classes: list[str], settings: dict[str, Any], **notes: Any
 ) -> None:
     """Write `table`, with each keyword as a JSON value in the schema metadata."""
-    entries = {
-        "format_version": FORMAT_VERSION,
-        "classes": classes,
-        "settings": settings,
-        "versions": library_versions(),
-        **notes,
-    }
-    table = table.replace_schema_metadata({k: json.dumps(v) for k, v in entries.items()})
-    with atomic(path) as scratch, pa.ipc.new_file(str(scratch), table.schema) as writer:
+    with arrow_writer(path, table.schema, classes=classes, settings=settings, **notes) as writer:
         writer.write_table(table)
+
+
+@contextmanager
+def arrow_writer(path: Path, schema: pa.Schema, **notes: Any) -> Iterator[pa.RecordBatchFileWriter]:
+    entries = {"format_version": FORMAT_VERSION, "versions": library_versions(), **notes}
+    schema = schema.with_metadata({k: json.dumps(v) for k, v in entries.items()})
+    with atomic(path) as scratch, pa.ipc.new_file(str(scratch), schema) as writer:
+        yield writer
 
 
 def read_arrow(path: Path) -> tuple[pa.Table, dict[str, Any]]:

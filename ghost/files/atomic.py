@@ -18,7 +18,7 @@ def atomic(path: Path) -> Iterator[Path]:
     scratch = path.with_name(f"{PARTIAL}{uuid4().hex[:8]}{path.suffix}")
     try:
         yield scratch
-        with scratch.open("rb") as written:
+        with scratch.open("r+b") as written:
             os.fsync(written.fileno())
         scratch.replace(path)
     except OSError as error:

@@ -13,18 +13,18 @@ import pyarrow as pa
 from ghost.data.columns import Columns
 from ghost.data.listing import Listing
 from ghost.data.pixels import block_digest
-from ghost.data.sources import CHANGE_LOG, FORM_OF_SUFFIX, Source, find_source, log_beside
+from ghost.data.sources import FORM_OF_SUFFIX, Source, find_source, log_beside
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files.atomic import PARTIAL
 from ghost.files.csv_out import write_csv
 from ghost.fix.decisions import Change, plan_changes
-from ghost.fix.job import Job
-from ghost.fix.to_folder import write_folder
-from ghost.fix.to_labels import write_labels
-from ghost.fix.to_npz import write_npz
-from ghost.fix.to_shards import write_shards
-from ghost.fix.to_table import write_table
+from ghost.formats.folder import write_folder
+from ghost.formats.job import CHANGE_LOG, Job
+from ghost.formats.npz import write_npz
+from ghost.formats.official import write_labels
+from ghost.formats.shards import write_shards
+from ghost.formats.table import write_table
 
 # A writer returns the new ids of the rows that it moves, if it moves any.
 _WRITERS: dict[str, Callable[[Job], dict[int, str] | None]] = {
@@ -37,18 +37,20 @@ _WRITERS: dict[str, Callable[[Job], dict[int, str] | None]] = {
 
 
 def apply(
-    audit: Path,
-    decisions: Path | None = None,
+    audit: str | os.PathLike[str],
+    decisions: str | os.PathLike[str] | None = None,
     *,
-    out: Path,
+    out: str | os.PathLike[str],
     merge: Sequence[str] = (),
     accept_above: float | None = None,
 ) -> pa.Table:
     """Write the corrected set to `out`, print a summary, and return the log of changes."""
     if decisions is None and not merge and accept_above is None:
         raise GhostError("nothing to apply: give a decisions file, --accept-above or --merge")
-    store = Store.open(audit)
-    changes = plan_changes(store, decisions, merge, accept_above)
+    store, out = Store.open(Path(audit).expanduser()), Path(out).expanduser()
+    decided = None if decisions is None else Path(decisions).expanduser()
+    merges = [merge] if isinstance(merge, str) else merge
+    changes = plan_changes(store, decided, merges, accept_above)
     source = _audited_source(store)
     source.refuse_inside(out)
     target = out.resolve()
@@ -58,6 +60,9 @@ def apply(
     for path in [out] if stands_alone else [out, home / log_name]:
         _refuse_existing(path, may_be_empty_folder=stands_alone)
     listing = _unchanged_listing(source, store)
+
+    if accept_above is not None:
+        _print_accepted(changes, store)
 
     # By id, so that a row that a table lists twice is corrected in both places.
     edits = {row: changes[image].new for row, image in enumerate(listing.ids) if image in changes}
@@ -140,6 +145,16 @@ def _log(changes: dict[str, Change], moved: dict[str, str]) -> pa.Table:
             "moved_to": [moved.get(image) for image in changes],
         }
     )
+
+
+def _print_accepted(changes: dict[str, Change], store: Store) -> None:
+    rows = list(zip(*(store.index[name].to_pylist() for name in ("id", "split")), strict=True))
+    sizes = Counter(split for _, split in rows)
+    accepted = Counter(
+        s for image, s in rows if image in changes and changes[image].reason == "suggestion"
+    )
+    parts = [f"{accepted[split]:,} of {size:,} in {split}" for split, size in sizes.items()]
+    print(f"Accepting suggestions: {', '.join(parts)}", flush=True)
 
 
 def _print_summary(changes: dict[str, Change], store: Store, out: Path, log: Path) -> None:

@@ -1,5 +1,6 @@
 """What is to become of each image: from a decisions file, the audit's suggestions and merges."""
 
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -10,10 +11,10 @@ import pyarrow.compute as pc
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.arrow import read_arrow
 from ghost.files.csv_in import quoted, read_sheet
 from ghost.files.csv_out import unguard
 from ghost.fix.names import Names
+from ghost.stages.results import read_result
 
 _ACTIONS = ("keep", "relabel", "drop")
 
@@ -124,17 +125,28 @@ def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
 def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     if not 0 <= threshold <= 1:
         raise GhostError(f"--accept-above is a probability from 0 to 1, not {threshold:g}")
-    audit, _ = read_arrow(store.folder / layout.AUDIT)
-    if any(audit[name].to_pylist() != store.index[name].to_pylist() for name in ("id", "label")):
-        raise GhostError(
-            f"{store.folder / layout.AUDIT} is from an older state of the source; "
-            "run the audit again"
-        )
-    # In the column's own precision, so that a p_wrong shown as 0.9 passes 0.9.
-    likely = pc.greater_equal(audit["p_wrong"], pa.scalar(threshold, audit["p_wrong"].type))
-    rows = audit.select(["id", "suggested", "verdict"]).filter(likely).to_pylist()
-    return {
-        row["id"]: row["suggested"]
-        for row in rows
-        if row["suggested"] is not None and row["verdict"] not in ("not_judged", "no_class")
-    }
+    audit, notes = read_result(store, layout.AUDIT)
+
+    def reaches(column: str) -> pa.ChunkedArray:
+        # In the column's own precision, so that a chance shown as 0.9 passes 0.9.
+        return pc.greater_equal(audit[column], pa.scalar(threshold, audit[column].type))
+
+    likely = pc.and_(reaches("p_wrong"), pc.not_equal(audit["suggested"], audit["label"]))
+    sure = reaches("p_suggested" if "p_suggested" in audit.column_names else "p_wrong")
+    rows = audit.select(["id", "split", "label", "suggested", "verdict"]).append_column(
+        "sure", sure
+    )
+    unvouched = {tuple(pair) for pair in notes.get("unvouched", ())}
+    accepted, left = {}, Counter[str]()
+    for row in rows.filter(likely).to_pylist():
+        if row["verdict"] in ("not_judged", "no_class"):
+            left["fit no class or were not judged"] += 1
+        elif (row["split"], row["label"]) in unvouched:
+            left["are in a class that the models often fail to recognise in that split"] += 1
+        elif not row["sure"]:
+            left["have no suggestion that sure"] += 1
+        else:
+            accepted[row["id"]] = row["suggested"]
+    for reason, count in left.items():
+        print(f"Left for a person: {count:,} likely errors that {reason}")
+    return accepted

@@ -127,7 +127,7 @@ def _class_columns(sheet: Sheet, taken: set[int | None]) -> list[int]:
         if column and not sheet.header[column] and any(r.cells[column].strip() for r in sheet.rows):
             raise GhostError(f"{sheet.path}: column {column + 1} has values but no class name")
     named = [column for column in others if sheet.header[column]]
-    columns = [c for c in named if any(_number(row.cells[c]) is not None for row in sheet.rows)]
+    columns = [c for c in named if any(read_number(row.cells[c]) is not None for row in sheet.rows)]
     if remarks := [sheet.header[column] for column in named if column not in columns]:
         _warn(f"columns with no numbers are not classes, and are left out: {quoted(remarks)}")
     if not columns:
@@ -138,7 +138,7 @@ def _class_columns(sheet: Sheet, taken: set[int | None]) -> list[int]:
     return columns
 
 
-def _number(cell: str) -> float | None:
+def read_number(cell: str) -> float | None:
     text = cell.strip().replace(",", ".")  # between 0 and 1, a comma can only be a decimal mark
     try:
         return float(text[:-1]) / 100 if text.endswith("%") else float(text)
@@ -147,7 +147,7 @@ def _number(cell: str) -> float | None:
 
 
 def _probability(sheet: Sheet, row: Row, group: str, column: int) -> float:
-    value = _number(row.cells[column])
+    value = read_number(row.cells[column])
     if value is None or not 0 <= value <= 1 + _ROUNDING:
         raise GhostError(
             f"{sheet.where(row)}, group {group!r}: {row.cells[column]!r} in column "

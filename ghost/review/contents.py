@@ -41,7 +41,9 @@ class Contents:
         self._ids, self._splits, self._verdicts = (table[c] for c in ("id", "split", "verdict"))
         named = ("label", "suggested", "rival", "ghost_class")
         self._classes = np.stack([class_numbers(table[c], store.classes) for c in named], axis=1)
-        self._votes, self._hits = table["ghost_votes"].to_numpy(), table["hits"].to_numpy()
+        self._votes, self._hits = (
+            table[c].fill_null(0).to_numpy() for c in ("ghost_votes", "hits")
+        )
         self._p_wrong = table["p_wrong"].to_numpy()
         self._aspects = store.index["width"].to_numpy() / store.index["height"].to_numpy()
 
@@ -90,7 +92,7 @@ class Contents:
             int(self._hits[row]),
             None if np.isnan(chance) else round(chance, 4),
             round(float(self._aspects[row]), 4),
-            thumbnail(self._store.images[row], side),
+            thumbnail(self._store.pictures(np.array([row]))[0], side),
         ]
         self.size += len(compact_json(self.records[row])) + _REFERENCE_BYTES
 

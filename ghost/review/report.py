@@ -16,12 +16,11 @@ from jinja2 import Environment, StrictUndefined
 from ghost import __version__
 from ghost.analysis.sanity import sanity_cells
 from ghost.data.store import Store, class_numbers
-from ghost.errors import GhostError
 from ghost.figures.selection import MOST_CLASSES_IN_A_SQUARE
 from ghost.files import layout
-from ghost.files.arrow import read_arrow
 from ghost.files.atomic import write_text
 from ghost.review.contents import Contents, compact_json
+from ghost.stages.results import read_result
 
 BUDGET = 14_000_000  # bytes of data; the page's own text is far below the last million
 TOP_PAIRS = 100
@@ -32,10 +31,8 @@ SCRIPTS = ("data", "dom", "csv", "decisions", "files", "chooser", "focus", "gall
 
 def write_report(folder: Path, *, budget: int = BUDGET) -> Path:
     store = Store.open(folder)
-    table, notes = read_arrow(folder / layout.AUDIT)
-    twins, _ = read_arrow(folder / layout.TWINS)
-    if any(not table[c].equals(store.index[c].cast(table[c].type)) for c in ("id", "label")):
-        raise GhostError(f"the images in {folder} changed after its audit; run the audit again")
+    table, notes = read_result(store, layout.AUDIT)
+    twins, _ = read_result(store, layout.TWINS)
 
     cells = _cells(table, store.classes)
     data = {
@@ -71,7 +68,7 @@ def write_report(folder: Path, *, budget: int = BUDGET) -> Path:
         style=_page_text(f"{name}.css" for name in STYLES),
         script=_page_text(f"{name}.js" for name in SCRIPTS),
     )
-    path = folder / "report.html"
+    path = folder / layout.PAGE
     write_text(path, html)
     return path
 

@@ -48,6 +48,7 @@ def aggregate(folder: Path, seeds: int, threshold: float) -> None:
         classes=store.classes,
         settings=plan.settings() | {"seeds": seeds, "threshold": threshold},
         name=store.notes["name"],
+        audit_id=store.audit_id,
         seeds=seeds,
         threshold=threshold,
         findings=matrix_findings(cells, trained, len(store.classes), seeds, threshold),

@@ -5,82 +5,86 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from ghost.data.builtin import BUILTIN_NAMES
+from ghost.data.decode import median_side
 from ghost.data.store import Store
 from ghost.errors import GhostError
+from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
+from ghost.features.embedder import Embedder
+from ghost.files.csv_in import quoted
+from ghost.files.keys import hash_files, key_of, recorded_key
+from ghost.settings import Settings
+from ghost.stages.estimate import announcement, with_costs
+from ghost.stages.given import open_given, open_probabilities, replaced_images
+from ghost.stages.inputs import LARGEST_SCRATCH_SIDE, scratch_side
 from ghost.stages.plan import Plan
 from ghost.training.recipe import HEAD, SCRATCH_NETWORKS, choose_recipe
 
-PHOTO_BACKBONE = "facebook/dinov2-small"
-LARGEST_SCRATCH_SIDE = 32
+
+def write_plan(folder: Path, cores: int, **values: Any) -> str:
+    store, settings = Store.open(folder), Settings(**values)
+    plan = with_costs(store, choose_plan(store, settings), settings.cache)
+    print(announcement(plan, settings.seeds, cores), flush=True)
+    plan.write(folder)
+    probabilities = plan.probabilities and hash_files([Path(plan.probabilities)])
+    return key_of(recorded_key(folder, "decode"), plan.key, plan.settings(), probabilities)
 
 
-def choose_plan(
-    store: Store, preset: str, backbone: str, features: Path | None, **overrides: Any
-) -> Plan:
-    """`overrides` are fields of the recipe; None leaves the preset's value."""
+def choose_plan(store: Store, settings: Settings) -> Plan:
+    features, backbone = settings.features, settings.backbone
     if features and backbone != "auto":
         raise GhostError("give either features or a backbone, not both")
-    if features:
-        open_features(features, store)
-        backbone, inputs_key = "features", _hash_files([features])
-    else:
-        backbone = _default_backbone(store, preset) if backbone == "auto" else backbone
-        inputs_key = hashlib.sha256(backbone.encode()).hexdigest()[:12]
-        if backbone not in SCRATCH_NETWORKS and Path(backbone).is_dir():
-            backbone = str(Path(backbone).resolve())
-            weights = (f for f in Path(backbone).iterdir() if f.suffix in (".json", ".safetensors"))
-            inputs_key = _hash_files(sorted(weights))
-
+    if backbone == "auto":
+        backbone = "features" if features else default_backbone(store, settings)
     network = backbone if backbone in SCRATCH_NETWORKS else HEAD
-    recipe = choose_recipe(preset, network, int(store.is_train.sum()))
-    recipe = replace(recipe, **{k: v for k, v in overrides.items() if v is not None})
+    recipe = choose_recipe(settings.preset, network, int(store.is_train.sum()))
+    overrides = settings.model_dump(
+        include={"epochs", "learning_rate", "decoder"}, exclude_none=True
+    )
+    recipe = replace(recipe, **overrides)
     if recipe.decoder and network == HEAD:
         raise GhostError(
             "the decoder rebuilds pixels, so it needs a backbone trained from scratch: "
             + ", ".join(SCRATCH_NETWORKS)
         )
+    if settings.feature_size and (features or network != HEAD):
+        raise GhostError("--feature-size is for a frozen, pretrained backbone")
+
+    if settings.probabilities:
+        open_probabilities(Path(settings.probabilities), store)
+        _warn_if_replaced(Path(settings.probabilities), store)
+    sizes: dict[str, float]
+    weights, depends_on = None, [store.digests, store.labels, store.is_train]
+    if features:
+        file, rows = open_given(Path(features), "features", store)
+        _warn_if_replaced(Path(features), store)
+        inputs_key, sizes = hash_files([Path(features)]), {"width": file.values.shape[1]}
+        depends_on.append(rows)
+    elif network == HEAD:
+        side = median_side(*(store.index[name].to_numpy() for name in ("width", "height")))
+        embedder = Embedder.fitting(find_checkpoint(backbone), side, settings.feature_size)
+        inputs_key, sizes = embedder.key, {"side": embedder.side}
+        weights = str(embedder.checkpoint.folder)
+        depends_on.append(store.full_digests)
+    else:
+        inputs_key = hashlib.sha256(backbone.encode()).hexdigest()[:12]
+        sizes = {"side": scratch_side(network, store.picture_side)}
 
     key = hashlib.sha256(repr((recipe, inputs_key, store.classes)).encode())
-    for column in (store.digests, store.labels, store.is_train):
+    for column in depends_on:
         key.update(column.tobytes())
-    if features:
-        key.update(store.index["row"].to_numpy().tobytes())
-    location = str(features.resolve()) if features else None
-    return Plan(preset, backbone, location, inputs_key, recipe, key.hexdigest()[:12])
+    chosen = settings.preset, backbone, features, inputs_key, recipe, key.hexdigest()[:12]
+    return Plan(*chosen, sizes, weights, settings.probabilities, settings.evidence)
 
 
-def _default_backbone(store: Store, preset: str) -> str:
-    if preset == "paper":
+def default_backbone(store: Store, settings: Settings) -> str:
+    if settings.preset == "paper":
         return "paper"
-    side, channels = store.images.shape[-2:]
-    is_sketch = channels == 1 and side <= LARGEST_SCRATCH_SIDE
+    is_sketch = store.images.shape[3] == 1 and store.picture_side <= LARGEST_SCRATCH_SIDE
     is_builtin = store.notes["source"]["location"] in BUILTIN_NAMES
-    return "small" if is_sketch or is_builtin else PHOTO_BACKBONE
+    return "small" if (is_sketch or is_builtin) and not settings.feature_size else PHOTO_BACKBONE
 
 
-def open_features(path: Path | str, store: Store) -> tuple[np.ndarray, np.ndarray]:
-    """The user's features, and the row of them that belongs to each row of the store."""
-    try:
-        features = np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError) as error:
-        raise GhostError(f"cannot read the features {path} as a .npy array: {error}") from error
-    if not isinstance(features, np.ndarray) or features.dtype.kind not in "fiub":
-        raise GhostError(f"{path} must be a .npy file that holds one array of numbers")
-    listed = len(store) + store.notes["skipped"]
-    if features.ndim != 2 or len(features) != listed or not features.shape[1]:
-        raise GhostError(
-            f"{path} has shape {features.shape}, but the source lists {listed:,} images: features "
-            f"must be [{listed}, D], a row for each in the source's order, skipped ones included"
-        )
-    return features, store.index["row"].to_numpy()
-
-
-def _hash_files(paths: list[Path]) -> str:
-    digest = hashlib.sha256()
-    for path in paths:
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()[:12]
+def _warn_if_replaced(path: Path, store: Store) -> None:
+    if images := replaced_images(path, store):
+        print(f"Warning: {path.name} is older than the pictures of {quoted(images, 3)}")

@@ -1,13 +1,15 @@
 """The settled choices of an audit, which name the folder of its runs."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.atomic import write_text
-from ghost.training.recipe import FOLDS, Recipe
+from ghost.files.runs import is_finished
+from ghost.training.recipe import FOLDS, HEAD, Recipe
 
 
 @dataclass(frozen=True)
@@ -17,18 +19,14 @@ class Role:
     planted: bool = False
 
 
-ENSEMBLE = "seed"
+ENSEMBLE, JUDGING = "seed", "strict"  # an audit trains these; the others are for study
 ROLES = {
     ENSEMBLE: Role(ghost=True, held_out=False),
-    "strict": Role(ghost=False),
+    JUDGING: Role(ghost=False),
     "ghost": Role(ghost=True),
     "planted-strict": Role(ghost=False, planted=True),
     "planted-ghost": Role(ghost=True, planted=True),
 }
-
-
-def run_name(role: str, number: int) -> str:
-    return f"seed_{number}" if role == ENSEMBLE else f"{role}_fold_{number}"
 
 
 def run_count(role: str, seeds: int) -> int:
@@ -44,15 +42,35 @@ class Plan:
     recipe: Recipe
     key: str  # a hash of everything that a run's result depends on
     sizes: dict[str, float] = field(default_factory=dict)  # for a cluster's resource requests
+    weights: str | None = None  # the folder of a pretrained backbone
+    probabilities: str | None = None
+    evidence: str | None = None  # None in format 1, where it was the training split
+
+    @property
+    def from_scratch(self) -> bool:
+        """Only then do networks judge: on frozen features they add nothing to the other judges."""
+        return self.recipe.network != HEAD
+
+    def needs(self, role: str) -> bool:
+        return role == ENSEMBLE or (role == JUDGING and self.from_scratch)
+
+    def unfinished(self, folder: Path, role: str, numbers: Iterable[int]) -> list[int]:
+        return [n for n in numbers if not is_finished(self.run_path(folder, role, n))]
+
+    def run_name(self, role: str, number: int) -> str:
+        if role == ENSEMBLE:
+            return f"seed_{number}"
+        return f"{role}_fold_{number}" + (f"_of_{self.evidence}" if self.evidence else "")
 
     def runs(self, folder: Path) -> Path:
         return folder / layout.RUNS / f"{self.recipe.network}-{self.key}"
 
     def run_path(self, folder: Path, role: str, number: int) -> Path:
-        return self.runs(folder) / f"{run_name(role, number)}.arrow"
+        return self.runs(folder) / f"{self.run_name(role, number)}.arrow"
 
     def settings(self) -> dict[str, object]:
-        return {"preset": self.preset, "backbone": self.backbone, **asdict(self.recipe)}
+        chosen = {"preset": self.preset, "backbone": self.backbone, "evidence": self.evidence}
+        return chosen | asdict(self.recipe)
 
     def write(self, folder: Path) -> None:
         write_text(folder / layout.PLAN, json.dumps(asdict(self), indent=1))

@@ -9,9 +9,10 @@ import pyarrow as pa
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.arrow import read_arrow, to_array
+from ghost.files.arrow import to_array
 from ghost.files.csv_out import write_csv
 from ghost.groups.constraint import FLOOR
+from ghost.stages.results import read_result
 
 
 def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
@@ -19,7 +20,7 @@ def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
 
     Rows are in the order of audit.arrow, and columns in the order of its `classes`.
     """
-    beliefs, notes = read_arrow(Path(folder) / layout.BELIEFS)
+    beliefs, notes = read_result(Store.open(Path(folder)), layout.BELIEFS)
     probabilities = np.full((len(beliefs), len(notes["classes"])), FLOOR, np.float32)
     chances = to_array(beliefs["from_image"]).clip(min=FLOOR)
     np.put_along_axis(probabilities, to_array(beliefs["candidates"]), chances, axis=1)

@@ -9,6 +9,7 @@ from ghost.files.arrow import read_arrow
 FILES = {
     "report.html": "review the suspects in a browser",
     "audit.csv": "every image, worst first",
+    "summary.json": "the estimates, by split and by class",
     "suspects.png": "the likeliest wrong labels",
     "overlap.csv": "classes that share images",
     "twins.csv": "near-identical images",

@@ -10,13 +10,16 @@ import numpy as np
 import torch
 from filelock import FileLock
 
+from ghost.analysis.examples import Examples
+from ghost.analysis.self_check import moved_at_random
+from ghost.analysis.space import Copies
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished, write_run
-from ghost.stages.plan import ENSEMBLE, ROLES, Plan, run_count, run_name
-from ghost.stages.progress import Progress
-from ghost.stages.rows import Originals, Rows
+from ghost.progress import Progress
+from ghost.stages.plan import ENSEMBLE, ROLES, Plan, run_count
+from ghost.stages.rows import Rows
 from ghost.training.checkpoint import checkpoint_path, saved_epochs
 from ghost.training.data import Data, Member
 from ghost.training.device import claim_device, prepare_cpu
@@ -28,7 +31,7 @@ from ghost.training.scoring import score
 FIRST_HELD_OUT_SEED = 1_000_000
 
 
-def train_runs(folder: Path, role: str, numbers: range, seeds: int, device: str) -> None:
+def train_runs(folder: Path, role: str, numbers: Iterable[int], seeds: int, device: str) -> None:
     """`seeds` is the size of the whole ensemble, for the estimate of the time left."""
     plan = Plan.read(folder)
     paths = {number: plan.run_path(folder, role, number) for number in numbers}
@@ -54,10 +57,16 @@ def _train(
     prepare_cpu()
     store, runs, kind = Store.open(folder), plan.runs(folder), ROLES[role]
     rows = Rows.of(store)
-    labels = rows.planted_labels() if kind.planted else rows.labels
-    inputs = read_matrix(folder / layout.INPUTS)
+    inputs, examples = read_matrix(folder / layout.INPUTS), rows.examples(store, plan.evidence)
+    labels = moved_at_random(rows.labels, rows.classes) if kind.planted else rows.labels
     data = Data(inputs, labels, rows.classes, device, kind.ghost)
-    epoch_rows = rows.train * (FOLDS - 1) // FOLDS if kind.held_out else rows.train
+    if kind.held_out:
+        members = _folds(plan, role, numbers, inputs, examples)
+        epoch_rows = int(examples.is_evidence.sum()) * (FOLDS - 1) // FOLDS
+    else:
+        trained_on, scored = np.arange(rows.train), np.arange(len(rows))
+        members = [Member(plan.run_name(role, n), n, trained_on, scored) for n in numbers]
+        epoch_rows = rows.train
 
     def share() -> float:
         every = [plan.run_path(folder, role, n) for n in range(run_count(role, seeds))]
@@ -68,7 +77,7 @@ def _train(
     title = f"Training {seeds} seeds" if role == ENSEMBLE else f"Training the {role} folds"
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
     started = time.monotonic()
-    for trained in trainer.train(_members(inputs, rows, role, numbers)):
+    for trained in trainer.train(members):
         for member, scores in zip(trained.members, score(trained, data), strict=True):
             write_run(
                 runs / f"{member.name}.arrow",
@@ -85,19 +94,15 @@ def _train(
     print(f"Trained and scored {what} in {time.monotonic() - started:.1f} s", flush=True)
 
 
-def _members(inputs: np.ndarray, rows: Rows, role: str, numbers: list[int]) -> list[Member]:
-    everything = np.arange(len(rows))
-    if not ROLES[role].held_out:
-        return [Member(run_name(role, n), n, everything[: rows.train], everything) for n in numbers]
-    folds, first_seed = (
-        Originals.find(inputs, rows).folds,
-        FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost,
-    )
+def _folds(
+    plan: Plan, role: str, numbers: list[int], inputs: np.ndarray, examples: Examples
+) -> list[Member]:
+    folds = Copies.find(inputs, examples).folds
     return [
         Member(
-            run_name(role, fold),
-            first_seed + fold,
-            np.flatnonzero(folds[: rows.train] != fold),
+            plan.run_name(role, fold),
+            FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost + fold,
+            np.flatnonzero(examples.is_evidence & (folds != fold)),
             np.flatnonzero((folds == fold) | (folds < 0)),
         )
         for fold in numbers

@@ -12,8 +12,9 @@ from ghost.files import layout
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.files.matrix import blocks
-from ghost.stages.inputs import STATISTICS_ROWS, resized
+from ghost.stages.inputs import resized
 
+SAMPLE_ROWS = 20_000
 THUMBNAIL_SIDE = 16
 SEARCH_SIZE = 48
 NEIGHBOURS = 4
@@ -26,7 +27,7 @@ def find_twins(folder: Path) -> None:
     conflict = store.labels[pairs[:, 0]] != store.labels[pairs[:, 1]]
     matters = conflict | (splits[pairs[:, 0]] != splits[pairs[:, 1]])
     pairs, conflict = pairs[matters], conflict[matters]
-    similarity = similarities(store.images, pairs)
+    similarity = similarities(store.pictures, pairs)
     kept = np.flatnonzero(are_twins(similarity, conflict))
     kept = kept[np.lexsort((-similarity[kept], ~conflict[kept]))]
 
@@ -42,7 +43,14 @@ def find_twins(folder: Path) -> None:
     for side, rows in sides.items():
         table = table.append_column(f"row_{side}", pa.array(rows))
     name = store.notes["name"]
-    write_arrow(folder / layout.TWINS, table, classes=store.classes, settings={}, name=name)
+    write_arrow(
+        folder / layout.TWINS,
+        table,
+        classes=store.classes,
+        settings={},
+        name=name,
+        audit_id=store.audit_id,
+    )
 
 
 def _candidate_pairs(store: Store) -> np.ndarray:
@@ -52,7 +60,7 @@ def _candidate_pairs(store: Store) -> np.ndarray:
     def thumbnails(rows: np.ndarray) -> list[np.ndarray]:
         return [resized(store.images[rows[block]], side) for block in blocks(len(rows), 1024)]
 
-    project = Projection.fit(np.concatenate(thumbnails(order[:STATISTICS_ROWS])), SEARCH_SIZE)
+    project = Projection.fit(np.concatenate(thumbnails(order[:SAMPLE_ROWS])), SEARCH_SIZE)
     vectors = np.concatenate(
         [project(part) for block in blocks(len(order), 16_384) for part in thumbnails(order[block])]
     )

@@ -61,11 +61,24 @@ def claim_device(choice: str) -> Iterator[torch.device]:
         yield device
 
 
+@contextmanager
+def threads_restored() -> Iterator[None]:
+    threads = torch.get_num_threads()
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
 def prepare_cpu() -> None:
     # Dead units decay into denormal numbers, which slow a CPU many times over.
     torch.set_flush_denormal(True)
+    keep_freed_memory()
+
+
+def keep_freed_memory() -> None:
+    """Or each step returns its activations to the system, and faults their pages in again."""
     if platform.libc_ver()[0] == "glibc":
-        # Or each step returns its activations to the system, and faults their pages in again.
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
         mallopt(M_MMAP_THRESHOLD, 32 * 2**20)

@@ -58,6 +58,13 @@ class Trainer:
             for start in range(0, len(group), size):
                 yield self._train_stack(group[start : start + size], done)
 
+    def step_for(self, seeds: list[int]) -> Step:
+        network, device = stack([self._network(seed) for seed in seeds]), self.data.device
+        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        if device.type == "cpu" and self.recipe.network == "small":
+            use_direct_convolutions(network.trunk)
+        return Step(network, self.data, self.recipe, len(seeds))
+
     def _network(self, seed: int) -> Network:
         recipe, data = self.recipe, self.data
         return seeded_network(seed, recipe.network, data.shape, data.classes, recipe.decoder)
@@ -83,11 +90,8 @@ class Trainer:
 
     def _train_stack(self, members: list[Member], done: int) -> Trained:
         recipe, device, paths = self.recipe, self.data.device, self._paths(members)
-        network = stack([self._network(member.seed) for member in members])
-        network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        if device.type == "cpu" and recipe.network == "small":
-            use_direct_convolutions(network.trunk)
-        step = Step(network, self.data, recipe, len(members))
+        step = self.step_for([member.seed for member in members])
+        network = step.network
         if done:
             load_checkpoints(paths, step.state())
             print(f"Resuming {', '.join(m.name for m in members)} after epoch {done}", flush=True)

@@ -1,36 +1,29 @@
 rule aggregate:
     """The paper's rule over the seeds."""
     input:
-        receipts(ENSEMBLE),
-        out(layout.INDEX),
+        inputs_of(steps.AGGREGATE, also=lambda own: own.training(ENSEMBLE)),
     output:
-        out(layout.GHOSTS),
-        out(layout.SANITY_CSV),
+        written_by(steps.AGGREGATE),
     log:
         log_file("aggregate"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
     params:
         folder=folder,
-        flags=flags("seeds", "threshold"),
+        flags=flags(*steps.AGGREGATE.options),
     shell:
         "ghost aggregate {params.folder:q} {params.flags} 2>&1 | tee {log:q}"
 
 
 rule neighbours:
-    """Each image's nearest training images."""
+    """Each image's nearest images."""
     input:
-        out(layout.INPUTS),
+        inputs_of(steps.NEIGHBOURS),
     output:
-        out(layout.NEIGHBOURS),
-        out(layout.DESCRIPTORS),
+        written_by(steps.NEIGHBOURS),
     log:
         log_file("neighbours"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -43,15 +36,11 @@ rule neighbours:
 rule twins:
     """Near-identical images."""
     input:
-        out(layout.INDEX),
-        out(layout.IMAGES),
+        inputs_of(steps.TWINS),
     output:
-        out(layout.TWINS),
-        out(layout.TWINS_CSV),
+        written_by(steps.TWINS),
     log:
         log_file("twins"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -64,15 +53,11 @@ rule twins:
 rule judge:
     """Each image's chance of each class."""
     input:
-        receipts("strict", "ghost"),
-        out(layout.NEIGHBOURS),
-        out(layout.DESCRIPTORS),
+        inputs_of(steps.EVIDENCE, steps.JUDGE, also=lambda own: own.training(JUDGING)),
     output:
-        out(layout.BELIEFS),
+        written_by(steps.EVIDENCE, steps.JUDGE),
     log:
         log_file("judge"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -85,15 +70,11 @@ rule judge:
 rule self_check:
     """The same, with errors planted."""
     input:
-        receipts("planted-strict", "planted-ghost"),
-        out(layout.NEIGHBOURS),
-        out(layout.DESCRIPTORS),
+        inputs_of(steps.SELF_CHECK, also=lambda own: own.training(JUDGING)),
     output:
-        out(layout.SELF_CHECK),
+        written_by(steps.SELF_CHECK),
     log:
         log_file("self_check"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -106,25 +87,16 @@ rule self_check:
 rule conclude:
     """The audit table."""
     input:
-        out(layout.GHOSTS),
-        out(layout.BELIEFS),
-        out(layout.TWINS),
-        out(layout.INDEX),
-        self_check_result,
+        inputs_of(steps.CONCLUDE),
     output:
-        out(layout.AUDIT),
-        out(layout.AUDIT_CSV),
-        out(layout.OVERLAP_CSV),
-        out(layout.GROUPS_CSV),
+        written_by(steps.CONCLUDE),
     log:
         log_file("conclude"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
     params:
         folder=folder,
-        flags=flags("self_check"),
+        flags=flags(*steps.CONCLUDE.options),
     shell:
         "ghost conclude {params.folder:q} {params.flags} 2>&1 | tee {log:q}"

@@ -5,10 +5,8 @@ rule fetch:
     log:
         log_file("fetch"),
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
-        source=setting("source"),
+        source=source,
     shell:
         "ghost fetch {params.source:q} --receipt {output:q} 2>&1 | tee {log:q}"
 
@@ -16,68 +14,74 @@ rule fetch:
 rule decode:
     """Every image, once, into a memory-mapped store."""
     input:
-        fetched,
+        inputs_of(steps.DECODE, also=fetched),
     output:
-        out(layout.INDEX),
-        out(layout.IMAGES),
-        out(layout.SKIPPED_CSV),
+        written_by(steps.DECODE),
     log:
         log_file("decode"),
-    conda:
-        ENVIRONMENT
     threads: 16
     resources:
         mem_mb=memory("decode"),
         runtime=runtime("decode"),
     params:
         folder=folder,
-        source=setting("source"),
-        fingerprint=data_fingerprint,
-        flags=flags("label_column", "image_column", "split_column", "group_column", "image_size"),
+        source=source,
+        flags=flags(*steps.DECODE.options),
     shell:
         "ghost decode {params.flags} --out {params.folder:q} --cores {threads}"
         " -- {params.source:q} 2>&1 | tee {log:q}"
 
 
-# Resources carry what must not trigger a rerun when it changes, as a param would.
 rule plan:
     """Choose the backbone, download its weights, and print the cost."""
     input:
-        out(layout.INDEX),
-        out(layout.IMAGES),
+        inputs_of(steps.PLAN),
     output:
-        out(layout.PLAN),
+        written_by(steps.PLAN),
     log:
         log_file("plan"),
     localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        estimate_flags=plan_estimate_flags,
     params:
         folder=folder,
-        fingerprint=model_fingerprint,
-        flags=flags("preset", "backbone", "features", "epochs", "learning_rate", "decoder"),
+        flags=flags(*steps.PLAN.options),
     shell:
-        "ghost plan {params.folder:q} {params.flags} {resources.estimate_flags} 2>&1 | tee {log:q}"
+        "ghost plan {params.folder:q} {params.flags} --cores {CORES} 2>&1 | tee {log:q}"
+
+
+rule features:
+    """One shard of a large set's features, into the cache."""
+    input:
+        inputs_of(steps.PREPARE),
+    output:
+        out(layout.RECEIPTS / r"features_{shard,\d+}_of_{shards,\d+}.json"),
+    log:
+        log_file("features_{shard}_of_{shards}"),
+    threads: 16
+    resources:
+        mem_mb=memory("features"),
+        runtime=runtime("features"),
+    params:
+        folder=folder,
+        flags=flags(*steps.PREPARE.options),
+    shell:
+        "ghost features {params.folder:q} {params.flags} --cores {threads} --shard {wildcards.shard}"
+        " --shards {wildcards.shards} --receipt {output:q} 2>&1 | tee {log:q}"
 
 
 rule prepare:
-    """Features or small images, shared by all runs."""
+    """Features or small images, shared by the judges and all runs."""
     input:
-        out(layout.PLAN),
+        inputs_of(steps.PREPARE, also=Jobs.feature_shards),
     output:
-        out(layout.INPUTS),
+        written_by(steps.PREPARE),
     log:
         log_file("prepare"),
-    conda:
-        ENVIRONMENT
     threads: 16
     resources:
         mem_mb=memory("prepare"),
         runtime=runtime("prepare"),
-        job_flags=flags("device"),
     params:
         folder=folder,
+        flags=flags(*steps.PREPARE.options),
     shell:
-        "HF_HUB_OFFLINE=1 ghost prepare {params.folder:q} {resources.job_flags} 2>&1 | tee {log:q}"
+        "ghost prepare {params.folder:q} {params.flags} --cores {threads} 2>&1 | tee {log:q}"

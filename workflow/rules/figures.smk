@@ -1,14 +1,12 @@
 rule matrix_figures:
     """These need the seeds alone, so they do not wait for the verdicts."""
     input:
-        out(layout.GHOSTS),
+        inputs_of(steps.FIGURES["sanity"], steps.FIGURES["grid"]),
     output:
         captioned("sanity.png"),
         captioned("grid.png"),
     log:
         log_file("matrix_figures"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -22,15 +20,12 @@ rule matrix_figures:
 rule verdict_figures:
     """The suspects and the twins."""
     input:
-        out(layout.AUDIT),
-        out(layout.TWINS),
+        inputs_of(steps.FIGURES["suspects"], steps.FIGURES["twins"]),
     output:
         captioned("suspects.png"),
         captioned("twins.png"),
     log:
         log_file("verdict_figures"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -42,17 +37,13 @@ rule verdict_figures:
 
 
 rule review_page:
-    """The last file of a whole audit."""
+    """The page for reviewing."""
     input:
-        out(layout.AUDIT),
-        out("sanity.png"),
-        out("suspects.png"),
+        inputs_of(steps.PAGE),
     output:
         captioned("report.html"),
     log:
         log_file("review_page"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),

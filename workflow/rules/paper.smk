@@ -1,3 +1,23 @@
+MNIST = "results/mnist"
+POC_JOB = "poc_{ghosts}_{decoder}_{first}-{last}"
+POC_FLAGS = shlex.join([flag("image", CONFIG.poc_image), flag("label", CONFIG.poc_label)])
+POC_RECEIPTS = [
+    f"{MNIST}/{layout.RECEIPTS}/poc_{ghosts}_{kind}_{span[0]}-{span[-1]}.json"
+    for mnist in filter(None, [AUDITS.get("mnist")])
+    for ghosts in ("none", "alone", "all")
+    for kind, count in (("no-decoder", mnist.seeds), ("decoder", 1))
+    for span in spans(count, mnist.job_size)
+]
+ANALYSES = ["ghost_classes", "unanimous", "spread", "hits", "thresholds"]
+
+
+def on_mnist(function):
+    """For rules outside results/<name>/, whose wildcards hold no name."""
+    return lambda wildcards, input, attempt: function(
+        {**wildcards, "name": "mnist"}, input, attempt
+    )
+
+
 rule analyses:
     """The paper's other views of one ensemble."""
     input:
@@ -6,8 +26,6 @@ rule analyses:
         [out(f"analysis/{figure}.png") for figure in ANALYSES],
     log:
         log_file("analyses"),
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
@@ -24,8 +42,6 @@ rule loss_surfaces:
     log:
         "results/paper/logs/loss_surfaces.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     shell:
         "ghost paper surfaces {output:q} 2>&1 | tee {log:q}"
 
@@ -39,15 +55,13 @@ rule train_relabelled:
         f"{MNIST}/{layout.RECEIPTS}/{POC_JOB}.json",
     log:
         f"results/paper/logs/{POC_JOB}.log",
-    conda:
-        ENVIRONMENT
     resources:
         mem_mb=on_mnist(memory("train")),
         runtime=on_mnist(runtime("train")),
-        device=lambda wildcards: AUDITS["mnist"]["device"],
+        device=lambda wildcards: AUDITS["mnist"].device,
     params:
-        mnist=mnist_folder,
-        flags=poc_flags,
+        mnist=MNIST,
+        flags=POC_FLAGS,
     shell:
         "ghost paper relabel {params.mnist} {params.flags} --ghosts {wildcards.ghosts}"
         " --{wildcards.decoder} --first {wildcards.first} --last {wildcards.last}"
@@ -57,18 +71,16 @@ rule train_relabelled:
 rule proof_of_concept:
     """Figures 5 and 6."""
     input:
-        poc_receipts,
+        POC_RECEIPTS,
     output:
         multiext("results/paper/poc", "_seeds.png", "_reconstructions.png", ".csv"),
     log:
         "results/paper/logs/poc.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
-        mnist=mnist_folder,
-        flags=poc_flags,
-        seeds=lambda wildcards: AUDITS["mnist"]["seeds"],
+        mnist=MNIST,
+        flags=POC_FLAGS,
+        seeds=lambda wildcards: AUDITS["mnist"].seeds,
         folder=subpath(output[0], parent=True),
     shell:
         "ghost paper poc {params.mnist} {params.flags} --seeds {params.seeds} --out {params.folder}"
@@ -78,17 +90,15 @@ rule proof_of_concept:
 rule comparison:
     """Tables 1 and 2 and the counts in the text, beside ours."""
     input:
-        ghosts=[f"results/{name}/{layout.GHOSTS}" for name in config["paper_datasets"]],
-        poc=["results/paper/poc.csv"] if "mnist" in config["paper_datasets"] else [],
+        ghosts=[f"results/{name}/{layout.GHOSTS}" for name in CONFIG.paper_datasets],
+        poc=["results/paper/poc.csv"] if "mnist" in CONFIG.paper_datasets else [],
     output:
         "results/paper/comparison.md",
     log:
         "results/paper/logs/comparison.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
-        folders=[f"results/{name}" for name in config["paper_datasets"]],
+        folders=[f"results/{name}" for name in CONFIG.paper_datasets],
         poc=lambda wildcards, input: [f"--poc={path}" for path in input.poc],
     shell:
         "ghost paper compare {params.folders} {params.poc} --out {output:q} 2>&1 | tee {log:q}"
@@ -101,7 +111,7 @@ rule paper:
         "results/paper/loss_surfaces.png",
         expand(
             "results/{name}/{figure}.png",
-            name=config["paper_datasets"],
+            name=CONFIG.paper_datasets,
             figure=["sanity", "analysis/hits"],
         ),
 
@@ -116,10 +126,8 @@ rule hungarian:
     log:
         "results/hungarian/logs/accuracy.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
-        mnist=mnist_folder,
+        mnist=MNIST,
         folder=subpath(output[0], parent=True),
     shell:
         "ghost paper hungarian {params.mnist} --out {params.folder} 2>&1 | tee {log:q}"

@@ -40,7 +40,7 @@ function facts({ item, proposal, twin, tentative }) {
     suggests && named("Suggested", item.suggested, "other"),
     !twin && proposal && proposal !== item.suggested && named(role, proposal, "other"),
     !twin && !proposal && element("p", "", "No other class is suggested."),
-    CLASSES.length > 2 && element("p", "muted", agreement),
+    CLASSES.length > 2 && DATA.seeds > 0 && element("p", "muted", agreement),
     whereabouts(item),
     decisionChip(item),
   );

@@ -8,6 +8,8 @@ retries: 2
 latency-wait: 30
 rerun-incomplete: true
 set-resources:
+  features:
+    gpu: 1
   prepare:
     gpu: 1
   train:

@@ -1,0 +1,12 @@
+"""The judges. To add one, write a `Judge` in a file here and list it."""
+
+from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.discriminant import Discriminant
+from ghost.analysis.judges.neighbours import Neighbours
+from ghost.analysis.judges.networks import Networks
+from ghost.analysis.judges.probabilities import Probabilities
+from ghost.analysis.judges.ridge import Ridge
+
+__all__ = ["JUDGES", "Case", "Judge"]
+
+JUDGES: tuple[type[Judge], ...] = (Neighbours, Ridge, Discriminant, Networks, Probabilities)

@@ -1,0 +1,51 @@
+"""What a judge is, and what it is given."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy import sparse
+
+from ghost.analysis.examples import Examples
+from ghost.analysis.neighbours import Vectors
+from ghost.analysis.space import Space
+
+VOTE_FLOOR = 0.03
+
+
+@dataclass(frozen=True)
+class Case:
+    """Everything that a judge may look at."""
+
+    examples: Examples
+    space: Space | None = None
+    probabilities: Vectors | None = None  # [rows, classes], from the user's own held-out model
+    distances: Vectors | None = None  # [rows, classes], from held-out Hit-or-Miss networks
+
+
+class Judge(ABC):
+    """Scores every class for a row, without having seen that row's label."""
+
+    name: ClassVar[str]
+    needs: ClassVar[str] = "space"  # the field of the case without which it has nothing to say
+
+    @abstractmethod
+    def __init__(self, case: Case) -> None: ...
+
+    @abstractmethod
+    def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """[rows, classes]; greater speaks for the class. `points` are the rows in the space."""
+
+    def votes(self, scores: np.ndarray) -> np.ndarray | None:
+        """The scores as rough chances, if they can be read so. Their sum draws up the shortlist."""
+        return scores
+
+    def signals(self, scores: np.ndarray) -> list[np.ndarray]:
+        """The forms of the shortlisted scores that the label model may weigh."""
+        return [scores, np.log(scores.clip(min=0) + VOTE_FLOOR)]
+
+
+def sum_by_class(points: np.ndarray, labels: np.ndarray, classes: int) -> np.ndarray:
+    members = (np.ones(len(points), np.float32), (labels, np.arange(len(points))))
+    return sparse.csr_array(members, shape=(classes, len(points))) @ points

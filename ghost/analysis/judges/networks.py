@@ -1,0 +1,20 @@
+"""Networks trained from scratch on the other folds. On frozen features they add nothing."""
+
+import numpy as np
+
+from ghost.analysis.judges.base import Case, Judge
+
+
+class Networks(Judge):
+    name = "networks"
+    needs = "distances"
+
+    def __init__(self, case: Case) -> None:
+        assert case.distances is not None
+        self.distances = case.distances
+
+    def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return 1 - self.distances[rows]
+
+    def signals(self, scores: np.ndarray) -> list[np.ndarray]:
+        return [scores]

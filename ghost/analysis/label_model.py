@@ -1,0 +1,192 @@
+"""A model of how labels go wrong, fitted to the given labels alone.
+
+    P(label | image) = sum over classes t of P(t | image) P(label | t)
+
+The first factor weighs the judges' evidence. The second has an error rate for each class and
+split, and a leaning of each class towards each other. docs/verdicts.md explains the constants.
+Arrays are [C, rows] here, since NumPy sums over a short last axis slowly.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from ghost.analysis.evidence import Evidence
+from ghost.analysis.examples import Examples
+
+PRIOR_DEVIATIONS = {
+    "weights": 2.0,
+    "class_biases": 1.5,
+    "lead": 1.0,
+    "split_sureness": 0.3,
+    "rate": 3.0,
+    "class_rates": 0.5,
+    "split_rates": 1.0,
+    "leanings": 1.5,
+}
+FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
+MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
+# Doubt about the class and errors in the labels can explain the same data. These two break the tie
+# in favour of errors: a share of the images assumed wrong, and a reward that grows with the rate.
+ASSUMED_ERRORS = 0.002
+ERROR_REWARD = 0.3
+LEAD_QUANTILES = 65
+
+Values = dict[str, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows' evidence, as the model reads it."""
+
+    signals: np.ndarray  # [S, C, rows]
+    candidates: np.ndarray
+    pairs: np.ndarray  # the place of each (candidate, label) among the model's pairs
+    lead: np.ndarray  # its rank, from -1 to 1
+    splits: np.ndarray
+    verified: np.ndarray
+
+
+@dataclass(frozen=True)
+class LabelModel:
+    classes: int
+    scales: np.ndarray  # of the signals
+    leads: np.ndarray  # evenly spaced quantiles
+    pairs: np.ndarray  # true class x classes + label, for those that have a leaning of their own
+    values: Values
+
+    def batch(self, evidence: Evidence, examples: Examples, rows: np.ndarray | slice) -> Batch:
+        candidates = np.ascontiguousarray(evidence.candidates[rows].T, np.intp)
+        codes = candidates * self.classes + candidates[0]
+        pairs = np.searchsorted(self.pairs, codes).clip(max=len(self.pairs) - 1)
+        pairs[self.pairs[pairs] != codes] = len(self.pairs)
+        signals = np.ascontiguousarray((evidence.signals[rows] * self.scales).T, np.float32)
+        lead = np.interp(evidence.lead[rows], self.leads, np.linspace(-1, 1, len(self.leads)))
+        return Batch(
+            signals, candidates, pairs, lead, examples.splits[rows], examples.verified[rows]
+        )
+
+    def rates(self) -> np.ndarray:
+        """[splits, classes]: the share of each true class that is labelled otherwise."""
+        value = self.values
+        logits = FIRST_RATE_LOGIT + value["rate"] + value["class_rates"]
+        return self.highest_rate * expit((logits + value["split_rates"][:, None]).clip(min=-30))
+
+    @property
+    def highest_rate(self) -> float:
+        return MOST_OF_CHANCE * (1 - 1 / self.classes)
+
+    def sureness(self, batch: Batch) -> np.ndarray:
+        """It follows the lead and the split, or the judges' own blunders pass for wrong labels."""
+        exponent = self.values["lead"] * batch.lead + self.values["split_sureness"][batch.splits]
+        return np.exp(exponent.clip(-5, 5)).astype(np.float32)
+
+    def class_logits(self, batch: Batch) -> np.ndarray:
+        """Of the true class, from the image alone."""
+        # Never negative: the difference of two leave-one-out votes would give the label away.
+        weights = np.logaddexp(0, self.values["weights"]).astype(np.float32)
+        logits = np.tensordot(weights, batch.signals, 1)
+        logits += self.values["class_biases"].astype(np.float32)[batch.candidates]
+        return logits * self.sureness(batch)
+
+    def mistake_shares(self) -> tuple[np.ndarray, np.ndarray]:
+        """The share of a class's errors that goes to each listed pair, and to any other label."""
+        odds, true_classes = (
+            np.exp(self.values["leanings"].clip(-12, 12)),
+            self.pairs // self.classes,
+        )
+        totals = self.classes - 1 + np.bincount(true_classes, odds - 1, self.classes)
+        return odds / totals[true_classes], 1 / totals
+
+    def label_log_chances(self, batch: Batch) -> np.ndarray:
+        """log P(the given label | each candidate being the true class)."""
+        rates, (listed, other) = self.rates(), self.mistake_shares()
+        leanings = np.append(np.log(listed / other[self.pairs // self.classes]), 0)
+        cells = batch.splits * self.classes + batch.candidates
+        result = np.log(rates * other).astype(np.float32).ravel()[cells]
+        result += leanings.astype(np.float32)[batch.pairs]
+        result[0] = np.log1p(-rates).ravel()[cells[0]]
+        return result
+
+
+def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Chances over the first axis, and the log of what they were divided by."""
+    top = logits.max(axis=0)
+    odds = np.exp((logits - top).clip(min=-80))  # smaller numbers slow a CPU many times over
+    total = odds.sum(axis=0)
+    return odds / total, top + np.log(total)
+
+
+def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:
+    rows, classes, splits = evidence.sample, examples.classes, examples.splits.max() + 1
+    candidates = evidence.candidates[rows].astype(np.int64)
+    pairs = np.unique(candidates[:, 1:] * classes + candidates[:, :1])
+    deviations = evidence.signals[rows].std(axis=(0, 1), dtype=np.float64)
+    sizes = {"weights": len(deviations), "leanings": len(pairs)}
+    sizes |= {"class_biases": classes, "class_rates": classes}
+    sizes |= {"split_sureness": splits, "split_rates": splits}
+    model = LabelModel(
+        classes,
+        (1 / deviations.clip(min=1e-2)).astype(np.float32),
+        np.quantile(evidence.lead[rows], np.linspace(0, 1, LEAD_QUANTILES)),
+        pairs,
+        {name: np.zeros(sizes.get(name, 1)) for name in PRIOR_DEVIATIONS},
+    )
+    batch = model.batch(evidence, examples, rows)
+    lengths = [len(values) for values in model.values.values()]
+    priors = np.repeat(list(PRIOR_DEVIATIONS.values()), lengths)
+    # A value that few rows bear on takes longer steps, which saves most of the iterations.
+    strides = np.sqrt(np.repeat(lengths, lengths))
+    strides[: len(deviations)] = 3
+
+    def at(position: np.ndarray) -> LabelModel:
+        parts = np.split(position * strides, np.cumsum(lengths)[:-1])
+        return replace(model, values=dict(zip(model.values, parts, strict=True)))
+
+    def cost(position: np.ndarray) -> tuple[float, np.ndarray]:
+        merit, slopes = merit_and_slopes(at(position), batch)
+        z = position * strides / priors
+        gradient = z / priors - np.concatenate([slopes[name] for name in model.values])
+        return (z @ z / 2 - merit) / len(rows), gradient * strides / len(rows)
+
+    options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
+    return at(minimize(cost, 0 * priors, jac=True, method="L-BFGS-B", options=options).x)
+
+
+def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
+    """The log likelihood of the labels with the reward for errors, and its gradient."""
+    classes, rates = model.classes, model.rates()
+    logits, given = model.class_logits(batch), model.label_log_chances(batch)
+    given[0, batch.verified], given[1:, batch.verified] = 0, -np.inf
+    (before, total_before), (after, total_after) = softmax(logits), softmax(logits + given)
+
+    def summed(places: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:
+        return np.bincount(places.ravel(), amounts.ravel(), size)
+
+    surprise = after - before
+    by_row, scaled = (surprise * logits).sum(axis=0), surprise * model.sureness(batch)
+    cells, unverified = batch.splits * classes + batch.candidates, ~batch.verified
+    labelled = summed(cells[0], unverified, rates.size).reshape(rates.shape)
+    right = summed(cells[0], after[0] * unverified, rates.size).reshape(rates.shape)
+    wrong = summed(cells[1:], after[1:], rates.size).reshape(rates.shape)
+    by_pair = summed(batch.pairs[1:], after[1:], len(model.pairs) + 1)[:-1]
+
+    count = max(labelled.sum(), 1)
+    rate = max((rates * labelled).sum() / count, 1e-12)
+    reward = count * (ASSUMED_ERRORS * np.log(rate) + ERROR_REWARD * rate**2)
+    by_rate = wrong / rates - right / (1 - rates)
+    by_rate += labelled * (ASSUMED_ERRORS / rate + 2 * ERROR_REWARD * rate)
+    by_rate *= rates * (1 - rates / model.highest_rate)
+    by_signal = batch.signals.reshape(len(batch.signals), -1) @ scaled.ravel()
+    return float((total_after - total_before).sum(dtype=np.float64) + reward), {
+        "weights": by_signal * expit(model.values["weights"]),
+        "class_biases": summed(batch.candidates, scaled, classes),
+        "lead": (by_row @ batch.lead)[None],
+        "split_sureness": summed(batch.splits, by_row, len(rates)),
+        "rate": by_rate.sum()[None],
+        "class_rates": by_rate.sum(axis=0),
+        "split_rates": by_rate.sum(axis=1),
+        "leanings": by_pair - model.mistake_shares()[0] * wrong.sum(axis=0)[model.pairs // classes],
+    }

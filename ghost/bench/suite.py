@@ -1,0 +1,148 @@
+"""The data sets of the detection suite, and the errors planted in them.
+
+docs/benchmarks.md says where each comes from and how the folder is laid out.
+"""
+
+import gzip
+import io
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+from PIL import Image
+
+from ghost.bench.planting import moved
+
+PLANTED_SHARE = 0.05
+MNIST_ROWS = 20_000
+
+
+@dataclass(frozen=True)
+class Problem:
+    """The audit is given `table` and `features`, and never `truth`."""
+
+    name: str
+    origin: str  # problems made from the same images share one
+    table: pa.Table  # image, label and split
+    truth: np.ndarray
+    features: np.ndarray | None = None
+    votes: np.ndarray | None = field(default=None, repr=False)  # people's, [rows, classes]
+
+    @property
+    def wrong(self) -> np.ndarray:
+        return self.table["label"].to_numpy() != self.truth
+
+    def subset(self, name: str, rows: np.ndarray) -> "Problem":
+        """Of these rows, with their true labels."""
+        table = _table(
+            self.table["image"].take(rows), self.truth[rows], self.table["split"].take(rows)
+        )
+        features = None if self.features is None else self.features[rows]
+        return Problem(name, self.origin, table, self.truth[rows], features)
+
+    def planted(self) -> "Problem":
+        """With one label in twenty moved: half to one fixed other class, half to any."""
+        names, numbers = np.unique(self.truth, return_inverse=True)
+        labels = names[moved(numbers, len(names), PLANTED_SHARE)]
+        return replace(self, table=self.table.set_column(1, "label", pa.array(labels)))
+
+
+def _table(images: object, labels: object, splits: object = None) -> pa.Table:
+    table = pa.table({"image": images, "label": labels})
+    return table.append_column("split", [["train"] * len(table)] if splits is None else splits)
+
+
+def _of_files(name: str, files: list[Path], truth: list[str], splits: list[str]) -> Problem:
+    table = _table([str(file.resolve()) for file in files], truth, pa.array(splits))
+    return Problem(name, name.split(",")[0], table, np.array(truth, object))
+
+
+def _cifar10n(folder: Path) -> Iterator[Problem]:
+    table = pq.read_table(folder / "train20k.parquet")
+    truth, features = table["clean"].to_numpy(), np.load(folder / "dinov2_small_98px.npy")
+    for column in ("aggregate", "worst", "pairflip"):
+        noisy = _table(table["image"], table[column])
+        yield (whole := Problem(f"CIFAR-10N {column}", "CIFAR", noisy, truth, features))
+    members = [np.flatnonzero(truth == name) for name in np.unique(truth)]
+    cats_and_dogs = np.sort(np.concatenate([members[3], members[5]]))
+    yield whole.subset("two classes", cats_and_dogs).planted()
+    tail = [rows[: round(len(rows) * 0.02 ** (k / 9))] for k, rows in enumerate(members)]
+    yield whole.subset("long tail", np.sort(np.concatenate(tail))).planted()
+
+
+def _cifar10h(folder: Path) -> Iterator[Problem]:
+    table = pq.read_table(folder / "test5k.parquet")
+    votes, labels = np.array(table["votes"].to_pylist()), table["label"]
+    yield Problem(
+        "CIFAR-10H", "CIFAR", _table(table["image"], labels), labels.to_numpy(), votes=votes
+    )
+
+
+def _grocery(folder: Path) -> Iterator[Problem]:
+    rows = pyarrow.csv.read_csv(folder / "labels.csv").to_pydict()
+    files = [folder / path for path in rows["path"]]
+    clean = _of_files("grocery, clean", files, rows["clean"], rows["split"])
+    yield replace(clean, name="grocery", table=clean.table.set_column(1, "label", [rows["noisy"]]))
+    yield clean
+
+
+def _mnist(folder: Path) -> Iterator[Problem]:
+    def read(file: str, offset: int) -> np.ndarray:
+        return np.frombuffer(gzip.decompress((folder / file).read_bytes()), np.uint8, offset=offset)
+
+    files = [io.BytesIO() for _ in range(MNIST_ROWS)]
+    for file, pixels in zip(
+        files, read("train-images-idx3-ubyte.gz", 16).reshape(-1, 28, 28), strict=False
+    ):
+        Image.fromarray(pixels).save(file, "PNG")
+    truth = read("train-labels-idx1-ubyte.gz", 8)[:MNIST_ROWS].astype(int)
+    yield Problem("MNIST", "MNIST", _table([f.getvalue() for f in files], truth), truth).planted()
+
+
+def _aerial(folder: Path) -> Iterator[Problem]:
+    files = sorted(folder.glob("*/*.jpg"))[::2]
+    truth = [file.parent.name for file in files]
+    yield _of_files("aerial", files, truth, ["train"] * len(files)).planted()
+
+
+def _solar(folder: Path) -> Iterator[Problem]:
+    """Cells that the expert found sound or surely defective; the test split is another material."""
+    listing = next(folder.rglob("labels.csv"))
+    cells = [line.split() for line in listing.read_text().splitlines()]
+    cells = [cell for cell in cells if float(cell[1]) in (0, 1)]
+    files = [listing.parent / cell[0] for cell in cells]
+    truth = ["defective" if float(cell[1]) else "sound" for cell in cells]
+    splits = ["train" if cell[2] == "poly" else "test" for cell in cells]
+    yield _of_files("solar cells, shifted", files, truth, splits).planted()
+
+
+def _mri(folder: Path) -> Iterator[Problem]:
+    training, testing = (sorted(folder.glob(f"{part}/*/*.jpg")) for part in ("Training", "Testing"))
+    files, splits = (
+        training[::2] + testing,
+        ["train"] * len(training[::2]) + ["test"] * len(testing),
+    )
+    yield _of_files("brain MRI", files, [file.parent.name for file in files], splits).planted()
+
+
+READERS: dict[str, Callable[[Path], Iterator[Problem]]] = {
+    "cifar10n": _cifar10n,
+    "grocery": _grocery,
+    "mnist": _mnist,
+    "RSSCN7": _aerial,
+    "elpv-dataset": _solar,
+    "Brain-Tumor-Classification-DataSet": _mri,
+    "cifar10h": _cifar10h,
+}
+
+
+def problems(data: Path) -> Iterator[Problem]:
+    for name, read in READERS.items():
+        if (data / name).is_dir():
+            yield from read(data / name)
+        else:
+            print(f"Left out: {data / name} is not there")

@@ -1,0 +1,119 @@
+"""A frozen network that turns pictures into features."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from ghost.features import families
+from ghost.features.checkpoint import CONFIG, PREPROCESSING, WEIGHTS, Checkpoint, Unusable
+from ghost.features.dinov2 import Dinov2, is_plain_dinov2
+from ghost.features.precision import best_dtype, has_int8
+
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+Forward = Callable[[Tensor], Tensor]
+
+
+@dataclass(frozen=True)
+class Backbone:
+    forward: Forward
+    side: int
+    mean: tuple[float, ...]
+    std: tuple[float, ...]
+    device: torch.device
+    arithmetic: str
+    blue_first: bool = False
+
+    @torch.inference_mode()
+    def features(self, images: np.ndarray) -> np.ndarray:
+        """float32 [B, D] from uint8 [B, side, side, 3]."""
+        pixels = torch.from_numpy(images)
+        if self.device.type == "cuda":
+            pixels = pixels.pin_memory().to(self.device, non_blocking=True)
+        try:
+            pixels = (pixels.flip(3) if self.blue_first else pixels) / 255
+            pixels = (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)
+            return self.forward(pixels.permute(0, 3, 1, 2)).flatten(1).float().cpu().numpy()
+        except torch.OutOfMemoryError:
+            if len(images) == 1:
+                raise
+        return np.concatenate([self.features(half) for half in np.array_split(images, 2)])
+
+
+def timm_side(checkpoint: Checkpoint, wanted: int) -> int:
+    with torch.device("meta"):
+        return _fit_timm(_timm_model(checkpoint, pretrained=False), wanted)
+
+
+def load_backbone(
+    checkpoint: Checkpoint, side: int, device: torch.device, dtype: torch.dtype | None = None
+) -> Backbone:
+    """Without a `dtype`, the fastest that the device has."""
+    try:
+        return _load(checkpoint, side, device, dtype)
+    except Exception as error:
+        raise Unusable(checkpoint.name, error) from error
+
+
+def _load(
+    checkpoint: Checkpoint, side: int, device: torch.device, given: torch.dtype | None
+) -> Backbone:
+    config, dtype = checkpoint.read(CONFIG), given or best_dtype(device)
+    arithmetic = str(dtype).removeprefix("torch.")
+    if "architecture" in config:
+        model = _timm_model(checkpoint, pretrained=True)
+        _fit_timm(model, side)
+        mean, std = (model.pretrained_cfg[key] for key in ("mean", "std"))
+        return Backbone(_autocast(model, model, device, dtype), side, mean, std, device, arithmetic)
+
+    settings = checkpoint.read(PREPROCESSING)
+    mean, std = settings.get("image_mean", IMAGENET[0]), settings.get("image_std", IMAGENET[1])
+    if not settings.get("do_normalize", config["model_type"][:9] != "mobilevit"):
+        mean, std = (0.0,), (1.0,)
+    if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
+        int8 = given is None and dtype == torch.float32 and has_int8(device)
+        network = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), side, device, dtype, int8)
+        arithmetic += " and int8" * int8
+        return Backbone(lambda x: network(x.to(dtype)), side, mean, std, device, arithmetic)
+    forward = _autocast(
+        *families.build(checkpoint.folder, config["model_type"], side), device, dtype
+    )
+    blue_first = settings.get("do_flip_channel_order", False)
+    return Backbone(forward, side, mean, std, device, arithmetic, blue_first)
+
+
+def _autocast(
+    model: nn.Module, forward: Forward, device: torch.device, dtype: torch.dtype
+) -> Forward:
+    model.eval().to(device)
+
+    def cast(pixels: Tensor) -> Tensor:
+        with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
+            return forward(pixels)
+
+    return cast
+
+
+def _timm_model(checkpoint: Checkpoint, pretrained: bool) -> Any:
+    import timm
+
+    return timm.create_model(f"local-dir:{checkpoint.folder}", pretrained, num_classes=0)
+
+
+def _fit_timm(model: Any, wanted: int) -> int:
+    """Make the model take about `wanted` pixels a side if it can, and say what it takes."""
+    from timm.models import VisionTransformer
+
+    if not model.pretrained_cfg.get("fixed_input_size"):
+        return max(wanted, model.pretrained_cfg.get("min_input_size", (0,))[-1])
+    if type(model) is not VisionTransformer or hasattr(model.patch_embed, "backbone"):
+        return model.pretrained_cfg["input_size"][-1]
+    patch = model.patch_embed.patch_size[0]
+    side = max(1, round(wanted / patch)) * patch
+    if not model.pos_embed.is_meta:
+        model.set_input_size(img_size=(side, side))
+    return side

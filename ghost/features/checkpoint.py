@@ -1,0 +1,122 @@
+"""From a backbone's name to its files on this disk. Nothing here needs torch."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from ghost.errors import GhostError
+from ghost.files.keys import hash_files
+
+PHOTO_BACKBONE = "facebook/dinov2-small"
+CONFIG, PREPROCESSING = "config.json", "preprocessor_config.json"
+WEIGHTS, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
+CONVERTER = "SFconvertbot"  # the hub's own, which offers safetensors as a pull request
+
+
+class Unusable(GhostError):
+    def __init__(self, name: str, reason: object) -> None:
+        first_line = (str(reason).strip().splitlines() or [repr(reason)])[0].rstrip(".")
+        super().__init__(
+            f"cannot load the backbone {name!r}: {first_line}. Check the name and the network, or "
+            "pass a local folder, or `--backbone small`, which needs no download."
+        )
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    name: str
+    folder: Path
+
+    def read(self, file: str) -> dict[str, Any]:
+        """One of its JSON files; empty if it has none of that name."""
+        path = self.folder / file
+        try:
+            return dict(json.loads(path.read_bytes())) if path.exists() else {}
+        except (ValueError, TypeError) as error:
+            raise Unusable(self.name, f"its {file} is damaged") from error
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of the weights and settings, whatever they are called and wherever they lie."""
+        files = [self.folder / CONFIG, self.folder / PREPROCESSING]
+        return hash_files([*filter(Path.exists, files), *sorted(self.folder.glob("*.safetensors"))])
+
+
+def find_checkpoint(name: str) -> Checkpoint:
+    """`name` is a timm model, a Hugging Face repository, or a local folder saved by either."""
+    if (folder := Path(name)).is_dir():
+        if not any(folder.glob("*.safetensors")):
+            raise GhostError(
+                f"the backbone folder {name} has no .safetensors file; pickled weights are not loaded"
+            )
+        return Checkpoint(name, folder.resolve())
+    repository = name.removeprefix("hf-hub:").removeprefix("hf_hub:")
+    try:
+        repository = repository if "/" in repository else _timm_repository(repository)
+        return Checkpoint(name, _cached(repository) or _download(repository))
+    except Exception as error:  # the hub's client raises many kinds
+        raise Unusable(name, error) from error
+
+
+def _timm_repository(name: str) -> str:
+    import timm
+
+    if not timm.is_model(name):
+        raise GhostError(
+            "timm has no such model. OpenCLIP's are there under other names, such as "
+            "vit_base_patch32_clip_224.laion2b"
+        )
+    config = timm.models.get_pretrained_cfg(name)
+    if not config.hf_hub_id:
+        raise GhostError("timm has no weights for it")
+    return config.hf_hub_id
+
+
+def _weight_files(index: Path) -> set[str]:
+    return set(json.loads(index.read_bytes())["weight_map"].values())
+
+
+def _cached(repository: str) -> Path | None:
+    """Any whole copy in the hub's cache: converted weights are not on the main branch."""
+    from huggingface_hub import constants
+
+    home = Path(constants.HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    main = (home / "refs/main").read_text() if (home / "refs/main").exists() else None
+    for folder in sorted(home.glob("snapshots/*"), key=lambda path: (path.name != main, path)):
+        index = folder / WEIGHTS_INDEX
+        needed = {CONFIG, *(_weight_files(index) if index.exists() else [WEIGHTS])}
+        # DINOv2 has one way of scaling pixels; other families must say theirs.
+        config = Checkpoint(repository, folder).read(CONFIG)
+        if config.get("model_type", "dinov2") != "dinov2":
+            needed.add(PREPROCESSING)
+        if all((folder / file).exists() for file in needed):
+            return folder
+    return None
+
+
+def _download(repository: str, revision: str | None = None) -> Path:
+    from huggingface_hub import HfApi, hf_hub_download
+    from huggingface_hub.errors import RemoteEntryNotFoundError
+
+    def get(file: str) -> Path | None:
+        try:
+            return Path(hf_hub_download(repository, file, revision=revision))
+        except RemoteEntryNotFoundError:
+            return None
+
+    if not (config := get(CONFIG)):
+        raise GhostError(
+            "it has no config.json, so neither timm nor transformers can build it. For an "
+            "OpenCLIP model give timm's name, such as vit_base_patch32_clip_224.laion2b"
+        )
+    if Checkpoint(repository, config.parent).read(CONFIG).get("model_type", "dinov2") != "dinov2":
+        get(PREPROCESSING)
+    if get(WEIGHTS) or ((index := get(WEIGHTS_INDEX)) and all(map(get, _weight_files(index)))):
+        return config.parent
+    if revision is None:
+        for offer in HfApi().get_repo_discussions(repository, author=CONVERTER):
+            if offer.git_reference:
+                return _download(repository, offer.git_reference)
+    raise GhostError("it has no .safetensors file, and pickled weights are not loaded")

@@ -1,0 +1,257 @@
+"""NumPy's .npz, with an array of images and one of labels, or a pair for each split."""
+
+import math
+import re
+import shutil
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+from PIL import Image
+
+from ghost.data.cells import as_text
+from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
+from ghost.data.listing import Listing, numbered_ids, rows_per_block
+from ghost.data.pixels import on_white, to_8_bits, too_large, value_range
+from ghost.errors import GhostError
+from ghost.formats.job import Job
+
+_CHANNELS = (1, 3, 4)
+
+
+@dataclass(frozen=True)
+class Member:
+    """One array of the archive, read only when asked for and never unpickled."""
+
+    path: Path
+    name: str
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        with _archive(self.path) as archive, archive.open(f"{self.name}.npy") as file:
+            yield file
+
+    def header(self) -> tuple[tuple[int, ...], np.dtype]:
+        with self.open() as file:
+            shape, _, dtype = _read_header(file)
+        return shape, dtype
+
+    def blocks(self) -> Iterator[np.ndarray]:
+        """A few megabytes of rows at a time."""
+        if self.header()[1].hasobject:
+            raise GhostError(
+                f"{self.path}: {self.name!r} holds Python objects, which are unsafe to load; "
+                "save it as numbers or as text, with .astype(str)"
+            )
+        with self.open() as file:
+            shape, by_column, dtype = _read_header(file)
+            row_bytes = math.prod(shape[1:]) * dtype.itemsize
+            step = rows_per_block(row_bytes)
+            whole = (
+                np.frombuffer(file.read(), dtype).reshape(shape, order="F") if by_column else None
+            )
+            for start in range(0, shape[0], step):
+                rows = min(step, shape[0] - start)
+                if whole is not None:
+                    yield whole[start : start + rows]
+                else:
+                    yield np.frombuffer(file.read(rows * row_bytes), dtype).reshape(
+                        rows, *shape[1:]
+                    )
+
+    def text(self, rows: int) -> list[str]:
+        shape, _ = self.header()
+        if shape not in ((rows,), (rows, 1)):
+            raise GhostError(
+                f"{self.path}: {self.name!r} has shape {shape}, but must hold one value for "
+                f"each of {rows:,} images"
+            )
+        native = (block.ravel().astype(block.dtype.newbyteorder("=")) for block in self.blocks())
+        return [cell for b in native for cell in as_text(pa.array(b), self.name, self.path)]
+
+
+@dataclass(frozen=True)
+class Part:
+    """The arrays that share their rows. `split` is None unless their names give one."""
+
+    split: str | None
+    members: dict[str, Member]  # by name without the split
+    columns: Columns
+
+
+@contextmanager
+def _archive(path: Path) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            yield archive
+    except GhostError:
+        raise
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError) as error:
+        raise GhostError(f"{path} is damaged or is not an .npz file: {error}") from error
+
+
+def _read_header(file: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype]:
+    if np.lib.format.read_magic(file) == (1, 0):
+        return np.lib.format.read_array_header_1_0(file)
+    return np.lib.format.read_array_header_2_0(file)
+
+
+def all_members(path: Path) -> list[Member]:
+    with _archive(path) as archive:
+        return [Member(path, n[:-4]) for n in archive.namelist() if n.endswith(".npy")]
+
+
+def find_parts(path: Path, given: Columns) -> list[Part]:
+    by_split: dict[str | None, dict[str, Member]] = {}
+    for member in all_members(path):
+        words = re.split(r"[_\- ]", member.name)
+        split = next(filter(None, map(split_named, words)), None)
+        rest = "_".join(word for word in words if not split_named(word))
+        by_split.setdefault(split, {})[rest if split else member.name] = member
+    parts = []
+    for split in ("train", "val", "test") if "train" in by_split else (None,):
+        members = by_split.get(split, {})
+        if split and not members:
+            continue
+        header = Header(path, list(members))
+        stacks = [name for name, member in members.items() if len(member.header()[0]) > 2]
+        usual = named_like(header.names, IMAGE_NAMES)
+        image = header.choose("image", given.image, named_like(stacks, IMAGE_NAMES), stacks, usual)
+        parts.append(Part(split, members, header.complete(given, image, [])))
+    return parts
+
+
+def _channels_last(block: np.ndarray) -> np.ndarray:
+    if block.ndim == 3:
+        return block[..., None]
+    return block if block.shape[3] in _CHANNELS else block.transpose(0, 2, 3, 1)
+
+
+def _checked_rows(images: Member) -> int:
+    shape, dtype = images.header()
+    has_channels = len(shape) == 4 and (shape[3] in _CHANNELS or shape[1] in _CHANNELS)
+    if not (len(shape) == 3 or has_channels) or 0 in shape[1:] or dtype.kind not in "buif":
+        raise GhostError(
+            f"{images.path}: {images.name!r} is {dtype} of shape {shape}, but images must be "
+            "numbers of shape [N, H, W], [N, H, W, C] or [N, C, H, W], with 1, 3 or 4 channels"
+        )
+    _, height, width, _ = _channels_last(np.empty((0, *shape[1:]))).shape
+    if reason := too_large(width, height):
+        raise GhostError(f"{images.path}: the images are {reason}")
+    return shape[0]
+
+
+def _value_ranges(stacks: list[Member]) -> tuple[list[tuple[float, float]], list[int]]:
+    """Black and white for each stack, shared by those of one type; and the rows not finite."""
+    spans: dict[np.dtype, tuple[float, float]] = {np.dtype(np.uint8): (0, 255)}
+    broken, start = [], 0
+    for stack in stacks:
+        shape, dtype = stack.header()
+        low, high = spans.get(dtype, (math.inf, -math.inf))
+        offset = start
+        for block in stack.blocks() if dtype != np.uint8 else ():
+            finite = np.isfinite(block).reshape(len(block), -1).all(axis=1)
+            broken += (offset + np.flatnonzero(~finite)).tolist()
+            offset += len(block)
+            if finite.any():
+                low = min(low, float(block[finite].min()))
+                high = max(high, float(block[finite].max()))
+        spans[dtype] = low, high
+        start += shape[0]
+    dtypes = [stack.header()[1] for stack in stacks]
+    return [value_range(*spans[dtype], dtype) for dtype in dtypes], broken
+
+
+def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndarray]:
+    for block in map(_channels_last, stack.blocks()):
+        pixels = block if block.dtype == np.uint8 else to_8_bits(block, black, white)
+        if pixels.shape[3] == 4:
+            strip = Image.fromarray(pixels.reshape(-1, *pixels.shape[2:]))
+            pixels = np.asarray(on_white(strip)).reshape(*pixels.shape[:3], 3)
+        yield pixels
+
+
+def list_npz(path: Path, given: Columns) -> Listing:
+    parts = find_parts(path, given)
+    stacks = [part.members[str(part.columns.image)] for part in parts]
+    splits, labels, groups = [], [], []
+    for part, stack in zip(parts, stacks, strict=True):
+        rows, columns = _checked_rows(stack), part.columns
+        labels += part.members[str(columns.label)].text(rows)
+        groups += part.members[columns.group].text(rows) if columns.group else []
+        if columns.split:
+            splits += read_splits(part.members[columns.split].text(rows), columns.split, path)
+        else:
+            splits += [part.split if part.split and given.split != "none" else "train"] * rows
+    ranges, broken = _value_ranges(stacks)
+    return Listing(
+        numbered_ids(splits),
+        splits,
+        labels,
+        lambda: (
+            block
+            for stack, (black, white) in zip(stacks, ranges, strict=True)
+            for block in _image_blocks(stack, black, white)
+        ),
+        groups=groups or None,
+        columns=parts[0].columns,
+        problems=dict.fromkeys(broken, "the image holds NaN or infinity"),
+    )
+
+
+def write_npz(job: Job) -> None:
+    path = job.source.path
+    edits: dict[str, tuple[dict[int, str], list[bool]]] = {}
+    start = 0
+    for part in find_parts(path, job.listing.columns):
+        rows = part.members[str(part.columns.image)].header()[0][0]
+        labels, stays = job.edits_in(start, rows)
+        start += rows
+        for name, member in part.members.items():
+            own_labels = labels if name == part.columns.label else {}
+            if member.header()[0][:1] == (rows,) and (own_labels or not all(stays)):
+                edits[member.name] = own_labels, stays
+    with zipfile.ZipFile(path) as original:
+        compression = original.infolist()[0].compress_type
+    with zipfile.ZipFile(job.scratch / str(job.file), "w", compression) as archive:
+        for member in all_members(path):
+            with archive.open(f"{member.name}.npy", "w", force_zip64=True) as target:
+                if member.name in edits:
+                    _write_edited(member, target, *edits[member.name])
+                else:
+                    with member.open() as file:
+                        shutil.copyfileobj(file, target)
+
+
+def _write_edited(
+    member: Member, target: IO[bytes], labels: dict[int, str], stays: list[bool]
+) -> None:
+    if labels:
+        relabelled = _relabelled(np.concatenate(list(member.blocks())), labels)
+        np.lib.format.write_array(target, relabelled[stays], allow_pickle=False)
+        return
+    shape, dtype = member.header()
+    header = np.lib.format.header_data_from_array_1_0(np.empty(0, dtype))
+    np.lib.format.write_array_header_1_0(target, header | {"shape": (sum(stays), *shape[1:])})
+    start = 0
+    for block in member.blocks():
+        target.write(block[stays[start : start + len(block)]].tobytes())
+        start += len(block)
+
+
+def _relabelled(cells: np.ndarray, labels: dict[int, str]) -> np.ndarray:
+    names = list(labels.values())
+    if cells.dtype.kind in "US":
+        values = np.array(names if cells.dtype.kind == "U" else [name.encode() for name in names])
+        cells = cells.astype(np.promote_types(cells.dtype, values.dtype))  # room for longer names
+    else:
+        kind = pa.from_numpy_dtype(cells.dtype.newbyteorder("="))
+        values = pa.array(names).cast(kind).to_numpy(zero_copy_only=False)
+    cells.flat[list(labels)] = values
+    return cells

@@ -1,0 +1,100 @@
+"""The official files of the built-in sets. Their corrected labels go into a table."""
+
+import gzip
+import pickle
+import tarfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.data.builtin import BUILTINS, IDX_FILES
+from ghost.data.fetch import fetch
+from ghost.data.listing import Listing, numbered_ids, positions_in_split, rows_per_block
+from ghost.files.csv_out import write_csv
+from ghost.formats.job import Job
+
+Splits = dict[str, tuple[np.ndarray, np.ndarray]]  # images [rows, side, side, channels], labels
+
+
+def read_builtin(name: str) -> Splits:
+    readers = {"idx": _read_idx, "svhn": _read_svhn, "cifar": _read_cifar}
+    return readers[BUILTINS[name].format](fetch(name))
+
+
+def list_builtin(name: str) -> Listing:
+    parts, classes = read_builtin(name), list(BUILTINS[name].classes)
+
+    def blocks() -> Iterator[np.ndarray]:
+        for images, _ in parts.values():
+            step = rows_per_block(images[0].nbytes)
+            yield from (images[start : start + step] for start in range(0, len(images), step))
+
+    splits = [split for split, (_, labels) in parts.items() for _ in labels]
+    labels = [classes[number] for _, numbers in parts.values() for number in numbers.tolist()]
+    return Listing(
+        numbered_ids(splits), splits, labels, blocks, class_order=classes, numbered_classes=classes
+    )
+
+
+def _idx_array(path: Path) -> np.ndarray:
+    content = gzip.decompress(path.read_bytes())
+    rank = content[3]
+    shape = np.frombuffer(content, ">u4", rank, offset=4)
+    return np.frombuffer(content, np.uint8, offset=4 + 4 * rank).reshape(shape)
+
+
+def _read_idx(folder: Path) -> Splits:
+    train, train_labels, test, test_labels = (_idx_array(folder / file) for file in IDX_FILES)
+    return {"train": (train[..., None], train_labels), "test": (test[..., None], test_labels)}
+
+
+def _read_svhn(folder: Path) -> Splits:
+    from scipy.io import loadmat
+
+    files = {split: loadmat(folder / f"{split}_32x32.mat") for split in ("train", "test")}
+    # The images are the last axis, and the digit 0 is stored as 10.
+    return {
+        split: (file["X"].transpose(3, 0, 1, 2), file["y"].ravel().astype(np.int64) % 10)
+        for split, file in files.items()
+    }
+
+
+def _read_cifar(folder: Path) -> Splits:
+    batches = {}
+    with tarfile.open(folder / "cifar-10-python.tar.gz") as archive:
+        for member in archive:
+            if "_batch" in member.name and (file := archive.extractfile(member)):
+                # Safe only because `fetch` has matched the archive to its official checksum.
+                batches[Path(member.name).name] = pickle.load(file, encoding="latin1")
+
+    def joined(*names: str) -> tuple[np.ndarray, np.ndarray]:
+        planes = np.concatenate([batches[name]["data"] for name in names]).reshape(-1, 3, 32, 32)
+        labels = np.concatenate([batches[name]["labels"] for name in names])
+        return planes.transpose(0, 2, 3, 1), labels
+
+    train = joined(*(f"data_batch_{number}" for number in range(1, 6)))
+    return {"train": train, "test": joined("test_batch")}
+
+
+def write_labels(job: Job) -> None:
+    """A table of labels; in a folder, also the images as .npz, so that it can be audited."""
+    listing = job.listing
+    new, stays = job.edits_in(0, len(listing.ids))
+    labels = [new.get(row, label) for row, label in enumerate(listing.labels)]
+    columns = {
+        "id": listing.ids,
+        "split": listing.splits,
+        "index": positions_in_split(listing.splits),
+        "label": labels,
+    }
+    write_csv(job.scratch / str(job.file), pa.table(columns).filter(stays))
+    if not job.stands_alone:
+        return
+    arrays: dict[str, np.ndarray] = {}
+    for split, (images, _) in read_builtin(job.source.location).items():
+        rows = np.array(listing.splits) == split
+        keep = np.array(stays)[rows]
+        arrays |= {f"x_{split}": images[keep], f"y_{split}": np.array(labels)[rows][keep]}
+    np.savez(job.scratch / f"{job.source.name}.npz", **arrays)  # type: ignore[arg-type]

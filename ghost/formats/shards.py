@@ -1,0 +1,268 @@
+"""Parquet and Arrow files that hold image bytes, as Hugging Face stores them."""
+
+import json
+import os
+import posixpath
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from ghost.data.cells import as_text
+from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
+from ghost.data.listing import Listing, numbered_ids, rows_per_block
+from ghost.data.pixels import Block
+from ghost.data.walk import is_image_name
+from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
+from ghost.formats.job import CHANGE_LOG, Job
+
+_MAX_ROWS_PER_BLOCK = 256
+# In a table that `ghost.audit` saved from memory: the folder that its relative paths start in.
+IMAGE_ROOT = b"ghost_image_root"
+
+
+class Shard:
+    """One file, in any of three containers: 'parquet', or Arrow's 'file' or 'stream'."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading(), path.open("rb") as file:
+            self.container = {b"PAR1": "parquet", b"ARRO": "file"}.get(file.read(4), "stream")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (pa.ArrowException, OSError) as error:
+            raise GhostError(f"cannot read {self.path} as Parquet or Arrow: {error}") from error
+
+    @cached_property
+    def schema(self) -> pa.Schema:
+        with self._reading(), pa.OSFile(str(self.path)) as file:
+            if self.container == "parquet":
+                return pq.read_schema(file)
+            return (pa.ipc.open_file if self.container == "file" else pa.ipc.open_stream)(
+                file
+            ).schema
+
+    def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """A few megabytes at a time, of only these columns."""
+        with self._reading(), pa.OSFile(str(self.path)) as file:
+            if self.container == "parquet":
+                parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+                step = rows_per_block(file.size() // max(1, parquet.metadata.num_rows))
+                yield from parquet.iter_batches(step, columns=columns, use_threads=False)
+                return
+            fields = [self.schema.get_field_index(name) for name in columns or ()]
+            options = pa.ipc.IpcReadOptions(included_fields=fields)
+            if self.container == "file":
+                reader = pa.ipc.open_file(file, options=options)
+                yield from map(reader.get_batch, range(reader.num_record_batches))
+            else:
+                yield from pa.ipc.open_stream(file, options=options)
+
+    @property
+    def image_root(self) -> str | None:
+        root = (self.schema.metadata or {}).get(IMAGE_ROOT)
+        return root and os.fsdecode(root)
+
+    def class_names(self, column: str) -> list[str] | None:
+        """What the numbers of a Hugging Face ClassLabel column stand for."""
+        try:
+            features = json.loads(self.schema.metadata[b"huggingface"])["info"]["features"]
+            names = [str(name) for name in features[column]["names"]]
+        except (KeyError, TypeError, ValueError):
+            return None
+        if not pa.types.is_integer(self.schema.field(column).type):
+            return None
+        counts = Counter(names)  # ImageNet has two classes called 'crane'
+        return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names)]
+
+    def text(self, column: str) -> list[str]:
+        cells = [
+            cell
+            for batch in self.batches([column])
+            for cell in as_text(batch[column], column, self.path)
+        ]
+        if (names := self.class_names(column)) is None:
+            return cells
+        meanings = {"": "", "-1": ""} | {str(i): name for i, name in enumerate(names)}
+        if unknown := sorted(set(cells) - meanings.keys()):
+            raise GhostError(
+                f"{self.path}: column {column!r} holds {quoted(unknown)}, but its metadata "
+                f"names only {len(names)} classes"
+            )
+        return [meanings[cell] for cell in cells]
+
+    def image_names(self, columns: Columns) -> list[str]:
+        """The file name stored with each image; an empty list where there are none."""
+        image = str(columns.image)
+        kind = self.schema.field(image).type
+        if _is_text(kind):
+            return self.text(image)
+        if pa.types.is_struct(kind) and kind.get_field_index("path") >= 0:
+            wanted = f"{image}.path" if self.container == "parquet" else image
+            parts = (pc.struct_field(batch[image], "path") for batch in self.batches([wanted]))
+            return [name for part in parts for name in as_text(part, image, self.path)]
+        beside = named_like(self.schema.names, IMAGE_NAMES)
+        texts = [name for name in beside if _is_text(self.schema.field(name).type)]
+        return self.text(texts[0]) if len(texts) == 1 and texts[0] != columns.label else []
+
+    def images(self, column: str) -> Iterator[Block]:
+        for batch in self.batches([column]):
+            cells = batch[column]
+            step = min(_MAX_ROWS_PER_BLOCK, rows_per_block(cells.nbytes // max(1, len(cells))))
+            for start in range(0, len(cells), step):
+                yield [self._image(cell) for cell in cells[start : start + step].to_pylist()]
+
+    def _image(self, cell: dict | bytes | str | None) -> bytes | str | None:
+        """The image's bytes, or else the path of its file."""
+        if isinstance(cell, dict):
+            cell = cell.get("path") if cell["bytes"] is None and self.image_root else cell["bytes"]
+        return posixpath.join(self.image_root or "", cell) if isinstance(cell, str) else cell
+
+
+def linked_files(root: Path, files: list[str], image_column: str | None) -> list[str]:
+    """The image files that these shards name and do not hold."""
+    return [
+        cell
+        for shard in (Shard(root / file) for file in files)
+        if shard.image_root
+        for block in shard.images(_image_column(shard, image_column))
+        for cell in block
+        if isinstance(cell, str)
+    ]
+
+
+def _is_text(kind: pa.DataType) -> bool:
+    return kind in (pa.string(), pa.large_string(), pa.string_view())
+
+
+def _holds_bytes(kind: pa.DataType) -> bool:
+    if pa.types.is_struct(kind):
+        return kind.get_field_index("bytes") >= 0 and _holds_bytes(kind.field("bytes").type)
+    return kind in (pa.binary(), pa.large_binary(), pa.binary_view())
+
+
+def _image_column(shard: Shard, given: str | None) -> str:
+    header = Header(shard.path, shard.schema.names)
+    usable = [field.name for field in shard.schema if _holds_bytes(field.type)]
+    if shard.image_root and not usable:
+        first = next(shard.batches(), None)
+        texts = [field.name for field in shard.schema if _is_text(field.type) and first]
+        usable = [
+            n for n in texts if any(map(is_image_name, as_text(first[n][:100], n, shard.path)))
+        ]
+    if not usable:
+        raise GhostError(
+            f"{shard.path} has no column of image bytes; its columns are {quoted(header.names)}. "
+            "Save a table of paths as CSV"
+        )
+    image = header.choose("image", given, named_like(usable, IMAGE_NAMES), usable)
+    if image not in usable:
+        raise GhostError(f"{shard.path}: the image bytes are in {quoted(usable)}, not {image!r}")
+    return image
+
+
+def _choose_columns(shard: Shard, given: Columns) -> Columns:
+    header = Header(shard.path, shard.schema.names)
+    typed_labels = [name for name in header.names if shard.class_names(name)]
+    return header.complete(given, _image_column(shard, given.image), typed_labels)
+
+
+def _split_in_name(relative: str) -> str:
+    words = re.split(r"[^A-Za-z]+", relative)
+    return next(filter(None, map(split_named, reversed(words))), "train")
+
+
+def list_shards(root: Path, files: list[str], given: Columns) -> Listing:
+    """`files` lie under `root`; their names give the split only where there are several."""
+    shards = [Shard(root / file) for file in files]
+    columns = _choose_columns(shards[0], given)
+    names, splits, labels, groups = [], [], [], []
+    for file, shard in zip(files, shards, strict=True):
+        if _choose_columns(shard, given) != columns:
+            raise GhostError(f"{shard.path} does not have the same columns as {shards[0].path}")
+        shard_labels = shard.text(str(columns.label))
+        labels += shard_labels
+        names += shard.image_names(columns)
+        groups += shard.text(columns.group) if columns.group else []
+        if columns.split:
+            splits += read_splits(shard.text(columns.split), columns.split, shard.path)
+        else:
+            by_name = len(files) > 1 and given.split != "none"
+            splits += [_split_in_name(file) if by_name else "train"] * len(shard_labels)
+    names_are_ids = len(set(names) - {""}) == len(labels)
+    return Listing(
+        names if names_are_ids else numbered_ids(splits),
+        splits,
+        labels,
+        lambda: (block for shard in shards for block in shard.images(str(columns.image))),
+        groups=groups or None,
+        columns=columns,
+        numbered_classes=shards[0].class_names(str(columns.label)),
+    )
+
+
+_WRITERS = {"parquet": pq.ParquetWriter, "file": pa.ipc.new_file, "stream": pa.ipc.new_stream}
+
+
+def write_shards(job: Job) -> None:
+    root, files = job.source.shards()
+    start = 0
+    for file in files:
+        start = _write_shard(job, Shard(root / file), job.scratch / (job.file or file), start)
+    for file in set(job.source.files) - {*files, CHANGE_LOG}:
+        if not Path(file).name.startswith("cache-"):  # these would hold the old labels
+            job.copy(root / file, file)
+
+
+def _write_shard(job: Job, shard: Shard, target: Path, start: int) -> int:
+    """Write the shard that begins at row `start` of the source; return where the next begins."""
+    column = str(job.listing.columns.label)
+    field, position = shard.schema.field(column), shard.schema.get_field_index(column)
+    values = _stored_values(shard, field, sorted(set(filter(None, job.edits.values()))))
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with _WRITERS[shard.container](str(target), shard.schema) as writer:
+        for batch in shard.batches():
+            labels, stays = job.edits_in(start, len(batch))
+            start += len(batch)
+            cells = _relabelled(batch[column], labels, values)
+            edited = batch.set_column(position, field, cells)
+            writer.write_batch(edited.filter(pa.array(stays, pa.bool_())))
+    return start
+
+
+def _stored_values(shard: Shard, field: pa.Field, labels: list[str]) -> dict[str, Any]:
+    """Each label as this shard's column would hold it."""
+    try:
+        if names := shard.class_names(field.name):
+            return {label: names.index(label) for label in labels}
+        kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
+        return dict(zip(labels, pa.array(labels, pa.string()).cast(kind).to_pylist(), strict=True))
+    except ValueError as error:
+        raise GhostError(
+            f"column {field.name!r} of {shard.path} cannot hold the new labels: {error}"
+        ) from error
+
+
+def _relabelled(cells: pa.Array, labels: dict[int, str], values: dict[str, Any]) -> pa.Array:
+    if pa.types.is_dictionary(cells.type):
+        # Every batch gains the same entries: an Arrow file has one dictionary for them all.
+        known = dict.fromkeys([*cells.dictionary.to_pylist(), *values.values()])
+        number = {value: i for i, value in enumerate(known)}
+        indices = _relabelled(cells.indices, labels, {k: number[v] for k, v in values.items()})
+        dictionary = pa.array(list(known), cells.type.value_type)
+        return pa.DictionaryArray.from_arrays(indices, dictionary, ordered=cells.type.ordered)
+    edited = cells.to_pylist()
+    for row, label in labels.items():
+        edited[row] = values[label]
+    return pa.array(edited, cells.type)

@@ -1,0 +1,86 @@
+"""Ordered parallel maps that hold only a few items in memory."""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+from ghost.errors import GhostError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextmanager
+def worker_pool(workers: int) -> Iterator[Executor]:
+    """Processes of one thread each, which end with the block or with this process.
+
+    They are loky's, since the standard ones run the user's script again as they start.
+    """
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    pool = ProcessPoolExecutor(
+        workers, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD
+    )
+    try:
+        yield pool
+    except BrokenExecutor as error:
+        raise GhostError(
+            "a worker process died, most likely out of memory; try fewer --cores"
+        ) from error
+    finally:
+        pool.shutdown(kill_workers=True)
+
+
+def _follow(parent: int) -> None:
+    def exit_when_orphaned() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.1)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
+    threading.Thread(target=exit_when_orphaned, daemon=True).start()
+
+
+def ordered_map(
+    function: Callable[[Item], Result], items: Iterable[Item], cores: int
+) -> Iterator[Result]:
+    """In processes, for work that spends its time in Python."""
+    if cores == 1:
+        yield from map(function, items)
+        return
+    with worker_pool(cores) as pool:
+        yield from _in_order(pool, function, items, 2 * cores)
+
+
+def threaded_map(
+    function: Callable[[Item], Result], items: Iterable[Item], cores: int
+) -> Iterator[Result]:
+    pool = ThreadPoolExecutor(cores)
+    try:
+        yield from _in_order(pool, function, items, 2 * cores)
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _in_order(
+    pool: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    pending: deque[Future[Result]] = deque()
+    for item in items:
+        pending.append(pool.submit(function, item))
+        if len(pending) > ahead:
+            yield pending.popleft().result()
+    while pending:
+        yield pending.popleft().result()

@@ -1,0 +1,21 @@
+"""The steps that draw: the page and the figures."""
+
+from functools import partial
+from pathlib import Path
+
+
+def page(folder: Path) -> None:
+    from ghost.review.report import write_report
+
+    write_report(folder)
+
+
+def _figure(name: str, folder: Path) -> None:
+    from ghost.figures.results import plot
+
+    plot(name, folder)
+
+
+sanity, grid, suspects, twins = (
+    partial(_figure, name) for name in ("sanity", "grid", "suspects", "twins")
+)

@@ -1,0 +1,108 @@
+"""Which jobs an audit has, and which of them must run.
+
+Snakemake goes by the files' times, and the steps by their keys. So every input is marked ancient,
+but for one more, the clock: a file that is newer than all, and is ancient only for a current step.
+"""
+
+import math
+import shlex
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ghost.data.builtin import BUILTIN_NAMES
+from ghost.errors import GhostError
+from ghost.files import layout
+from ghost.settings import Request
+from ghost.stages import steps
+from ghost.stages.plan import ENSEMBLE, JUDGING, Plan, run_count
+from ghost.training.recipe import SCRATCH_NETWORKS
+from ghost.workflow.resources import guess_images
+
+CLOCK = ".snakemake/ghost-clock"
+
+
+def set_clock() -> None:
+    Path(CLOCK).parent.mkdir(exist_ok=True)
+    Path(CLOCK).write_text(str(time.time_ns()))  # Snakemake compares small files by content
+
+
+def flag(key: str, value: object) -> str:
+    option = key.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{'' if value else 'no-'}{option}"
+    return f"--{option}={value}"
+
+
+def spans(count: int, size: int) -> list[range]:
+    return [range(first, min(first + size, count)) for first in range(0, count, size)]
+
+
+@dataclass
+class Jobs:
+    folder: Path
+    request: Request
+    _is_current: dict[str, bool] = field(default_factory=dict)
+
+    def flags(self, *keys: str) -> str:
+        """These settings as options, quoted for the shell."""
+        values = self.request.model_dump(include=set(keys) - {"source", "cores"}, exclude_none=True)
+        return shlex.join(flag(key, value) for key, value in values.items())
+
+    def is_current(self, step: steps.Step) -> bool:
+        """As things stood before any job ran, and counting all that it waits for."""
+        if step.name not in self._is_current:
+            waits_for = [*step.needs, *self.used_by(step)]
+            self._is_current[step.name] = (
+                all(map(self.is_current, waits_for))
+                and step.is_current(self.folder, self.request)
+                and (
+                    step is not steps.AGGREGATE
+                    or self.are_trained(ENSEMBLE, range(self.request.seeds))
+                )
+            )
+        return self._is_current[step.name]
+
+    def used_by(self, step: steps.Step) -> list[steps.Step]:
+        return [
+            used for used in step.uses if used is not steps.SELF_CHECK or self.request.self_check
+        ]
+
+    def are_trained(self, role: str, numbers: range) -> bool:
+        if not self.is_current(steps.PREPARE):
+            return False
+        try:
+            plan = Plan.read(self.folder)
+        except GhostError:
+            return False
+        return (role == JUDGING and not plan.from_scratch) or not plan.unfinished(
+            self.folder, role, numbers
+        )
+
+    def training(self, role: str) -> list[str]:
+        """The receipts of the jobs with work to do. Whether networks judge is not always known yet."""
+        if role == JUDGING and (self.request.features or self._names_a_frozen_backbone()):
+            return []
+        return [
+            str(self.folder / layout.RECEIPTS / f"{role}_{span[0]}-{span[-1]}.json")
+            for span in spans(run_count(role, self.request.seeds), self.request.job_size)
+            if not self.are_trained(role, span)
+        ]
+
+    def shards(self) -> int:
+        """Of features. One shard needs no job of its own."""
+        request = self.request
+        is_scratch = request.source in BUILTIN_NAMES or request.preset == "paper"
+        may_be_frozen = request.backbone == "auto" and not request.features and not is_scratch
+        if not (may_be_frozen or self._names_a_frozen_backbone()):
+            return 1
+        return max(1, math.ceil(guess_images(request.source) / request.images_per_job))
+
+    def feature_shards(self) -> list[str]:
+        if self.is_current(steps.PREPARE) or (shards := self.shards()) == 1:
+            return []
+        receipts = self.folder / layout.RECEIPTS
+        return [str(receipts / f"features_{shard}_of_{shards}.json") for shard in range(shards)]
+
+    def _names_a_frozen_backbone(self) -> bool:
+        return self.request.backbone not in ("auto", *SCRATCH_NETWORKS)
