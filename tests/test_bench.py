@@ -40,7 +40,7 @@ def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch
         str(source), tmp_path / "bench", "labels", ["noisy"], shares, features=features
     )
     rows = {row["method"]: row for row in table.to_pylist()}
-    assert len(rows) == 8
+    assert len(rows) == 6
     assert {row["errors"] for row in rows.values()} == {16}
     assert min(rows[m]["ap"] for m in ("ghost-loss", "cleanlab", "area under the margin")) > 0.95
 

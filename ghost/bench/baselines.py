@@ -10,13 +10,14 @@ from cleanlab.rank import get_label_quality_scores
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
-from sklearn.model_selection import cross_val_predict
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 
 from ghost.bench.scores import Finding, f1
 
-INVERSE_PENALTIES = (0.001, 0.003, 0.01, 0.03)
+FIRST_STEPS, FARTHEST_STEP = (-5, -4, -3), 12  # C is 10 to the power of half a step
 SCORES = ("self_confidence", "normalized_margin", "confidence_weighted_entropy")
 FILTERS = ("prune_by_noise_rate", "prune_by_class", "both", "confident_learning")
+FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # in order, a fold would be one split
 MARGIN_EPOCHS = (2, 5, 10)
 
 
@@ -29,17 +30,38 @@ def _best_flags(wrong: np.ndarray, flags: dict[str, np.ndarray]) -> str:
     return max(flags, key=lambda key: (f1(wrong, flags[key]), -flags[key].sum()))
 
 
-def confident_learning(
+def regressions(
     features: np.ndarray, labels: np.ndarray, wrong: np.ndarray
-) -> dict[str, Finding]:
-    """cleanlab, and "the prediction differs from the label", on 5-fold logistic regression."""
-    start, predicted = perf_counter(), {}
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for c in INVERSE_PENALTIES:
-            model = LogisticRegression(C=c)
-            predicted[f"C={c}"] = cross_val_predict(model, features, labels, method="predict_proba")
-    seconds = (perf_counter() - start) / len(predicted)
+) -> tuple[dict[str, np.ndarray], float]:
+    """5-fold logistic regression at each C, and the mean seconds of one.
 
+    The grid grows until neither cleanlab's best AP nor its best F1 lies at an end of it.
+    """
+    predicted, merits, seconds, steps = {}, {}, 0.0, set(FIRST_STEPS)
+    while steps:
+        for step in steps:
+            c, start = 10 ** (step / 2), perf_counter()
+            with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+                model = LogisticRegression(C=c, max_iter=300)
+                own = cross_val_predict(model, features, labels, cv=FOLDS, method="predict_proba")
+            seconds += perf_counter() - start
+            predicted[name := f"C={c:.1g}"] = own
+            found = confident_learning({name: own}, labels, wrong)["cleanlab"]
+            ap = average_precision_score(wrong, found.ranking) if wrong.any() else 0
+            merits[step] = ap, f1(wrong, found.flagged) if wrong.any() else -found.flagged.sum()
+        best = [max(merits, key=lambda s: (merits[s][i], -abs(s - FIRST_STEPS[1]))) for i in (0, 1)]
+        around = {step + side for step in best for side in (-1, 1)}
+        steps = {step for step in around - merits.keys() if abs(step) <= FARTHEST_STEP}
+    return predicted, seconds / len(predicted)
+
+
+def confident_learning(
+    predicted: dict[str, np.ndarray],
+    labels: np.ndarray,
+    wrong: np.ndarray,
+    seconds: float | None = None,
+) -> dict[str, Finding]:
+    """cleanlab, and "the prediction differs from the label", on the best of the `predicted`."""
     rankings = {
         f"{c} {score}": 1 - get_label_quality_scores(labels, p, method=score)
         for c, p in predicted.items()

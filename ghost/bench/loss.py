@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, TRITON, Contender, contenders
+from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, LEAN_COMPILED, TRITON, Contender, contenders
 from ghost.bench.loss_plot import plot_loss_benchmark
 from ghost.bench.loss_timing import Size, fresh_input, peak_bytes, time_interleaved
 from ghost.files.arrow import write_arrow
@@ -59,7 +59,7 @@ def _obstacle(contender: Contender, size: Size, device: torch.device, quick: boo
             return "the kernel failed its check"
         if implementation("triton", device).INTERPRETED:
             return "TRITON_INTERPRET is set"
-    if contender.name == COMPILED and quick:
+    if contender.name in (COMPILED, LEAN_COMPILED) and quick:
         return "a quick run compiles nothing"
     try:
         contender.step(*fresh_input(size, contender.device))
@@ -83,7 +83,7 @@ def _measure(size: Size, device: torch.device, quick: bool, late: bool) -> list[
     ready = [entrant for entrant in entrants if not rows[entrant.name]["left_out"]]
     samples = time_interleaved(ready, size, 0 if quick else SECONDS_A_SIZE[device.type])
     medians = {name: float(np.median(seconds)) for name, seconds in samples.items()}
-    baselines = {"vs_eager": (EAGER, LEAN), "vs_compile": (COMPILED,), "vs_copy": (COPY,)}
+    baselines = {"vs_eager": (EAGER, LEAN), "vs_compile": (COMPILED, LEAN_COMPILED), "vs_copy": (COPY,)}
     inputs = {where: fresh_input(size, where) for where in {entrant.device for entrant in ready}}
     for entrant in ready:
         row, seconds = rows[entrant.name], samples[entrant.name]
@@ -92,7 +92,7 @@ def _measure(size: Size, device: torch.device, quick: bool, late: bool) -> list[
         row["peak_mib"] = peak_bytes(entrant, inputs[entrant.device]) / 2**20
         for column, names in baselines.items():
             if entrant.device == device and names[0] in medians:
-                row[column] = min(medians[name] for name in names) / medians[entrant.name]
+                row[column] = min(medians.get(name, np.inf) for name in names) / medians[entrant.name]
     return list(rows.values())
 
 

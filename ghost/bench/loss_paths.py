@@ -9,7 +9,8 @@ from torch import Tensor
 
 from ghost.kernels import ghost_loss, reference
 
-EAGER, LEAN, COMPILED = "eager", "lean eager", "torch.compile"
+EAGER, LEAN = "eager", "lean eager"
+COMPILED, LEAN_COMPILED = "torch.compile", "lean torch.compile"
 CPU, TRITON, COPY = "CPU fast path", "Triton", "copy"
 
 Step = Callable[[Tensor, Tensor], Tensor]
@@ -44,6 +45,7 @@ def contenders(device: torch.device) -> list[Contender]:
         (EAGER, device, _eager),
         (LEAN, device, _lean),
         (COMPILED, device, torch.compile(_eager, fullgraph=True, dynamic=False)),
+        (LEAN_COMPILED, device, torch.compile(_lean, fullgraph=True, dynamic=False)),
         (CPU, torch.device("cpu"), partial(ghost_loss, backend="cpu")),
     ]
     if device.type == "cuda":

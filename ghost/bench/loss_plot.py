@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogLocator, NullFormatter, NullLocator
 
-from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, TRITON
+from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, LEAN_COMPILED, TRITON
 from ghost.files.atomic import atomic
 
 COLOURS = {
@@ -18,6 +18,7 @@ COLOURS = {
     EAGER: "#E69F00",
     LEAN: "#D55E00",
     COMPILED: "#009E73",
+    LEAN_COMPILED: "#56B4E9",
     CPU: "#0072B2",
     TRITON: "#CC79A7",
 }

@@ -1,8 +1,6 @@
 """Time, memory and disk of each step of an audit, on made-up data of growing size."""
 
 import os
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,21 +10,14 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
-from ghost.errors import GhostError
 from ghost.figures.style import new_figure
 from ghost.files.matrix import blocks, write_matrix
 from ghost.training.hardware import describe_hardware
 
 FEATURES = 384
 SEEDS, EPOCHS = 2, 1
-# A fresh, small parent for each step: a child's peak memory starts at its parent's.
-MEASURE = (
-    "import resource, subprocess, sys; "
-    "code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
-    "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-    "print(used.ru_utime + used.ru_stime, used.ru_maxrss); sys.exit(code)"
-)
 
 
 @dataclass(frozen=True)
@@ -74,12 +65,12 @@ def _steps(source: Path, audit: Path, plan: list[str]) -> dict[str, list[Any]]:
         "prepare": ["prepare", audit],
         "train seeds": ["train", audit, seeds, "--device=cpu"],
         "aggregate": ["aggregate", audit, seeds],
-        "train strict folds": ["train", audit, "--role=strict", "--device=cpu"],
-        "train ghost folds": ["train", audit, "--role=ghost", "--device=cpu"],
+        "train folds": ["train", audit, "--role=strict", "--if-needed", "--device=cpu"],
         "neighbours": ["neighbours", audit],
         "twins": ["twins", audit],
         "judge": ["judge", audit],
-        "conclude": ["conclude", audit, "--no-self-check"],
+        "self-check": ["judge", audit, "--planted"],
+        "conclude": ["conclude", audit],
         "report": ["report", audit],
     }
 
@@ -90,13 +81,9 @@ def _measure(case: Case, scratch: Path) -> list[dict[str, Any]]:
     for step, arguments in _steps(
         scratch / "source.npz", audit, _make_source(case, scratch)
     ).items():
-        command = [sys.executable, "-c", MEASURE, sys.executable, "-P", "-m", "ghost", *arguments]
-        done = subprocess.run(command, env=environment, capture_output=True, text=True)
-        if done.returncode:
-            raise GhostError(f"the step {step} failed on {case}: {done.stderr.strip()}")
-        seconds, peak_kib = map(float, done.stdout.split())
+        used = cost_of("ghost", *arguments, environment=environment)
         before, disk = disk, sum(file.stat().st_size for file in audit.rglob("*")) / 1e6
-        used = {"cpu_seconds": seconds, "peak_mb": peak_kib * 1024 / 1e6, "disk_mb": disk - before}
+        seconds, used["disk_mb"] = used["cpu_seconds"], disk - before
         rows.append({"case": str(case), "rows": case.rows, "step": step, **used})
         print(f"{case}, {step}: {seconds:.0f} s, {used['peak_mb']:,.0f} MB", flush=True)
     return rows

@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 import torch
 from matplotlib.figure import Figure
-from torch.utils.data import DataLoader, TensorDataset
 
 from ghost.bench.results import write_results
 from ghost.figures.style import ACCENT, MUTED, new_figure
@@ -49,15 +48,15 @@ def plain_loop(case: Case, values: np.ndarray, labels: np.ndarray, device: torch
     inputs, recipe = torch.tensor(values).float(), case.recipe
     if inputs.dim() == 4:
         inputs = (inputs / 255).permute(0, 3, 1, 2).clone(memory_format=torch.contiguous_format)
-    dataset = TensorDataset(inputs, torch.tensor(labels))
-    loader = DataLoader(dataset, recipe.batch_size, shuffle=True, drop_last=True)
+    inputs, targets = inputs.to(device), torch.tensor(labels, device=device)
+    whole = case.rows // recipe.batch_size * recipe.batch_size
     for seed in range(case.plain_seeds):
         network = seeded_network(seed, recipe.network, inputs.shape[1:], CLASSES, False).to(device)
         optimiser = torch.optim.AdamW(network.parameters(), recipe.learning_rate)
         for _ in range(recipe.epochs):
-            for batch, targets in loader:
-                z = network(batch.to(device))
-                loss = ghost_loss(z, targets.to(device), backend="eager", validate=False)
+            for rows in torch.randperm(case.rows, device=device)[:whole].split(recipe.batch_size):
+                z = network(inputs[rows])
+                loss = ghost_loss(z, targets[rows], backend="eager", validate=False)
                 optimiser.zero_grad()
                 loss.backward()
                 optimiser.step()
