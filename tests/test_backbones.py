@@ -84,7 +84,7 @@ def test_features_are_a_vector_that_depends_on_the_image_alone(family, tmp_path)
     backbone = loaded(tmp_path)
     images = pictures(backbone.side)
     together, alone = backbone.features(images), loaded(tmp_path).features(images[1:2])
-    assert together.shape[1] in (8, 16, 64, 102, 128, 1280)  # a width, not a flattened map
+    assert together.shape[1] in (8, 16, 32, 64, 102, 128, 1280)  # a width, not a flattened map
     scale = np.abs(together[0] - together[1]).max()
     assert scale > 1e-4 * np.abs(together).max()
     np.testing.assert_allclose(alone[0], together[1], atol=0.01 * scale)

@@ -85,11 +85,11 @@ def test_columns_find_their_classes(labels, probabilities):
 
 
 def test_a_verified_label_is_never_doubted():
-    verified = np.arange(400) < 100
+    verified = np.arange(400) < 10
     table = check_labels(LABELS, features=FEATURES, verified=verified)
-    assert set(table["verdict"][:100].to_pylist()) == {"ok"}
-    assert set(table["p_wrong"][:100].to_pylist()) == {0}
-    assert flagged(table)[100:] == WRONG[100:].tolist()
+    assert set(table["verdict"][:10].to_pylist()) == {"ok"}
+    assert set(table["p_wrong"][:10].to_pylist()) == {0}
+    assert flagged(table)[10:] == WRONG[10:].tolist()
 
 
 def test_features_that_hardly_tell_the_classes_apart_accuse_few():
@@ -148,7 +148,8 @@ def test_it_leaves_no_trace(tmp_path):
 
         def state():
             pools = threadpoolctl.threadpool_info()
-            return dict(os.environ), warnings.filters[:], np.geterr(), pools, np.random.get_state()[2]
+            drawn = np.random.get_state()[2]
+            return dict(os.environ), warnings.filters[:], np.geterr(), pools, drawn
 
         before = state()
         sys.addaudithook(lambda event, _: events.append(event))

@@ -1,4 +1,4 @@
-"""The workflow's config: the settings, the data sets that they apply to, and the paper's options."""
+"""The workflow's config: the settings, the data sets they apply to, and the paper's options."""
 
 import re
 from collections.abc import Mapping

@@ -63,7 +63,8 @@ def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:
     if matrix.ndim != 2 or len(matrix) != rows or not matrix.shape[1]:
         width = "classes" if name == "probabilities" else "D"
         raise GhostError(
-            f"{name} has the shape {matrix.shape}, but must be [{rows}, {width}]: a row for each label"
+            f"{name} has the shape {matrix.shape}, but must be [{rows}, {width}]: "
+            "a row for each label"
         )
     if matrix.dtype.kind not in "fiub":
         try:

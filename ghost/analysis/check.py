@@ -70,10 +70,10 @@ def check_labels(
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
-    names = values.unique().sort() if len(values) else values
-    return names, pc.index_in(values, names).to_numpy().astype(np.int64) if len(
-        values
-    ) else np.arange(0)
+    if not len(values):
+        return values, np.arange(0)
+    names = values.unique().sort()
+    return names, pc.index_in(values, names).to_numpy().astype(np.int64)
 
 
 def _splits(splits: Any, rows: int, evidence: str) -> tuple[np.ndarray, np.ndarray]:

@@ -76,9 +76,10 @@ def label_findings(summary: dict[str, Any], p_wrong: np.ndarray) -> list[str]:
     ]
     sentences = [
         f"An estimated {_estimate(summary)} of {len(p_wrong):,} labels are wrong, or "
-        f"{summary['estimated_wrong'] / len(p_wrong):.1%}{': ' + ', '.join(by_split) if len(splits) > 1 else ''}. "
-        f"Verdicts: {counts['wrong']:,} wrong, {counts['ambiguous']:,} ambiguous (two classes fit), "
-        f"{counts['no_class']:,} with no class. Held out, the models agree with "
+        f"{summary['estimated_wrong'] / len(p_wrong):.1%}"
+        f"{': ' + ', '.join(by_split) if len(splits) > 1 else ''}. "
+        f"Verdicts: {counts['wrong']:,} wrong, {counts['ambiguous']:,} ambiguous (two classes "
+        f"fit), {counts['no_class']:,} with no class. Held out, the models agree with "
         f"{summary['held_out_accuracy']:.1%} of the labels."
     ]
     worst = sorted(summary["classes"].items(), key=lambda item: -item[1]["estimated_wrong"])[:NAMED]

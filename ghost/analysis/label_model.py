@@ -3,7 +3,8 @@
     P(label | image) = sum over classes t of P(t | image) P(label | t)
 
 The first factor weighs the judges' evidence. The second has an error rate for each class and
-split, and a leaning of each class towards each other. docs/verdicts.md explains the constants.
+split, its rise on hard images, and a leaning of each class towards each other. docs/verdicts.md
+explains the constants.
 Arrays are [C, rows] here, since NumPy sums over a short last axis slowly.
 """
 
@@ -11,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from ghost.analysis.evidence import Evidence
 from ghost.analysis.examples import Examples
@@ -24,14 +25,16 @@ PRIOR_DEVIATIONS = {
     "rate": 3.0,
     "class_rates": 0.5,
     "split_rates": 1.0,
+    "rise": 0.3,
     "leanings": 1.5,
 }
 FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
 MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
-# Doubt about the class and errors in the labels can explain the same data. These two break the tie
-# in favour of errors: a share of the images assumed wrong, and a reward that grows with the rate.
-ASSUMED_ERRORS = 0.002
-ERROR_REWARD = 0.3
+ASSUMED_ERRORS = 0.0005  # no set is taken to be flawless, or no single error could be found
+# Only images whose class is beyond doubt tell the labels' errors from the judges'.
+SURE_FROM = 0.9
+FEWEST_SURE = 0.15
+HIGHEST_RATE_IF_WEAK = 0.1
 LEAD_QUANTILES = 65
 
 Values = dict[str, np.ndarray]
@@ -44,6 +47,7 @@ class Batch:
     signals: np.ndarray  # [S, C, rows]
     candidates: np.ndarray
     pairs: np.ndarray  # the place of each (candidate, label) among the model's pairs
+    cells: np.ndarray  # split x classes + candidate
     lead: np.ndarray  # its rank, from -1 to 1
     splits: np.ndarray
     verified: np.ndarray
@@ -56,6 +60,7 @@ class LabelModel:
     leads: np.ndarray  # evenly spaced quantiles
     pairs: np.ndarray  # true class x classes + label, for those that have a leaning of their own
     values: Values
+    highest_rate: float
 
     def batch(self, evidence: Evidence, examples: Examples, rows: np.ndarray | slice) -> Batch:
         candidates = np.ascontiguousarray(evidence.candidates[rows].T, np.intp)
@@ -64,19 +69,15 @@ class LabelModel:
         pairs[self.pairs[pairs] != codes] = len(self.pairs)
         signals = np.ascontiguousarray((evidence.signals[rows] * self.scales).T, np.float32)
         lead = np.interp(evidence.lead[rows], self.leads, np.linspace(-1, 1, len(self.leads)))
-        return Batch(
-            signals, candidates, pairs, lead, examples.splits[rows], examples.verified[rows]
-        )
+        splits = examples.splits[rows]
+        cells = splits * self.classes + candidates
+        return Batch(signals, candidates, pairs, cells, lead, splits, examples.verified[rows])
 
     def rates(self) -> np.ndarray:
-        """[splits, classes]: the share of each true class that is labelled otherwise."""
+        """[splits, classes]: the share of each true class labelled otherwise, at a middling lead."""
         value = self.values
         logits = FIRST_RATE_LOGIT + value["rate"] + value["class_rates"]
         return self.highest_rate * expit((logits + value["split_rates"][:, None]).clip(min=-30))
-
-    @property
-    def highest_rate(self) -> float:
-        return MOST_OF_CHANCE * (1 - 1 / self.classes)
 
     def sureness(self, batch: Batch) -> np.ndarray:
         """It follows the lead and the split, or the judges' own blunders pass for wrong labels."""
@@ -100,15 +101,24 @@ class LabelModel:
         totals = self.classes - 1 + np.bincount(true_classes, odds - 1, self.classes)
         return odds / totals[true_classes], 1 / totals
 
+    def error_logits(self, batch: Batch) -> np.ndarray:
+        """The log odds of a wrong label, if each candidate is the true class."""
+        by_class = logit(self.rates()).astype(np.float32).ravel()[batch.cells]
+        return by_class - (self.values["rise"] * batch.lead).astype(np.float32)
+
     def label_log_chances(self, batch: Batch) -> np.ndarray:
         """log P(the given label | each candidate being the true class)."""
-        rates, (listed, other) = self.rates(), self.mistake_shares()
+        errors, (listed, other) = self.error_logits(batch), self.mistake_shares()
         leanings = np.append(np.log(listed / other[self.pairs // self.classes]), 0)
-        cells = batch.splits * self.classes + batch.candidates
-        result = np.log(rates * other).astype(np.float32).ravel()[cells]
+        result = errors + np.log(other).astype(np.float32)[batch.candidates]
         result += leanings.astype(np.float32)[batch.pairs]
-        result[0] = np.log1p(-rates).ravel()[cells[0]]
-        return result
+        result[0] = 0
+        return result - np.log1p(np.exp(errors))
+
+
+def is_weak(from_image: np.ndarray) -> bool:
+    """Whether too few of these [rows, C] chances are sure for an error rate to be measured."""
+    return bool((from_image.max(axis=1) > SURE_FROM).mean() < FEWEST_SURE)
 
 
 def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -133,13 +143,22 @@ def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:
         np.quantile(evidence.lead[rows], np.linspace(0, 1, LEAD_QUANTILES)),
         pairs,
         {name: np.zeros(sizes.get(name, 1)) for name in PRIOR_DEVIATIONS},
+        MOST_OF_CHANCE * (1 - 1 / classes),
     )
     batch = model.batch(evidence, examples, rows)
+    fitted = _fit(model, batch)
+    if is_weak(softmax(fitted.class_logits(batch))[0].T):
+        return _fit(replace(model, highest_rate=HIGHEST_RATE_IF_WEAK), batch)
+    return fitted
+
+
+def _fit(model: LabelModel, batch: Batch) -> LabelModel:
+    rows = len(batch.lead)
     lengths = [len(values) for values in model.values.values()]
     priors = np.repeat(list(PRIOR_DEVIATIONS.values()), lengths)
     # A value that few rows bear on takes longer steps, which saves most of the iterations.
     strides = np.sqrt(np.repeat(lengths, lengths))
-    strides[: len(deviations)] = 3
+    strides[: len(model.scales)] = 3
 
     def at(position: np.ndarray) -> LabelModel:
         parts = np.split(position * strides, np.cumsum(lengths)[:-1])
@@ -149,14 +168,14 @@ def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:
         merit, slopes = merit_and_slopes(at(position), batch)
         z = position * strides / priors
         gradient = z / priors - np.concatenate([slopes[name] for name in model.values])
-        return (z @ z / 2 - merit) / len(rows), gradient * strides / len(rows)
+        return (z @ z / 2 - merit) / rows, gradient * strides / rows
 
     options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
     return at(minimize(cost, 0 * priors, jac=True, method="L-BFGS-B", options=options).x)
 
 
 def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
-    """The log likelihood of the labels with the reward for errors, and its gradient."""
+    """The log likelihood of the labels with the assumed errors, and its gradient."""
     classes, rates = model.classes, model.rates()
     logits, given = model.class_logits(batch), model.label_log_chances(batch)
     given[0, batch.verified], given[1:, batch.verified] = 0, -np.inf
@@ -167,20 +186,19 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
 
     surprise = after - before
     by_row, scaled = (surprise * logits).sum(axis=0), surprise * model.sureness(batch)
-    cells, unverified = batch.splits * classes + batch.candidates, ~batch.verified
-    labelled = summed(cells[0], unverified, rates.size).reshape(rates.shape)
-    right = summed(cells[0], after[0] * unverified, rates.size).reshape(rates.shape)
-    wrong = summed(cells[1:], after[1:], rates.size).reshape(rates.shape)
+    wrong = summed(batch.candidates[1:], after[1:], classes)
     by_pair = summed(batch.pairs[1:], after[1:], len(model.pairs) + 1)[:-1]
+    by_odds = after * ~batch.verified / (1 + np.exp(errors := model.error_logits(batch)))
+    by_odds[0] *= -np.exp(errors[0])
 
-    count = max(labelled.sum(), 1)
-    rate = max((rates * labelled).sum() / count, 1e-12)
-    reward = count * (ASSUMED_ERRORS * np.log(rate) + ERROR_REWARD * rate**2)
-    by_rate = wrong / rates - right / (1 - rates)
-    by_rate += labelled * (ASSUMED_ERRORS / rate + 2 * ERROR_REWARD * rate)
-    by_rate *= rates * (1 - rates / model.highest_rate)
+    labelled = summed(batch.cells[0], np.ones(len(by_row)), rates.size).reshape(rates.shape)
+    rate = max((rates * labelled).sum() / len(by_row), 1e-12)
+    assumed = len(by_row) * ASSUMED_ERRORS * np.log(rate)
+    by_rate = summed(batch.cells, by_odds, rates.size).reshape(rates.shape) / (1 - rates)
+    by_rate += labelled * ASSUMED_ERRORS * rates / rate
+    by_rate *= 1 - rates / model.highest_rate
     by_signal = batch.signals.reshape(len(batch.signals), -1) @ scaled.ravel()
-    return float((total_after - total_before).sum(dtype=np.float64) + reward), {
+    return float((total_after - total_before).sum(dtype=np.float64) + assumed), {
         "weights": by_signal * expit(model.values["weights"]),
         "class_biases": summed(batch.candidates, scaled, classes),
         "lead": (by_row @ batch.lead)[None],
@@ -188,5 +206,6 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
         "rate": by_rate.sum()[None],
         "class_rates": by_rate.sum(axis=0),
         "split_rates": by_rate.sum(axis=1),
-        "leanings": by_pair - model.mistake_shares()[0] * wrong.sum(axis=0)[model.pairs // classes],
+        "rise": -(by_odds.sum(axis=0) @ batch.lead)[None],
+        "leanings": by_pair - model.mistake_shares()[0] * wrong[model.pairs // classes],
     }

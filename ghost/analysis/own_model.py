@@ -1,4 +1,4 @@
-"""The probabilities of the user's own model: which column is which class, and whether to trust them."""
+"""The user's own probabilities: which column is which class, and whether to trust them."""
 
 import warnings
 from collections.abc import Callable, Sequence

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from ghost.analysis.beliefs import Beliefs
 from ghost.analysis.examples import Examples
+from ghost.analysis.label_model import SURE_FROM, is_weak
 
 VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged")
 OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
@@ -15,7 +16,6 @@ OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
 WRONG_ABOVE = 0.5
 RIVAL_FITS_FROM = 0.3
 NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
-SURE_FROM = 0.9
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
 BARELY_ABOVE_CHANCE = 0.15
@@ -36,10 +36,7 @@ class Verdicts:
     recognised: np.ndarray  # whether the judges see the label in the image
     unlearnt: np.ndarray  # for each class
     learnt_nothing: bool
-
-    @property
-    def is_weak(self) -> bool:
-        return self.learnt_nothing
+    is_weak: bool
 
     @property
     def judged(self) -> np.ndarray:
@@ -89,6 +86,7 @@ def reach_verdicts(
         recognised,
         unlearnt,
         bool(blind),
+        bool(blind) or is_weak(from_image),
     )
 
 

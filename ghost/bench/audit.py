@@ -56,7 +56,8 @@ def _whole_audits(folder: Path, scratch: Path) -> list[Row]:
 def _from_features(problem: suite.Problem) -> list[Row]:
     """In turns, on one thread, where waiting threads add nothing to the CPU time."""
     labels = np.unique(problem.table["label"].to_numpy(), return_inverse=True)[1]
-    assert (features := problem.features) is not None
+    features = problem.features
+    assert features is not None
     methods: dict[str, Callable[[], Finding]] = {
         "cleanlab": partial(cleanlab_user.one_run, labels, features),
         OURS: lambda: Finding.of(check_labels(labels, features=features)),

@@ -57,7 +57,9 @@ def _compare(noise: Noise, folder: Path, settings: dict[str, Any]) -> list[dict[
     truth = np.array([noise.truth[image] for image in ids])
     rows = compare(noise.name, folder, truth, seconds)
 
-    more = {"the paper's rule": Finding(-to_array(table["ghost_mean"]), to_array(table["in_sanity"]))}
+    more = {
+        "the paper's rule": Finding(-to_array(table["ghost_mean"]), to_array(table["in_sanity"]))
+    }
     if noise.name.startswith("swaps"):
         grouped = audit(noise.source, folder, group_column="groups", **settings)
         more[f"{OURS} with groups"] = Finding.of(grouped)

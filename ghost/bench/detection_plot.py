@@ -15,7 +15,11 @@ MARKS = {
 
 
 def plot_detection(rows: list[dict[str, Any]]) -> Figure:
-    rows = [row | {"ratio": row.get("expected_errors", 0) / row["errors"]} for row in rows if "ap" in row]
+    rows = [
+        row | {"ratio": row.get("expected_errors", 0) / row["errors"]}
+        for row in rows
+        if "ap" in row
+    ]
     names = list(dict.fromkeys(row["labels"] for row in rows))
     figure = new_figure(11, 1.6 + 0.4 * len(names))
     panels = figure.subplots(1, 3, sharey=True)

@@ -10,7 +10,17 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, LEAN_COMPILED, TRITON, Contender, contenders
+from ghost.bench.loss_paths import (
+    COMPILED,
+    COPY,
+    CPU,
+    EAGER,
+    LEAN,
+    LEAN_COMPILED,
+    TRITON,
+    Contender,
+    contenders,
+)
 from ghost.bench.loss_plot import plot_loss_benchmark
 from ghost.bench.loss_timing import Size, fresh_input, peak_bytes, time_interleaved
 from ghost.files.arrow import write_arrow
@@ -83,7 +93,11 @@ def _measure(size: Size, device: torch.device, quick: bool, late: bool) -> list[
     ready = [entrant for entrant in entrants if not rows[entrant.name]["left_out"]]
     samples = time_interleaved(ready, size, 0 if quick else SECONDS_A_SIZE[device.type])
     medians = {name: float(np.median(seconds)) for name, seconds in samples.items()}
-    baselines = {"vs_eager": (EAGER, LEAN), "vs_compile": (COMPILED, LEAN_COMPILED), "vs_copy": (COPY,)}
+    baselines = {
+        "vs_eager": (EAGER, LEAN),
+        "vs_compile": (COMPILED, LEAN_COMPILED),
+        "vs_copy": (COPY,),
+    }
     inputs = {where: fresh_input(size, where) for where in {entrant.device for entrant in ready}}
     for entrant in ready:
         row, seconds = rows[entrant.name], samples[entrant.name]
@@ -92,7 +106,9 @@ def _measure(size: Size, device: torch.device, quick: bool, late: bool) -> list[
         row["peak_mib"] = peak_bytes(entrant, inputs[entrant.device]) / 2**20
         for column, names in baselines.items():
             if entrant.device == device and names[0] in medians:
-                row[column] = min(medians.get(name, np.inf) for name in names) / medians[entrant.name]
+                row[column] = (
+                    min(medians.get(name, np.inf) for name in names) / medians[entrant.name]
+                )
     return list(rows.values())
 
 

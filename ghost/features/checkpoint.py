@@ -49,7 +49,8 @@ def find_checkpoint(name: str) -> Checkpoint:
     if (folder := Path(name)).is_dir():
         if not any(folder.glob("*.safetensors")):
             raise GhostError(
-                f"the backbone folder {name} has no .safetensors file; pickled weights are not loaded"
+                f"the backbone folder {name} has no .safetensors file; "
+                "pickled weights are not loaded"
             )
         return Checkpoint(name, folder.resolve())
     repository = name.removeprefix("hf-hub:").removeprefix("hf_hub:")

@@ -50,9 +50,8 @@ def read_label_model(path: Path) -> LabelModel:
     saved = json.loads(path.read_bytes())
     values = {name: np.array(value) for name, value in saved["values"].items()}
     scales = np.array(saved["scales"], np.float32)
-    return LabelModel(
-        saved["classes"], scales, np.array(saved["leads"]), np.array(saved["pairs"]), values
-    )
+    leads, pairs = np.array(saved["leads"]), np.array(saved["pairs"])
+    return LabelModel(saved["classes"], scales, leads, pairs, values, saved["highest_rate"])
 
 
 def save_beliefs(path: Path, beliefs: Beliefs, order: np.ndarray, **notes: Any) -> None:

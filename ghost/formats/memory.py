@@ -26,7 +26,7 @@ CHANNELS = (1, 3, 4)
 
 
 def save_source(source: Any, folder: Path) -> Path:
-    """A file that is there already with the same content is left untouched, and so stays current."""
+    """A file that already has the same content is left untouched, and so stays current."""
     path = folder / f"{type(source).__name__}.parquet"
     try:
         tables = _tables(source)
@@ -137,8 +137,8 @@ def _array(image: Any) -> np.ndarray:
         pixels = pixels.transpose(1, 2, 0)
     if pixels.ndim not in (2, 3) or np.atleast_3d(pixels).shape[2] not in CHANNELS:
         raise GhostError(
-            f"an image has the shape {pixels.shape}, not that of a picture with 1, 3 or 4 channels; "
-            "for labels with features, use ghost.check_labels"
+            f"an image has the shape {pixels.shape}, not that of a picture with 1, 3 or 4 "
+            "channels; for labels with features, use ghost.check_labels"
         )
     return np.atleast_3d(pixels)
 

@@ -105,7 +105,8 @@ def _sheet(path: Path, what: str, classes: list[str]) -> VectorFile:
         if None in numbers:
             at = numbers.index(None)
             raise GhostError(
-                f"{sheet.where(sheet.rows[at])}: {cells[name][at]!r} in column {name!r} is not a number"
+                f"{sheet.where(sheet.rows[at])}: {cells[name][at]!r} in column {name!r} "
+                "is not a number"
             )
         values[:, column] = numbers
     return VectorFile(values, [*map(unguard, cells[key])] if key else None, columns)

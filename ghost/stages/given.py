@@ -113,7 +113,8 @@ def _refuse_shifted(path: Path, what: str, store: Store, before: pa.Table) -> No
         raise GhostError(
             f"the source's order has changed since {path} was first used here, and the file has "
             f"not: {len(shifted):,} images, such as {store.index['id'][shifted[0]]}, would get "
-            f"another's {what}. Compute them again, or save them with ids (Parquet, or .npz with ids)"
+            f"another's {what}. Compute them again, or save them with ids "
+            "(Parquet, or .npz with ids)"
         )
 
 
