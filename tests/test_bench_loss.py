@@ -74,7 +74,7 @@ def test_all_contenders_compute_the_same_gradient():
     torch.manual_seed(0)
     inputs = fresh_input(SMALL, CPU)
     first, *rest = (c.step(*inputs) for c in contenders(CPU) if c.name != COPY)
-    assert len(rest) == 3
+    assert len(rest) == 4
     for gradient in rest:
         assert_close(gradient, first, rtol=1e-4, atol=1e-8)
 

@@ -103,7 +103,7 @@ def test_an_unclear_merge_is_refused(store, merges, message):
         planned(store, merges=merges)
 
 
-def write_audit(store, index):
+def write_audit(store, audit_id):
     findings = {
         "007": (0.9, "wrong"),
         "01": (0.89, "wrong"),
@@ -114,21 +114,22 @@ def write_audit(store, index):
         "true": (0.99, "wrong"),
     }
     rows = []
-    for row in index.select(["id", "label"]).to_pylist():
+    for row in store.index.select(["id", "split", "label"]).to_pylist():
         p_wrong, verdict = findings.get(row["label"], (None, "not_judged"))
         rows.append(row | {"p_wrong": p_wrong, "suggested": "cat", "verdict": verdict})
     table = pa.Table.from_pylist(rows)
-    table = table.set_column(2, "p_wrong", table["p_wrong"].cast(pa.float32()))
-    write_arrow(store.folder / layout.AUDIT, table, classes=store.classes, settings={})
+    table = table.set_column(3, "p_wrong", table["p_wrong"].cast(pa.float32()))
+    notes = {"classes": store.classes, "settings": {}, "audit_id": audit_id}
+    write_arrow(store.folder / layout.AUDIT, table, **notes)
 
 
 def test_suggestions_are_accepted_at_the_threshold_unless_decided(store):
-    write_audit(store, store.index)
+    write_audit(store, store.audit_id)
     assert planned(store, "true/a.png,keep,", accept_above=0.9) == {"007": "cat", "001": "cat"}
 
 
 def test_a_stale_audit_or_a_percentage_is_refused(store):
-    write_audit(store, store.index.slice(1))
+    write_audit(store, "of other images")
     with pytest.raises(GhostError, match="run the audit again"):
         planned(store, accept_above=0.9)
     with pytest.raises(GhostError, match="from 0 to 1"):

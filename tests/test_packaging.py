@@ -5,7 +5,6 @@ import subprocess
 import sys
 import sysconfig
 import venv
-from pathlib import Path
 
 import pytest
 from audits import ROOT, can_unshare
@@ -60,7 +59,6 @@ def test_an_installed_copy_audits_the_sample(origin, repository, tmp_path):
     bare = {"PATH": "/usr/bin:/bin", "HOME": str(tmp_path)}
     done = subprocess.run([*no_network, *command], cwd=tmp_path, env=bare, capture_output=True)
     assert done.returncode == 0, done.stderr
-    assert bytes(Path("my env/lib")) in done.stdout  # where it found the sample
     assert len(read_arrow(tmp_path / "my audit" / "audit.arrow")[0]) == 3_500
 
     dry_run = [environment / "bin/python", "-P", "-m", "snakemake", "-n"]

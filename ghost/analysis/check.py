@@ -19,6 +19,7 @@ from ghost.data.columns import split_named
 from ghost.errors import GhostError
 
 MOST_SPLITS = 1000
+MOST_VALUES_COPIED = 25_000_000  # more features than this are scaled anew each time they are read
 
 
 def check_labels(
@@ -59,7 +60,8 @@ def check_labels(
     space = chances = None
     if features is not None:
         matrix = arrays.as_matrix(features, "features", rows)
-        space = map_space(Standardised.by(matrix, np.flatnonzero(is_train)), examples)
+        inputs = Standardised.by(matrix, np.flatnonzero(is_train))
+        space = map_space(inputs[:] if matrix.size <= MOST_VALUES_COPIED else inputs, examples)
     if probabilities is not None:
         chances = _chances(probabilities, names, rows)
         own_model.require_held_out(chances, examples, space.neighbours if space else None)

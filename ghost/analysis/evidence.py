@@ -30,7 +30,7 @@ class Evidence:
 
 
 def gather_evidence(case: Case, kinds: Sequence[type[Judge]] = JUDGES) -> Evidence:
-    judges = [kind(case) for kind in kinds if getattr(case, kind.needs) is not None]
+    judges = [kind(case) for kind in kinds if kind.takes(case)]
     labels, classes = case.examples.labels, case.examples.classes
     if case.space:
         order, first = case.space.copies.order, case.space.copies.first

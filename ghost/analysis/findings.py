@@ -84,9 +84,9 @@ def label_findings(summary: dict[str, Any], p_wrong: np.ndarray) -> list[str]:
     ]
     worst = sorted(summary["classes"].items(), key=lambda item: -item[1]["estimated_wrong"])[:NAMED]
     if named := [
-        f"{name} {_estimate(part)}" for name, part in worst if part["estimated_wrong"] >= 2
+        f"{_estimate(part)} labelled {name}" for name, part in worst if part["estimated_wrong"] >= 2
     ]:
-        sentences.append(f"The labels with the most errors: {', '.join(named)}.")
+        sentences.append(f"Most errors: {', '.join(named)}.")
     worth = p_wrong[p_wrong >= WORTH_READING_FROM]
     if len(worth):
         sentences.append(

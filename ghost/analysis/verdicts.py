@@ -15,6 +15,7 @@ OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
 
 WRONG_ABOVE = 0.5
 RIVAL_FITS_FROM = 0.3
+UNSURE_JUDGES_MISS = 0.1
 NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
@@ -73,9 +74,10 @@ def reach_verdicts(
 
     rival, rival_fit = best_rival(candidates, from_image)
     no_class = fits_no_class(from_image, beliefs.misfit, beliefs.isolation, examples.is_evidence)
-    verdict = np.where(examples.verified, OK, decide(p_wrong, rival_fit, no_class, ~judged))
-    fits_rival = ~no_class & (rival_fit >= RIVAL_FITS_FROM) & (not blind)
-    recognised = from_image.argmax(axis=1) == 0
+    recognised, stands = from_image.argmax(axis=1) == 0, p_wrong <= WRONG_ABOVE
+    ambiguous = rival_fit >= ambiguous_from(labels[stands & judged], recognised[stands & judged])
+    verdict = np.where(examples.verified, OK, decide(p_wrong, ambiguous, no_class, ~judged))
+    fits_rival = stands & ~no_class & (rival_fit >= RIVAL_FITS_FROM) & (not blind)
     return Verdicts(
         verdict,
         p_wrong,
@@ -99,6 +101,17 @@ def best_rival(candidates: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray,
     """The likeliest class other than the label, and its chance."""
     rows, column = np.arange(len(chances)), 1 + chances[:, 1:].argmax(axis=1)
     return candidates[rows, column], chances[rows, column]
+
+
+def ambiguous_from(labels: np.ndarray, recognised: np.ndarray) -> float:
+    """The rival's chance from which doubt is about the image, and not the judges' own.
+
+    Real overlap lies in a few classes, so what the judges miss of a typical class is their own.
+    """
+    sizes = np.bincount(labels)
+    shares = np.bincount(labels, ~recognised)[sizes > 0] / sizes[sizes > 0]
+    missed = np.median(shares) if len(shares) else 0
+    return float(np.interp(missed, [0, UNSURE_JUDGES_MISS], [RIVAL_FITS_FROM, SURE_FROM]))
 
 
 def fits_no_class(
@@ -142,10 +155,10 @@ def unlearnt_classes(examples: np.ndarray, recognised: np.ndarray) -> np.ndarray
 
 
 def decide(
-    p_wrong: np.ndarray, rival_fit: np.ndarray, no_class: np.ndarray, not_judged: np.ndarray
+    p_wrong: np.ndarray, ambiguous: np.ndarray, no_class: np.ndarray, not_judged: np.ndarray
 ) -> np.ndarray:
     """Positions in VERDICTS."""
-    conditions = [not_judged, no_class, p_wrong > WRONG_ABOVE, rival_fit >= RIVAL_FITS_FROM]
+    conditions = [not_judged, no_class, p_wrong > WRONG_ABOVE, ambiguous]
     return np.select(conditions, [NOT_JUDGED, NO_CLASS, WRONG, AMBIGUOUS], OK)
 
 

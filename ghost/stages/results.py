@@ -23,7 +23,7 @@ def read_result(store: Store, file: Path) -> tuple[pa.Table, dict[str, Any]]:
     table, notes = read_arrow(store.folder / file)
     about = notes.get("audit_id")
     if about is None and (store.folder / layout.AUDIT).exists():  # format 1 notes it only there
-        about = read_arrow(store.folder / layout.AUDIT)[1]["audit_id"]
+        about = read_arrow(store.folder / layout.AUDIT)[1].get("audit_id")
     if about not in (None, store.audit_id) or not follows_its_inputs(store.folder, MADE_BY[file]):
         raise GhostError(
             f"{store.folder / file} is from an older state: the source or the settings changed "

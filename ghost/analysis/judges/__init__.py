@@ -2,6 +2,7 @@
 
 from ghost.analysis.judges.base import Case, Judge
 from ghost.analysis.judges.discriminant import Discriminant
+from ghost.analysis.judges.logistic import Logistic
 from ghost.analysis.judges.neighbours import Neighbours
 from ghost.analysis.judges.networks import Networks
 from ghost.analysis.judges.probabilities import Probabilities
@@ -9,4 +10,11 @@ from ghost.analysis.judges.ridge import Ridge
 
 __all__ = ["JUDGES", "Case", "Judge"]
 
-JUDGES: tuple[type[Judge], ...] = (Neighbours, Ridge, Discriminant, Networks, Probabilities)
+JUDGES: tuple[type[Judge], ...] = (
+    Neighbours,
+    Ridge,
+    Discriminant,
+    Logistic,
+    Networks,
+    Probabilities,
+)

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from ghost.analysis.examples import Examples
 from ghost.analysis.neighbours import Vectors
-from ghost.analysis.space import Space
+from ghost.analysis.space import CLOSEST, Space
 
 VOTE_FLOOR = 0.03
 
@@ -23,12 +23,24 @@ class Case:
     probabilities: Vectors | None = None  # [rows, classes], from the user's own held-out model
     distances: Vectors | None = None  # [rows, classes], from held-out Hit-or-Miss networks
 
+    def noise_to_signal(self) -> float:
+        """The odds that close rows differ in label, beyond chance. It sets the judges' penalties."""
+        assert self.space is not None
+        labels, rows = self.examples.labels, self.space.copies.witnesses
+        same = (labels[self.space.neighbours[rows, :CLOSEST]] == labels[rows, None]).mean()
+        by_chance = np.square(np.bincount(labels[rows]) / len(rows)).sum()
+        return float(np.clip((1 - same) / max(same - by_chance, 1e-6), 0.25, 4))
+
 
 class Judge(ABC):
     """Scores every class for a row, without having seen that row's label."""
 
     name: ClassVar[str]
     needs: ClassVar[str] = "space"  # the field of the case without which it has nothing to say
+
+    @classmethod
+    def takes(cls, case: Case) -> bool:
+        return getattr(case, cls.needs) is not None
 
     @abstractmethod
     def __init__(self, case: Case) -> None: ...

@@ -9,7 +9,7 @@ from ghost.files.matrix import blocks
 LANDMARKS_PER_CLASS = 100
 FEWEST_LANDMARKS, MOST_LANDMARKS = 1024, 3072
 KERNEL_SHARPNESS = 2.0
-PENALTY = 2.0
+PENALTY = 1.0  # times the labels' noise
 ROUNDING = 1e-6  # of float32 sums, which must not make the system singular
 
 
@@ -25,7 +25,8 @@ class Ridge(Judge):
         self.landmarks = points[copies.witnesses[:count]]
         self.fitted_as = np.where(copies.folds < 0, -1, examples.labels[copies.first])
 
-        system = PENALTY * self._kernel(self.landmarks).astype(np.float64)
+        penalty = PENALTY * case.noise_to_signal()
+        system = penalty * self._kernel(self.landmarks).astype(np.float64)
         class_sums = np.zeros((examples.classes, len(system)))
         for block in blocks(len(copies.witnesses), 4096):
             rows = copies.witnesses[block]

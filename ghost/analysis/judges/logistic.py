@@ -1,0 +1,82 @@
+"""Logistic regression, with each row scored by a fit to the other folds."""
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax
+
+from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.space import FOLDS
+
+PENALTY = 0.1  # times the labels' noise
+INTERCEPT = 0.3  # the constant coordinate, beside points of length 1
+ITERATIONS = 12
+MOST_ROWS = 50_000
+MOST_CELLS = 2_000_000  # rows x classes
+MOST_CLASSES = 200
+
+
+class Logistic(Judge):
+    """It spends itself on the borders between classes, where people's errors lie."""
+
+    name = "logistic"
+
+    @classmethod
+    def takes(cls, case: Case) -> bool:
+        return super().takes(case) and case.examples.classes <= MOST_CLASSES
+
+    def __init__(self, case: Case) -> None:
+        assert case.space is not None
+        copies, classes = case.space.copies, case.examples.classes
+        rows = copies.witnesses[: min(MOST_ROWS, MOST_CELLS // classes)]
+        self.folds, labels = copies.folds, case.examples.labels[rows]
+        points, penalty = _with_intercept(case.space.points[rows]), PENALTY * case.noise_to_signal()
+        weights = _fit(points, labels, self.folds[rows], classes, penalty)
+        self.weights = np.concatenate([weights, weights.mean(axis=0, keepdims=True)])  # fold -1
+
+    def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """Log chances."""
+        points, folds = _with_intercept(points), self.folds[rows]
+        logits = np.empty((len(rows), self.weights.shape[1]), np.float32)
+        for fold in np.unique(folds):
+            logits[folds == fold] = points[folds == fold] @ self.weights[fold].T
+        return log_softmax(logits, axis=1)
+
+    def votes(self, scores: np.ndarray) -> np.ndarray:
+        return np.exp(scores)
+
+    def signals(self, scores: np.ndarray) -> list[np.ndarray]:
+        return [scores]
+
+
+def _with_intercept(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([points, np.full(len(points), INTERCEPT, np.float32)])
+
+
+def _fit(
+    points: np.ndarray, labels: np.ndarray, folds: np.ndarray, classes: int, penalty: float
+) -> np.ndarray:
+    """[FOLDS, classes, size]. All folds are fitted at once, so that they share each product."""
+    # In units of the loss's usual curvature, a dozen steps do the work of a hundred.
+    variances, axes = np.linalg.eigh(points.T @ points)
+    curvature = 0.3 / classes * variances.clip(min=0) + penalty
+    axes, penalties = axes / np.sqrt(curvature), penalty / curvature
+    points, rows = np.ascontiguousarray((points @ axes).T), np.arange(len(points))
+    is_fitted = (folds != np.arange(FOLDS)[:, None]).astype(np.float32)
+
+    def cost(position: np.ndarray) -> tuple[float, np.ndarray]:
+        weights = position.astype(np.float32).reshape(FOLDS * classes, -1)
+        logits = (weights @ points).reshape(FOLDS, classes, -1)
+        logits -= logits.max(axis=1, keepdims=True)
+        own = logits[:, labels, rows]
+        odds = np.exp(logits.clip(min=-30, out=logits), out=logits)
+        totals = odds.sum(axis=1)
+        loss = ((np.log(totals) - own) * is_fitted).sum(dtype=np.float64)
+        odds *= (is_fitted / totals)[:, None]
+        odds[:, labels, rows] -= is_fitted
+        slopes = odds.reshape(len(weights), -1) @ points.T + penalties * weights
+        loss += (penalties * weights**2).sum(dtype=np.float64) / 2
+        return float(loss), slopes.ravel().astype(np.float64)
+
+    start, options = np.zeros(FOLDS * classes * len(points)), {"maxiter": ITERATIONS}
+    best = minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
+    return best.astype(np.float32).reshape(FOLDS, classes, -1) @ axes.T
