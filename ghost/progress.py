@@ -7,6 +7,10 @@ SECONDS_BETWEEN_LINES = 20
 SECONDS_TO_AN_EARLY_LINE = 4
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def duration(seconds: float, prefix: str = "") -> str:
     units = (("days", 86_400), ("hours", 3_600), ("minutes", 60))
     name, size = next((unit for unit in units if seconds >= 2 * unit[1]), ("seconds", 1))

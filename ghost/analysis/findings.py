@@ -7,14 +7,11 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.analysis.verdicts import Verdicts
+from ghost.progress import counted
 from ghost.training.recipe import SCRATCH_NETWORKS
 
 WORTH_READING_FROM = 0.2
 NAMED = 3
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def matrix_findings(
@@ -25,7 +22,7 @@ def matrix_findings(
     total = sum(cells["count"].to_pylist())
     sentence = (
         f"The sanity matrix holds {total:,} of {images:,} training images ({total / images:.1%}): "
-        f"those with one ghost class in {_count(seeds, 'seed')}, at a mean distance under "
+        f"those with one ghost class in {counted(seeds, 'seed')}, at a mean distance under "
         f"{threshold:g}."
     )
     largest = [
@@ -91,7 +88,7 @@ def label_findings(summary: dict[str, Any], p_wrong: np.ndarray) -> list[str]:
     if len(worth):
         sentences.append(
             f"The list is worth reading down to row {len(worth):,}, which should turn up about "
-            f"{_count(round(worth.sum()), 'wrong label')}. Below that, fewer than one in "
+            f"{counted(round(worth.sum()), 'wrong label')}. Below that, fewer than one in "
             f"{1 / WORTH_READING_FROM:.0f} is wrong."
         )
     return sentences
@@ -124,13 +121,13 @@ def self_check_findings(check: dict[str, Any] | None) -> list[str]:
         f"{p['found']:,} of {p['planted']:,} {where}" for where, p in parts.items() if p["planted"]
     ]
     sentence = (
-        f"Self-check: of {_count(check['planted'], 'error')} planted in a separate run, "
+        f"Self-check: of {counted(check['planted'], 'error')} planted in a separate run, "
         f"{check['found']:,} came back as wrong (recall {check['found'] / check['planted']:.0%}"
         f"{'; ' + ', '.join(details) if details else ''})"
     )
     if "false_alarms" in check and (called := check["found"] + check["false_alarms"]):
         sentence += (
-            f", and so did {_count(check['false_alarms'], 'other label')} that had passed "
+            f", and so did {counted(check['false_alarms'], 'other label')} that had passed "
             f"(precision {check['found'] / called:.0%} among the new verdicts)"
         )
     return [f"{sentence}. Real errors are harder to find."]
@@ -157,7 +154,7 @@ def overlap_findings(overlap: pa.Table) -> list[str]:
 def twin_findings(twins: pa.Table) -> list[str]:
     kinds = Counter(twins["kind"].to_pylist())
     sentence = (
-        f"Near-identical images: {_count(kinds['different_labels'], 'pair')} with different "
+        f"Near-identical images: {counted(kinds['different_labels'], 'pair')} with different "
         f"labels, and {kinds['across_splits']:,} more across splits (twins.csv)."
     )
     return [sentence] if kinds else []
@@ -171,9 +168,9 @@ def group_findings(problems: pa.Table) -> list[str]:
         "swapped": "with labels that look swapped",
         "more_items_than_classes": "with more items than there are classes",
     }
-    parts = [f"{_count(kinds[kind], 'group')} {words[kind]}" for kind in words if kinds[kind]]
+    parts = [f"{counted(kinds[kind], 'group')} {words[kind]}" for kind in words if kinds[kind]]
     return [f"{'; '.join(parts)} (groups.csv)."] if parts else []
 
 
 def skipped_findings(skipped: int) -> list[str]:
-    return [f"{_count(skipped, 'input')} skipped; skipped.csv says why."] if skipped else []
+    return [f"{counted(skipped, 'input')} skipped; skipped.csv says why."] if skipped else []

@@ -22,12 +22,13 @@ PRIOR_DEVIATIONS = {
     "class_biases": 1.5,
     "lead": 1.0,
     "split_sureness": 0.3,
-    "rate": 3.0,
+    "rate": 1.5,
     "class_rates": 0.5,
     "split_rates": 1.0,
     "rise": 0.3,
     "leanings": 1.5,
 }
+USUAL_RATE_LOGIT = -3.0
 FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
 MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
 ASSUMED_ERRORS = 0.0005  # no set is taken to be flawless, or no single error could be found
@@ -76,7 +77,7 @@ class LabelModel:
     def rates(self) -> np.ndarray:
         """[splits, classes]: the share of each true class labelled otherwise, at a middling lead."""
         value = self.values
-        logits = FIRST_RATE_LOGIT + value["rate"] + value["class_rates"]
+        logits = USUAL_RATE_LOGIT + value["rate"] + value["class_rates"]
         return self.highest_rate * expit((logits + value["split_rates"][:, None]).clip(min=-30))
 
     def sureness(self, batch: Batch) -> np.ndarray:
@@ -171,7 +172,9 @@ def _fit(model: LabelModel, batch: Batch) -> LabelModel:
         return (z @ z / 2 - merit) / rows, gradient * strides / rows
 
     options = {"maxiter": 150, "maxcor": 30, "ftol": 1e-7}
-    return at(minimize(cost, 0 * priors, jac=True, method="L-BFGS-B", options=options).x)
+    start = np.repeat([name == "rate" for name in model.values], lengths) / strides
+    start *= FIRST_RATE_LOGIT - USUAL_RATE_LOGIT
+    return at(minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x)
 
 
 def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:

@@ -74,7 +74,7 @@ def _exact(vectors: Vectors, among: np.ndarray) -> Search:
 
     def find(points: np.ndarray, count: int) -> np.ndarray:
         points = np.column_stack([points, np.ones(len(points), np.float32)])
-        parts = blocks(len(points), 256)
+        parts = blocks(len(points), 128)
         return np.concatenate([_greatest(points[part] @ known.T, count) for part in parts])
 
     return find
@@ -91,7 +91,7 @@ def _greatest(values: np.ndarray, count: int) -> np.ndarray:
         best = np.argpartition(maxima, -count, axis=1)[:, -count:]
         members = (best[:, None] + np.arange(0, whole, sets)[:, None]).reshape(rows, -1)
         columns = np.concatenate([members, columns[:, whole:]], axis=1)
-        values = np.take_along_axis(values, columns, 1)
+        values = values.ravel()[columns + np.arange(0, values.size, width)[:, None]]
     kept = np.argpartition(values, -count, axis=1)[:, -count:]
     ranking = np.argsort(-np.take_along_axis(values, kept, 1), axis=1, kind="stable")
     return np.take_along_axis(columns, np.take_along_axis(kept, ranking, 1), 1)

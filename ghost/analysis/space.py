@@ -1,6 +1,7 @@
 """Where the rows lie and which lie near each other. No label has a say in it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from hashlib import blake2b
 
 import numpy as np
@@ -15,6 +16,7 @@ FEATURE_COMPONENTS = 384
 PIXEL_COMPONENTS = 64  # finer components of raw pixels are mostly noise
 SEARCHED_COMPONENTS = 128
 SAMPLE_ROWS = 20_000
+MOST_KEPT_ROWS = 50_000
 NEIGHBOURS = 40
 CLOSEST = 10
 
@@ -47,7 +49,7 @@ class Copies:
 
 @dataclass(frozen=True)
 class Points:
-    """Unit vectors of principal components, made when asked for: a million would fill memory."""
+    """Unit vectors of principal components. Too many to keep are made when asked for."""
 
     inputs: Vectors
     projection: Projection
@@ -56,6 +58,13 @@ class Points:
         return len(self.inputs)
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
+        return self._kept[rows] if len(self) <= MOST_KEPT_ROWS else self._made(rows)
+
+    @cached_property
+    def _kept(self) -> np.ndarray:
+        return np.concatenate([self._made(block) for block in blocks(len(self), 4096)])
+
+    def _made(self, rows: slice | np.ndarray) -> np.ndarray:
         return unit_rows(self.projection(self.inputs[rows]))
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from ghost.data.store import Store
 from ghost.features.embedder import distinct_rows
-from ghost.progress import duration
+from ghost.progress import counted, duration
 from ghost.stages.features import cache_of, embedder_of
 from ghost.stages.plan import Plan
 from ghost.training.recipe import FOLDS
@@ -49,7 +49,7 @@ def announcement(plan: Plan, seeds: int, cores: int) -> str:
         choice = "heads on your own features"
     else:
         choice = f"heads on frozen {plan.backbone} at {sizes['side']} px"
-    said = f"Backbone: {choice}; {seeds} seeds, {recipe.epochs} epochs each."
+    said = f"Backbone: {choice}; {counted(seeds, 'seed')} of {counted(recipe.epochs, 'epoch')}."
     if "run_seconds" not in sizes:
         return said
     costs = {
@@ -60,5 +60,5 @@ def announcement(plan: Plan, seeds: int, cores: int) -> str:
     parts = [f"{duration(cost, 'core-')} for {name}" for name, cost in costs.items() if cost]
     return (
         f"{said}\nEstimate for this CPU: {', '.join(parts)}. A whole audit takes about "
-        f"{duration(sum(costs.values()) / cores)} on {cores} core{'s' * (cores > 1)}."
+        f"{duration(sum(costs.values()) / cores)} on {counted(cores, 'core')}."
     )

@@ -17,7 +17,7 @@ from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished, write_run
-from ghost.progress import Progress
+from ghost.progress import Progress, counted
 from ghost.stages.plan import ENSEMBLE, ROLES, Plan, run_count
 from ghost.stages.rows import Rows
 from ghost.training.checkpoint import checkpoint_path, saved_epochs
@@ -74,7 +74,7 @@ def _train(
         done = np.where([path.exists() for path in every], 1, np.divide(epochs, plan.recipe.epochs))
         return float(done.mean())
 
-    title = f"Training {seeds} seeds" if role == ENSEMBLE else f"Training the {role} folds"
+    title = f"Training {counted(seeds, 'seed')}" if role == ENSEMBLE else f"Training the {role} folds"
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
     started = time.monotonic()
     for trained in trainer.train(members):

@@ -37,12 +37,15 @@ PAPER = Recipe(
     "paper", epochs=250, learning_rate=0.001, second_moment_decay=0.999, warm_up=None, decoder=True
 )
 MIN_STEPS = 250
+SMALLEST_BATCH, FEWEST_BATCHES = 32, 8
 
 
 def choose_recipe(preset: str, network: str, rows: int) -> Recipe:
-    """The preset's recipe for `network`, with more epochs where few rows give too few steps."""
+    """The preset's recipe for `network`, with smaller batches and more epochs on few rows."""
     if preset == "paper":
         return replace(PAPER, network=network, decoder=network != HEAD)
     recipe = QUICK_HEAD if network == HEAD else replace(QUICK_NETWORK, network=network)
+    batch_size = min(recipe.batch_size, max(SMALLEST_BATCH, rows // FEWEST_BATCHES))
+    recipe = replace(recipe, batch_size=batch_size)
     needed = math.ceil(MIN_STEPS / recipe.steps_per_epoch(rows))
     return replace(recipe, epochs=max(recipe.epochs, needed))

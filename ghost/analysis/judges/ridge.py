@@ -7,8 +7,8 @@ from ghost.analysis.judges.base import Case, Judge, sum_by_class
 from ghost.files.matrix import blocks
 
 LANDMARKS_PER_CLASS = 100
-FEWEST_LANDMARKS, MOST_LANDMARKS = 1024, 3072
-KERNEL_SHARPNESS = 2.0
+FEWEST_LANDMARKS, MOST_LANDMARKS = 1536, 3072
+KERNEL_SHARPNESS = 1.5
 PENALTY = 1.0  # times the labels' noise
 ROUNDING = 1e-6  # of float32 sums, which must not make the system singular
 
