@@ -10,6 +10,8 @@ from ghost.bench.training import OURS, PLAIN, run_training_benchmark
 from ghost.data.decode import decode
 from ghost.files.arrow import read_arrow
 
+pytestmark = pytest.mark.slow
+
 
 def test_scores_by_hand():
     wrong, chance = np.array([1, 0, 1, 0], bool), np.array([0.95, 0.65, 0.35, 0.05])

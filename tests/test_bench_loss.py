@@ -15,6 +15,8 @@ from ghost.cli import app
 from ghost.files.arrow import read_arrow
 from ghost.training.hardware import describe_hardware
 
+pytestmark = pytest.mark.slow
+
 CPU = torch.device("cpu")
 SMALL = Size(64, 10, torch.float32)
 

@@ -11,6 +11,8 @@ from audits import ROOT, can_unshare
 
 from ghost.files.arrow import read_arrow
 
+pytestmark = pytest.mark.slow
+
 PIP = [sys.executable, "-m", "pip", "-q"]
 OFFLINE = ["--no-deps", "--no-index", "--no-build-isolation"]
 PACKAGED = {"ghost": "ghost", "kernels": "ghost/kernels", "workflow": "ghost/workflow"}

@@ -17,6 +17,8 @@ from ghost.paper import hungarian
 from ghost.paper.comparison import PUBLISHED, cosine, published_matrix
 from ghost.paper.relabel import VARIANTS, Relabelling
 
+pytestmark = pytest.mark.slow
+
 
 def run(*arguments):
     result = CliRunner().invoke(app, ["paper", *map(str, arguments)], catch_exceptions=False)

@@ -16,6 +16,8 @@ from ghost.data.store import Store
 from ghost.files.csv_out import guard
 from ghost.review.report import write_report
 
+pytestmark = pytest.mark.slow
+
 QUIET = [
     "--disable-gpu",
     "--disable-quic",

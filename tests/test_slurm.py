@@ -6,6 +6,8 @@ import sys
 import pytest
 from audits import ROOT, can_unshare, ghost, require
 
+pytestmark = pytest.mark.slow
+
 OPTIONS = ["fashion-sample", "--epochs=1", "--no-self-check"]
 
 

@@ -14,6 +14,8 @@ from tiny_sources import write_files
 
 from ghost.files.arrow import read_arrow
 
+pytestmark = pytest.mark.slow
+
 SANITY = "results/mine/sanity.png"
 
 

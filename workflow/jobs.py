@@ -80,7 +80,7 @@ class Jobs:
         )
 
     def training(self, role: str) -> list[str]:
-        """The receipts of the jobs with work to do. It may be unknown yet whether networks judge."""
+        """The receipts of the jobs with work to do. Only the plan knows whether networks judge."""
         if role == JUDGING and (self.request.features or self._names_a_frozen_backbone()):
             return []
         return [

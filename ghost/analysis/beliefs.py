@@ -49,7 +49,7 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
         even[1:] = np.log(split_rates / (model.classes - 1))[batch.splits]
         given = even + trust * (level.label_log_chances(batch) - even)
         with_label[block] = softmax(sharpness * logits + given)[0].T
-    with_label[examples.verified] = np.arange(with_label.shape[1]) == 0
+    with_label[examples.verified] = np.arange(evidence.candidates.shape[1]) == 0
     return Beliefs(evidence.candidates, from_image, with_label, evidence.misfit, evidence.isolation)
 
 

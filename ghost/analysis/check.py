@@ -99,9 +99,7 @@ def _chances(probabilities: Any, names: pa.Array, rows: int) -> np.ndarray:
     matrix = arrays.as_matrix(probabilities, "probabilities", rows)
     own_model.require_chances(matrix, np.arange(rows), lambda r: f"the probabilities of row {r:,}")
     header = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
-    is_default = header is None or list(header) == list(range(len(header)))
+    named = None if header is None or list(header) == [*range(len(header))] else [*map(str, header)]
     classes = names.cast(pa.string()).to_pylist()
-    columns = own_model.class_columns(
-        classes, matrix.shape[1], None if is_default else [*map(str, header)]
-    )
+    columns = own_model.class_columns(classes, matrix.shape[1], named)
     return matrix if columns.tolist() == list(range(matrix.shape[1])) else matrix[:, columns]

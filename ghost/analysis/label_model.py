@@ -75,7 +75,7 @@ class LabelModel:
         return Batch(signals, candidates, pairs, cells, lead, splits, examples.verified[rows])
 
     def rates(self) -> np.ndarray:
-        """[splits, classes]: the share of each true class labelled otherwise, at a middling lead."""
+        """[splits, classes]: the share of each true class mislabelled, at a middling lead."""
         value = self.values
         logits = USUAL_RATE_LOGIT + value["rate"] + value["class_rates"]
         return self.highest_rate * expit((logits + value["split_rates"][:, None]).clip(min=-30))

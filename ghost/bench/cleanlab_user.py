@@ -13,7 +13,7 @@ from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.preprocessing import scale
 
 from ghost.bench.scores import Finding
-from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
+from ghost.features.checkpoint import PHOTO_BACKBONE
 
 BATCH = 8  # larger ones are slower on a CPU
 INVERSE_PENALTY = 0.01
@@ -23,8 +23,8 @@ def features_of(files: list[Path]) -> np.ndarray:
     import torch
     from transformers import AutoImageProcessor, AutoModel
 
-    folder = find_checkpoint(PHOTO_BACKBONE).folder
-    prepare, model = AutoImageProcessor.from_pretrained(folder), AutoModel.from_pretrained(folder)
+    prepare = AutoImageProcessor.from_pretrained(PHOTO_BACKBONE)
+    model = AutoModel.from_pretrained(PHOTO_BACKBONE)
     parts = []
     with torch.inference_mode():
         for start in range(0, len(files), BATCH):

@@ -138,7 +138,7 @@ def _spool_images(
         if isinstance(images, np.ndarray):
             pickle.dump(images[keep], spool)
         else:
-            pickle.dump([images[row] for row in np.flatnonzero(keep)], spool)
+            pickle.dump(list(compress(images, keep)), spool)
         sizes.append(block.sizes)
         grey.append(block.grey)
         digests.append(block.digest)

@@ -101,7 +101,7 @@ class Store:
 
     @property
     def picture_side(self) -> int:
-        return self.notes.get("picture_side", self.images.shape[1])
+        return self.notes.get("picture_side") or self.images.shape[1]
 
 
 def class_numbers(names: pa.ChunkedArray, classes: list[str]) -> np.ndarray:

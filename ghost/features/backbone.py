@@ -114,6 +114,6 @@ def _fit_timm(model: Any, wanted: int) -> int:
         return model.pretrained_cfg["input_size"][-1]
     patch = model.patch_embed.patch_size[0]
     side = max(1, round(wanted / patch)) * patch
-    if not model.pos_embed.is_meta:
+    if not model.patch_embed.proj.weight.is_meta:
         model.set_input_size(img_size=(side, side))
     return side

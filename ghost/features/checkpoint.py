@@ -70,7 +70,7 @@ def _timm_repository(name: str) -> str:
             "vit_base_patch32_clip_224.laion2b"
         )
     config = timm.models.get_pretrained_cfg(name)
-    if not config.hf_hub_id:
+    if not config or not config.hf_hub_id:
         raise GhostError("timm has no weights for it")
     return config.hf_hub_id
 
@@ -112,8 +112,7 @@ def _download(repository: str, revision: str | None = None) -> Path:
             "it has no config.json, so neither timm nor transformers can build it. For an "
             "OpenCLIP model give timm's name, such as vit_base_patch32_clip_224.laion2b"
         )
-    if Checkpoint(repository, config.parent).read(CONFIG).get("model_type", "dinov2") != "dinov2":
-        get(PREPROCESSING)
+    get(PREPROCESSING)
     if get(WEIGHTS) or ((index := get(WEIGHTS_INDEX)) and all(map(get, _weight_files(index)))):
         return config.parent
     if revision is None:

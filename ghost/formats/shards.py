@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -156,10 +157,11 @@ def _image_column(shard: Shard, given: str | None) -> str:
     header = Header(shard.path, shard.schema.names)
     usable = [field.name for field in shard.schema if _holds_bytes(field.type)]
     if shard.image_root and not usable:
-        first = next(shard.batches(), None)
-        texts = [field.name for field in shard.schema if _is_text(field.type) and first]
         usable = [
-            n for n in texts if any(map(is_image_name, as_text(first[n][:100], n, shard.path)))
+            name
+            for first in islice(shard.batches(), 1)
+            for name in (field.name for field in shard.schema if _is_text(field.type))
+            if any(map(is_image_name, as_text(first[name][:100], name, shard.path)))
         ]
     if not usable:
         raise GhostError(

@@ -59,7 +59,7 @@ def _npy(path: Path, what: str, classes: list[str]) -> VectorFile:
 
 
 def _npz(path: Path, what: str, classes: list[str]) -> VectorFile:
-    with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         arrays = dict(archive)
     key = _id_column(list(arrays), [name for name in arrays if arrays[name].dtype.kind in "US"])
     matrix = _only(path, what, [name for name, array in arrays.items() if array.ndim == 2])

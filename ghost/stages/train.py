@@ -74,7 +74,9 @@ def _train(
         done = np.where([path.exists() for path in every], 1, np.divide(epochs, plan.recipe.epochs))
         return float(done.mean())
 
-    title = f"Training {counted(seeds, 'seed')}" if role == ENSEMBLE else f"Training the {role} folds"
+    title = (
+        f"Training {counted(seeds, 'seed')}" if role == ENSEMBLE else f"Training the {role} folds"
+    )
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
     started = time.monotonic()
     for trained in trainer.train(members):

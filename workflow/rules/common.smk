@@ -3,6 +3,8 @@ import re
 import shlex
 import sys
 
+from snakemake.settings.enums import RerunTrigger
+
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.files import layout
 from ghost.stages import steps
@@ -21,6 +23,8 @@ CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
 
 if workflow.is_main_process:
     set_clock()
+    # A step that is current lists no receipts among its inputs, which is no change.
+    workflow.dag_settings.rerun_triggers = set(workflow.rerun_triggers) - {RerunTrigger.INPUT}
 
 
 wildcard_constraints:

@@ -24,7 +24,7 @@ class Case:
     distances: Vectors | None = None  # [rows, classes], from held-out Hit-or-Miss networks
 
     def noise_to_signal(self) -> float:
-        """The odds that close rows differ in label, beyond chance. It sets the judges' penalties."""
+        """The odds that close rows differ in label, beyond chance. It sets the penalties."""
         assert self.space is not None
         labels, rows = self.examples.labels, self.space.copies.witnesses
         same = (labels[self.space.neighbours[rows, :CLOSEST]] == labels[rows, None]).mean()
