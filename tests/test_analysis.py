@@ -3,18 +3,21 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from audits import clusters
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.linear_model import LogisticRegression
 
 from ghost.analysis import neighbours
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
-from ghost.analysis.judges import JUDGES, Case, Judge, ridge
+from ghost.analysis.judges import JUDGES, Case, Judge, logistic, ridge
 from ghost.analysis.neighbours import nearest, unit_rows
 from ghost.analysis.overlap import overlapping_classes
 from ghost.analysis.sanity import agreed_within, summarise_ghosts
 from ghost.analysis.self_check import ranks
 from ghost.analysis.space import map_space
+from ghost.analysis.verdicts import ambiguous_from
 from ghost.groups.constraint import judge_group, swapped
 
 
@@ -47,11 +50,29 @@ def test_ridge_votes_are_those_of_a_fit_without_the_image():
     case = case_of(random.normal(size=(31, 12)), labels, np.arange(31) < 30)
     votes, points = scores_of(ridge.Ridge, case), case.space.points[:]
     kernel = np.exp(ridge.KERNEL_SHARPNESS * (points @ points.T - 1))
+    penalty = ridge.PENALTY * case.noise_to_signal()
     for row in (0, 17, 30):
         rest = np.setdiff1d(np.arange(30), row)
-        ridged = kernel[np.ix_(rest, rest)] + ridge.PENALTY * np.eye(len(rest))
+        ridged = kernel[np.ix_(rest, rest)] + penalty * np.eye(len(rest))
         expected = kernel[row, rest] @ np.linalg.solve(ridged, np.eye(3)[labels[rest]])
         np.testing.assert_allclose(votes[row], expected, atol=1e-3)
+
+
+def test_the_logistic_judge_is_scikit_learns_regression():
+    labels = np.arange(300) % 3
+    case = case_of(clusters(labels, 3.0), labels)
+    points, held_out = logistic._with_intercept(case.space.points[:]), case.space.copies.folds == 2
+    penalty = logistic.PENALTY * case.noise_to_signal()
+    model = LogisticRegression(C=1 / penalty, fit_intercept=False, tol=1e-8)
+    expected = model.fit(points[~held_out], labels[~held_out]).predict_proba(points[held_out])
+    chances = np.exp(scores_of(logistic.Logistic, case))
+    np.testing.assert_allclose(chances[held_out], expected, atol=0.01)
+
+
+def test_judges_that_miss_in_every_class_need_more_to_call_an_image_ambiguous():
+    labels, every_fifth = np.repeat(np.arange(5), 20), np.arange(100) % 5 == 0
+    assert ambiguous_from(labels, ~(every_fifth & (labels < 2))) == pytest.approx(0.3)
+    assert ambiguous_from(labels, ~every_fifth) == pytest.approx(0.9)
 
 
 @pytest.mark.parametrize("kind", [kind for kind in JUDGES if kind.needs == "space"])

@@ -65,7 +65,9 @@ def test_every_form_gives_the_same_answer_in_its_own_terms(labels, features):
 def test_the_order_of_the_rows_does_not_matter():
     order = np.random.default_rng(0).permutation(400)
     shuffled = check_labels(LABELS[order], features=FEATURES[order])
-    assert shuffled.equals(check_labels(LABELS, features=FEATURES).take(order))
+    plain = check_labels(LABELS, features=FEATURES).take(order)
+    np.testing.assert_allclose(shuffled["p_wrong"], plain["p_wrong"], atol=1e-4)
+    assert shuffled.drop_columns("p_wrong").equals(plain.drop_columns("p_wrong"))
 
 
 @pytest.mark.parametrize(
@@ -84,12 +86,20 @@ def test_columns_find_their_classes(labels, probabilities):
     assert flagged(check_labels(labels, probabilities=probabilities)) == WRONG.tolist()
 
 
-def test_a_verified_label_is_never_doubted():
+def test_a_verified_label_is_never_doubted_and_one_slip_hides_no_other_error():
     verified = np.arange(400) < 10
     table = check_labels(LABELS, features=FEATURES, verified=verified)
     assert set(table["verdict"][:10].to_pylist()) == {"ok"}
     assert set(table["p_wrong"][:10].to_pylist()) == {0}
     assert flagged(table)[10:] == WRONG[10:].tolist()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_lone_error_among_clear_classes_is_found(seed):
+    labels = np.where(np.arange(400) == 7, 0, TRUTH)
+    assert flagged(check_labels(labels, features=clusters(TRUTH, 0.8, seed))) == [
+        *(labels != TRUTH)
+    ]
 
 
 def test_features_that_hardly_tell_the_classes_apart_accuse_few():

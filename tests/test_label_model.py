@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from ghost.analysis.beliefs import infer_beliefs
+from ghost.analysis.beliefs import _sharpness, infer_beliefs
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
 from ghost.analysis.judges import Case
@@ -55,6 +55,11 @@ def test_p_wrong_is_calibrated_in_each_split(planted):
         band = (low <= p_wrong) & (p_wrong <= high)
         tolerance = 0.02 if high - low < 0.2 else 0.12
         assert p_wrong[band].mean() == pytest.approx(wrong[band].mean(), abs=tolerance)
+
+
+def test_a_rise_that_few_rows_show_is_put_down_to_chance():
+    assert _sharpness(rate=0.1, rise=0.4, rows=500) == 1
+    assert _sharpness(rate=0.1, rise=0.4, rows=50_000) > 1.3
 
 
 def test_clean_labels_get_no_errors():

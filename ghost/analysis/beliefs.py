@@ -35,7 +35,7 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
     sampled = examples.take(evidence.sample)
     split_rates = model.rates()[:, sampled.labels].mean(axis=1)
     rate = split_rates[sampled.splits].mean()
-    sharpness = _sharpness(rate * model.values["rise"][0])
+    sharpness = _sharpness(rate, model.values["rise"][0], len(sampled))
     trust = 1 / (1 + (JUDGES_ERROR_RATE / rate) ** 4)
     level = replace(model, values=model.values | {"rise": np.zeros(1)})
 
@@ -53,10 +53,11 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
     return Beliefs(evidence.candidates, from_image, with_label, evidence.misfit, evidence.isolation)
 
 
-def _sharpness(rise: float) -> float:
+def _sharpness(rate: float, rise: float, rows: int) -> float:
     """How much surer to be of the true class than of the label that an annotator would give.
 
     Mistakes that follow the look of an image are mostly fitted as doubt about its class. People's
     mistakes do so, and unlike a script's they grow more frequent on hard images.
     """
-    return 1 + float(np.clip(SHARPENING * (rise - JUDGES_RISE), 0, MOST_SHARPENING))
+    beyond_chance = rise - 2 * np.sqrt(3 / (rate * rows))  # the leads have a variance of a third
+    return 1 + float(np.clip(SHARPENING * (rate * beyond_chance - JUDGES_RISE), 0, MOST_SHARPENING))

@@ -20,7 +20,7 @@ from ghost.analysis.examples import Examples
 PRIOR_DEVIATIONS = {
     "weights": 2.0,
     "class_biases": 1.5,
-    "lead": 1.0,
+    "lead": 0.3,
     "split_sureness": 0.3,
     "rate": 1.5,
     "class_rates": 0.5,
@@ -28,10 +28,12 @@ PRIOR_DEVIATIONS = {
     "rise": 0.3,
     "leanings": 1.5,
 }
+USUAL_WEIGHT = 0.5
 USUAL_RATE_LOGIT = -3.0
 FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
 MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
 ASSUMED_ERRORS = 0.0005  # no set is taken to be flawless, or no single error could be found
+SLIPS = 0.002  # of verified labels; without any, one slip would make all judges look unsure
 # Only images whose class is beyond doubt tell the labels' errors from the judges'.
 SURE_FROM = 0.9
 FEWEST_SURE = 0.15
@@ -88,7 +90,7 @@ class LabelModel:
     def class_logits(self, batch: Batch) -> np.ndarray:
         """Of the true class, from the image alone."""
         # Never negative: the difference of two leave-one-out votes would give the label away.
-        weights = np.logaddexp(0, self.values["weights"]).astype(np.float32)
+        weights = np.logaddexp(0, USUAL_WEIGHT + self.values["weights"]).astype(np.float32)
         logits = np.tensordot(weights, batch.signals, 1)
         logits += self.values["class_biases"].astype(np.float32)[batch.candidates]
         return logits * self.sureness(batch)
@@ -181,7 +183,7 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
     """The log likelihood of the labels with the assumed errors, and its gradient."""
     classes, rates = model.classes, model.rates()
     logits, given = model.class_logits(batch), model.label_log_chances(batch)
-    given[0, batch.verified], given[1:, batch.verified] = 0, -np.inf
+    given[0, batch.verified], given[1:, batch.verified] = 0, np.log(SLIPS / (classes - 1))
     (before, total_before), (after, total_after) = softmax(logits), softmax(logits + given)
 
     def summed(places: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:
@@ -189,9 +191,10 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
 
     surprise = after - before
     by_row, scaled = (surprise * logits).sum(axis=0), surprise * model.sureness(batch)
+    after *= ~batch.verified  # these say nothing of the annotators' errors
     wrong = summed(batch.candidates[1:], after[1:], classes)
     by_pair = summed(batch.pairs[1:], after[1:], len(model.pairs) + 1)[:-1]
-    by_odds = after * ~batch.verified / (1 + np.exp(errors := model.error_logits(batch)))
+    by_odds = after / (1 + np.exp(errors := model.error_logits(batch)))
     by_odds[0] *= -np.exp(errors[0])
 
     labelled = summed(batch.cells[0], np.ones(len(by_row)), rates.size).reshape(rates.shape)
@@ -202,7 +205,7 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
     by_rate *= 1 - rates / model.highest_rate
     by_signal = batch.signals.reshape(len(batch.signals), -1) @ scaled.ravel()
     return float((total_after - total_before).sum(dtype=np.float64) + assumed), {
-        "weights": by_signal * expit(model.values["weights"]),
+        "weights": by_signal * expit(USUAL_WEIGHT + model.values["weights"]),
         "class_biases": summed(batch.candidates, scaled, classes),
         "lead": (by_row @ batch.lead)[None],
         "split_sureness": summed(batch.splits, by_row, len(rates)),

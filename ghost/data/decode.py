@@ -138,7 +138,7 @@ def _spool_images(
         if isinstance(images, np.ndarray):
             pickle.dump(images[keep], spool)
         else:
-            pickle.dump(list(compress(images, keep)), spool)
+            pickle.dump([images[row] for row in np.flatnonzero(keep).tolist()], spool)
         sizes.append(block.sizes)
         grey.append(block.grey)
         digests.append(block.digest)

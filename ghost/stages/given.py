@@ -136,7 +136,7 @@ def _by_id(path: Path, ids: list[str], store: Store, before: pa.Table | None) ->
         free = np.setdiff1d(np.arange(len(ids)), rows)
         for ending in (_tail, _file_name):
             offered = _unique({row: ending(ids[row]) for row in free.tolist()})
-            for name, at in _unique({at: ending(wanted[at]) for at in lost}).items():
+            for name, at in _unique({at: ending(wanted[at]) for at in lost.tolist()}).items():
                 rows[at] = offered.get(name, -1)
             lost, free = np.flatnonzero(rows < 0), np.setdiff1d(free, rows)
     if len(lost):
