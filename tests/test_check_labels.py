@@ -96,10 +96,10 @@ def test_a_verified_label_is_never_doubted_and_one_slip_hides_no_other_error():
 
 @pytest.mark.parametrize("seed", range(4))
 def test_a_lone_error_among_clear_classes_is_found(seed):
-    labels = np.where(np.arange(400) == 7, 0, TRUTH)
-    assert flagged(check_labels(labels, features=clusters(TRUTH, 0.8, seed))) == [
-        *(labels != TRUTH)
-    ]
+    random, truth = np.random.default_rng(seed), np.arange(600) % 3
+    features = random.normal(random.normal(size=(3, 32))[truth])
+    labels = np.where(np.arange(600) == 7, 0, truth)
+    assert flagged(check_labels(labels, features=features)) == (labels != truth).tolist()
 
 
 def test_features_that_hardly_tell_the_classes_apart_accuse_few():

@@ -54,6 +54,9 @@ def test_only_what_a_change_touches_is_done_again(snakemake, tmp_path):
     changed = snakemake("-n", SANITY, "--config", "threshold=0.5")
     assert rules(changed) == {"aggregate", "matrix_figures"}
 
+    forced = snakemake("-n", SANITY, "--forcerun", "decode", "--config", "threshold=0.5")
+    assert rules(forced) == {"decode", "aggregate", "matrix_figures"}
+
     more = snakemake("results/mine/sanity.csv", "--config", "seeds=3")
     assert rules(more) == {"train", "aggregate"}
     assert [path.name for path, _ in run_stamps(out).items() - first.items()] == ["seed_2.arrow"]

@@ -1,7 +1,7 @@
 """Which jobs an audit has, and which of them must run.
 
-Snakemake goes by the files' times, and the steps by their keys. So every input is marked ancient,
-but for one more, the clock: a file that is newer than all, and is ancient only for a current step.
+Snakemake goes by the files' times, and the steps by their keys. So every job also reads the clock,
+a file that is newer than all, and the inputs of a current step are marked ancient.
 """
 
 import math
@@ -80,13 +80,12 @@ class Jobs:
         )
 
     def training(self, role: str) -> list[str]:
-        """The receipts of the jobs with work to do. Only the plan knows whether networks judge."""
+        """The receipts of a role's jobs. Only the plan knows whether networks judge."""
         if role == JUDGING and (self.request.features or self._names_a_frozen_backbone()):
             return []
         return [
             str(self.folder / layout.RECEIPTS / f"{role}_{span[0]}-{span[-1]}.json")
             for span in spans(run_count(role, self.request.seeds), self.request.job_size)
-            if not self.are_trained(role, span)
         ]
 
     def shards(self) -> int:
@@ -99,7 +98,7 @@ class Jobs:
         return max(1, math.ceil(guess_images(request.source) / request.images_per_job))
 
     def feature_shards(self) -> list[str]:
-        if self.is_current(steps.PREPARE) or (shards := self.shards()) == 1:
+        if (shards := self.shards()) == 1:
             return []
         receipts = self.folder / layout.RECEIPTS
         return [str(receipts / f"features_{shard}_of_{shards}.json") for shard in range(shards)]

@@ -19,7 +19,7 @@ from ghost.analysis.examples import Examples
 
 PRIOR_DEVIATIONS = {
     "weights": 2.0,
-    "class_biases": 1.5,
+    "class_biases": 0.7,
     "lead": 0.3,
     "split_sureness": 0.3,
     "rate": 1.5,

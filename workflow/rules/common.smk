@@ -3,8 +3,6 @@ import re
 import shlex
 import sys
 
-from snakemake.settings.enums import RerunTrigger
-
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.files import layout
 from ghost.stages import steps
@@ -23,8 +21,6 @@ CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
 
 if workflow.is_main_process:
     set_clock()
-    # A step that is current lists no receipts among its inputs, which is no change.
-    workflow.dag_settings.rerun_triggers = set(workflow.rerun_triggers) - {RerunTrigger.INPUT}
 
 
 wildcard_constraints:
@@ -69,20 +65,24 @@ def source(wildcards, input):
     return jobs(wildcards).request.source
 
 
-def files_of(own, made):
-    return [ancient(str(own.folder / file)) for step in made for file in step.writes]
+def read_by(own, made):
+    """The files that these steps rest on, at any remove."""
+    read = [need for step in made for need in (*step.needs, *own.used_by(step)) if need not in made]
+    files = {str(own.folder / file) for step in read for file in step.writes}
+    return sorted(files.union(read_by(own, read))) if read else []
+
+
+def with_clock(files, is_current):
+    """The same files either way, or Snakemake would run the job again for that change."""
+    is_done = not workflow.is_main_process or is_current()
+    return [ancient(file) if is_done else file for file in (*files, CLOCK)]
 
 
 def inputs_of(*made, also=lambda own: []):
-    """The files that these steps read, and the clock, which says whether they must run."""
-
     def inputs(wildcards):
         own = jobs(wildcards)
-        read = [need for step in made for need in (*step.needs, *own.used_by(step))]
-        files = files_of(own, [step for step in read if step not in made])
-        if not workflow.is_main_process or all(map(own.is_current, made)):
-            return [*files, ancient(CLOCK)]
-        return [*files, *also(own), CLOCK]
+        files = [*read_by(own, made), *also(own)]
+        return with_clock(files, lambda: all(map(own.is_current, made)))
 
     return inputs
 
@@ -97,8 +97,8 @@ def span_of(wildcards):
 
 def training_inputs(wildcards):
     own = jobs(wildcards)
-    is_done = not workflow.is_main_process or own.are_trained(wildcards.role, span_of(wildcards))
-    return [*files_of(own, [steps.PREPARE]), ancient(CLOCK) if is_done else CLOCK]
+    files = read_by(own, [steps.AGGREGATE])
+    return with_clock(files, lambda: own.are_trained(wildcards.role, span_of(wildcards)))
 
 
 def default_targets(wildcards):
