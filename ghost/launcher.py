@@ -30,8 +30,9 @@ def run_steps(folder: Path, request: Request) -> None:
         for step in wanted:
             step.update(folder, request)
 
-    update(steps.DECODE, steps.PLAN, steps.PREPARE)
+    update(steps.DECODE, steps.PLAN)
     with Training.started(folder, request) as training:
+        update(steps.PREPARE)
         with training.running(JUDGING):
             update(steps.NEIGHBOURS, steps.TWINS)
         update(steps.EVIDENCE, steps.JUDGE)

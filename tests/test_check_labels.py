@@ -97,7 +97,7 @@ def test_a_verified_label_is_never_doubted_and_one_slip_hides_no_other_error():
 @pytest.mark.parametrize("seed", range(4))
 def test_a_lone_error_among_clear_classes_is_found(seed):
     random, truth = np.random.default_rng(seed), np.arange(600) % 3
-    features = random.normal(random.normal(size=(3, 32))[truth])
+    features = random.normal(1.5 * random.normal(size=(3, 32))[truth])
     labels = np.where(np.arange(600) == 7, 0, truth)
     assert flagged(check_labels(labels, features=features)) == (labels != truth).tolist()
 

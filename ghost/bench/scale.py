@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
+from PIL import Image
 
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
@@ -24,7 +25,7 @@ SEEDS, EPOCHS = 2, 1
 class Case:
     rows: int
     classes: int
-    kind: str  # features, or images: 32 px in colour, trained from scratch
+    kind: str  # features; images, of 32 px and trained from scratch; or photographs
 
     def __str__(self) -> str:
         return f"{self.rows:,} {self.kind}, {self.classes:,} classes"
@@ -36,33 +37,50 @@ CASES = [
     Case(100_000, 1_000, "features"),
     Case(20_000, 10, "images"),
     Case(200_000, 10, "images"),
+    Case(5_000, 10, "photographs"),
+    Case(50_000, 10, "photographs"),
 ]
 
 
-def _make_source(case: Case, folder: Path) -> list[str]:
-    """Noisy copies of one pattern a class. Returns the options that `ghost plan` needs."""
+def _make_photographs(case: Case, folder: Path) -> tuple[Path, list[str]]:
+    """JPEG files in class folders, the first of 100 megapixels."""
+    random = np.random.default_rng(0)
+    patterns = random.integers(0, 128, (case.classes, 6, 8, 3), np.uint8)
+    for row, label in enumerate(random.integers(case.classes, size=case.rows)):
+        picture = Image.fromarray(patterns[label] + random.integers(0, 128, (6, 8, 3), np.uint8))
+        (home := folder / "source" / str(label)).mkdir(parents=True, exist_ok=True)
+        size = (400, 300) if row else (11_600, 8_700)
+        picture.resize(size, Image.Resampling.BILINEAR).save(home / f"{row}.jpg")
+    # The backbone holds one batch however many there are, and at full size would take hours.
+    return folder / "source", ["--feature-size=28", "--cache=none"]
+
+
+def _make_source(case: Case, folder: Path) -> tuple[Path, list[str]]:
+    """Noisy copies of one pattern a class, and the options that `ghost plan` needs."""
+    if case.kind == "photographs":
+        return _make_photographs(case, folder)
     random = np.random.default_rng(0)
     labels, side = random.integers(case.classes, size=case.rows), 32 if case.kind == "images" else 4
     images = random.integers(0, 192, (case.rows, side, side, 3), np.uint8)
     images += random.integers(0, 64, (case.classes, side, side, 3), np.uint8)[labels]
     np.savez(folder / "source.npz", images=images, labels=labels)
     if case.kind == "images":
-        return ["--backbone=small"]
+        return folder / "source.npz", ["--backbone=small"]
     centres = 0.4 * random.standard_normal((case.classes, FEATURES))
     parts = (
         random.normal(centres[labels[block]]).astype(np.float16)
         for block in blocks(case.rows, 16_384)
     )
     write_matrix(folder / "features.npy", case.rows, parts)
-    return [f"--features={folder / 'features.npy'}"]
+    return folder / "source.npz", [f"--features={folder / 'features.npy'}"]
 
 
-def _steps(source: Path, audit: Path, plan: list[str]) -> dict[str, list[Any]]:
+def _steps(audit: Path, source: Path, plan: list[str]) -> dict[str, list[Any]]:
     seeds = f"--seeds={SEEDS}"
     return {
         "decode": ["decode", source, "--out", audit, "--cores=1"],
         "plan": ["plan", audit, f"--epochs={EPOCHS}", *plan],
-        "prepare": ["prepare", audit],
+        "prepare": ["prepare", audit, "--cores=1", "--cache=none", "--device=cpu"],
         "train seeds": ["train", audit, seeds, "--device=cpu"],
         "aggregate": ["aggregate", audit, seeds],
         "train folds": ["train", audit, "--role=strict", "--if-needed", "--device=cpu"],
@@ -78,9 +96,7 @@ def _steps(source: Path, audit: Path, plan: list[str]) -> dict[str, list[Any]]:
 def _measure(case: Case, scratch: Path) -> list[dict[str, Any]]:
     audit, rows, disk = scratch / "audit", [], 0.0
     environment = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    for step, arguments in _steps(
-        scratch / "source.npz", audit, _make_source(case, scratch)
-    ).items():
+    for step, arguments in _steps(audit, *_make_source(case, scratch)).items():
         used = cost_of("ghost", *arguments, environment=environment)
         before, disk = disk, sum(file.stat().st_size for file in audit.rglob("*")) / 1e6
         seconds, used["disk_mb"] = used["cpu_seconds"], disk - before

@@ -1,5 +1,7 @@
 """One optimiser step for all members of a stack."""
 
+from typing import Any
+
 import torch
 from torch import Tensor
 from torch.optim.adam import adam
@@ -8,6 +10,19 @@ from ghost.kernels import loss_and_gradient
 from ghost.models.network import RECONSTRUCTION_WEIGHT, Network
 from ghost.training.data import Data
 from ghost.training.recipe import Recipe
+
+
+class _WithGradient(torch.autograd.Function):
+    """A scalar with this gradient. Handing autograd the gradient itself loads SymPy in each job."""
+
+    @staticmethod
+    def forward(ctx: Any, z: Tensor, gradient: Tensor) -> Tensor:
+        ctx.save_for_backward(gradient)
+        return z.new_zeros((), dtype=torch.float32)
+
+    @staticmethod
+    def backward(ctx: Any, _: Tensor) -> tuple[Tensor, None]:
+        return ctx.saved_tensors[0], None
 
 
 class Step:
@@ -47,13 +62,11 @@ class Step:
             backend="eager" if plain else "auto",
         )
         self.loss_sums += losses.view(size, members).sum(0)
-        if rebuilt is None:
-            return torch.autograd.grad(z, self.parameters, gradient)
-        error = (rebuilt.float() - inputs.flatten(1)).square().mean()
-        penalty = RECONSTRUCTION_WEIGHT * members * error
-        return torch.autograd.grad(
-            [z, penalty], self.parameters, [gradient, torch.ones_like(penalty)]
-        )
+        loss = _WithGradient.apply(z, gradient)
+        if rebuilt is not None:
+            error = (rebuilt.float() - inputs.flatten(1)).square().mean()
+            loss = loss + RECONSTRUCTION_WEIGHT * members * error
+        return torch.autograd.grad(loss, self.parameters)
 
     @torch.no_grad()
     def _update(self, gradients: tuple[Tensor, ...], rate: float | Tensor, fused: bool) -> None:
