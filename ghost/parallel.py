@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import TypeVar
 
 from ghost.errors import GhostError
@@ -34,6 +35,7 @@ def worker_pool(workers: int) -> Iterator[Executor]:
         workers, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
+        _start_deaf_to_interrupts(pool)
         yield pool
     except BrokenExecutor as error:
         raise GhostError(
@@ -43,13 +45,22 @@ def worker_pool(workers: int) -> Iterator[Executor]:
         pool.shutdown(kill_workers=True)
 
 
+def _start_deaf_to_interrupts(pool: Executor) -> None:
+    """Ctrl-C is left to this process. The first task starts the workers, which inherit the mask."""
+    resource_tracker.ensure_running()  # it would lift the mask as it starts
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+    try:
+        pool.submit(int)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
 def _follow(parent: int) -> None:
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is left to the parent
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 
