@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
@@ -56,11 +57,15 @@ def _start_deaf_to_interrupts(pool: Executor) -> None:
 
 
 def _follow(parent: int) -> None:
+    from joblib.externals.loky import process_executor
+
     def exit_when_orphaned() -> None:
         while os.getppid() == parent:
             time.sleep(0.1)
         os._exit(1)
 
+    # loky has no option for this, and would take torch and the data for a leak, and start anew.
+    process_executor._MAX_MEMORY_LEAK_SIZE = sys.maxsize
     threading.Thread(target=exit_when_orphaned, daemon=True).start()
 
 

@@ -8,6 +8,7 @@ from ghost.analysis.verdicts import VERDICTS, Verdicts
 
 # The interval allows for chance, and for all the odds being off by this factor either way.
 ODDS_FACTOR = 2.0
+UNSEEN = 0.1  # more errors, of which the images show nothing
 DEVIATIONS = 1.645
 
 
@@ -26,6 +27,7 @@ def estimates(
         np.sqrt(total(p * (1 - p))),
     )
     low, high = (total(f * p / (1 - p + f * p)) for f in (1 / ODDS_FACTOR, ODDS_FACTOR))
+    high *= 1 + UNSEEN
     low, high = np.floor(low - DEVIATIONS * chance), np.ceil(high + DEVIATIONS * chance)
     counts = {name: total(verdicts.verdict == number) for number, name in enumerate(VERDICTS)}
     expected, recognised = total(p), total(verdicts.recognised)
