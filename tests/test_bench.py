@@ -3,6 +3,7 @@ import pytest
 from audits import audited, clusters, write_source
 
 from ghost.bench import detection
+from ghost.bench.detection_suite import people_split
 from ghost.bench.planting import plant_random, plant_swaps
 from ghost.bench.scale import run_scale_benchmark
 from ghost.bench.scores import Finding, scores
@@ -18,6 +19,11 @@ def test_scores_by_hand():
     row = scores(wrong, Finding(chance, chance > 0.5, chance))
     expected = {"ap": 5 / 6, "auroc": 0.75, "f1": 0.5, "calibration_error": 0.35}
     assert {key: row[key] for key in expected} == pytest.approx(expected)
+
+
+def test_people_split_when_one_other_class_has_a_fifth_of_the_votes():
+    votes = np.array([[0, 10, 0], [8, 2, 0], [1, 1, 8]])
+    assert people_split(votes, np.array(["cat", "ant", "dog"])).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize(("plant", "changed"), [(plant_random, 10), (plant_swaps, 4)])

@@ -23,8 +23,11 @@ SPLIT_FROM = 0.2
 
 
 def people_split(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Whether a fifth or more of an image's votes went to one class other than its label."""
-    others = np.where(np.arange(votes.shape[1]) == labels[:, None], 0, votes)
+    """Whether a fifth or more of an image's votes went to one class other than its label.
+
+    The columns are the classes in sorted order.
+    """
+    others = np.where(np.unique(labels) == labels[:, None], 0, votes)
     return others.max(axis=1) >= SPLIT_FROM * votes.sum(axis=1)
 
 

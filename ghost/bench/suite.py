@@ -7,7 +7,9 @@ import gzip
 import io
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pyarrow as pa
@@ -19,6 +21,7 @@ from ghost.bench.planting import moved
 
 PLANTED_SHARE = 0.05
 MNIST_ROWS = 20_000
+EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,6 @@ class Problem:
     """The audit is given `table` and `features`, and never `truth`."""
 
     name: str
-    origin: str  # problems made from the same images share one
     table: pa.Table  # image, label and split
     truth: np.ndarray
     features: np.ndarray | None = None
@@ -42,7 +44,7 @@ class Problem:
             self.table["image"].take(rows), self.truth[rows], self.table["split"].take(rows)
         )
         features = None if self.features is None else self.features[rows]
-        return Problem(name, self.origin, table, self.truth[rows], features)
+        return Problem(name, table, self.truth[rows], features)
 
     def planted(self) -> "Problem":
         """With one label in twenty moved: half to one fixed other class, half to any."""
@@ -56,9 +58,14 @@ def _table(images: object, labels: object, splits: object = None) -> pa.Table:
     return table.append_column("split", [["train"] * len(table)] if splits is None else splits)
 
 
+def _png(picture: Image.Image) -> bytes:
+    picture.save(file := io.BytesIO(), "PNG")
+    return file.getvalue()
+
+
 def _of_files(name: str, files: list[Path], truth: list[str], splits: list[str]) -> Problem:
     table = _table([str(file.resolve()) for file in files], truth, pa.array(splits))
-    return Problem(name, name.split(",")[0], table, np.array(truth, object))
+    return Problem(name, table, np.array(truth, object))
 
 
 def _cifar10n(folder: Path) -> Iterator[Problem]:
@@ -66,7 +73,7 @@ def _cifar10n(folder: Path) -> Iterator[Problem]:
     truth, features = table["clean"].to_numpy(), np.load(folder / "dinov2_small_98px.npy")
     for column in ("aggregate", "worst", "pairflip"):
         noisy = _table(table["image"], table[column])
-        yield (whole := Problem(f"CIFAR-10N {column}", "CIFAR", noisy, truth, features))
+        yield (whole := Problem(f"CIFAR-10N {column}", noisy, truth, features))
     members = [np.flatnonzero(truth == name) for name in np.unique(truth)]
     cats_and_dogs = np.sort(np.concatenate([members[3], members[5]]))
     yield whole.subset("two classes", cats_and_dogs).planted()
@@ -77,9 +84,7 @@ def _cifar10n(folder: Path) -> Iterator[Problem]:
 def _cifar10h(folder: Path) -> Iterator[Problem]:
     table = pq.read_table(folder / "test5k.parquet")
     votes, labels = np.array(table["votes"].to_pylist()), table["label"]
-    yield Problem(
-        "CIFAR-10H", "CIFAR", _table(table["image"], labels), labels.to_numpy(), votes=votes
-    )
+    yield Problem("CIFAR-10H", _table(table["image"], labels), labels.to_numpy(), votes=votes)
 
 
 def _grocery(folder: Path) -> Iterator[Problem]:
@@ -90,17 +95,14 @@ def _grocery(folder: Path) -> Iterator[Problem]:
     yield clean
 
 
-def _mnist(folder: Path) -> Iterator[Problem]:
+def _idx(name: str, folder: Path) -> Iterator[Problem]:
     def read(file: str, offset: int) -> np.ndarray:
         return np.frombuffer(gzip.decompress((folder / file).read_bytes()), np.uint8, offset=offset)
 
-    files = [io.BytesIO() for _ in range(MNIST_ROWS)]
-    for file, pixels in zip(
-        files, read("train-images-idx3-ubyte.gz", 16).reshape(-1, 28, 28), strict=False
-    ):
-        Image.fromarray(pixels).save(file, "PNG")
+    images = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 28, 28)[:MNIST_ROWS]
+    files = [_png(Image.fromarray(pixels)) for pixels in images]
     truth = read("train-labels-idx1-ubyte.gz", 8)[:MNIST_ROWS].astype(int)
-    yield Problem("MNIST", "MNIST", _table([f.getvalue() for f in files], truth), truth).planted()
+    yield Problem(name, _table(files, truth), truth).planted()
 
 
 def _aerial(folder: Path) -> Iterator[Problem]:
@@ -129,13 +131,28 @@ def _mri(folder: Path) -> Iterator[Problem]:
     yield _of_files("brain MRI", files, [file.parent.name for file in files], splits).planted()
 
 
+def _blood_cells(folder: Path) -> Iterator[Problem]:
+    """A crop of each box that has an area."""
+    crops, truth = [], []
+    for file in sorted(folder.glob("Annotations/*.xml")):
+        smear = Image.open(folder / "JPEGImages" / f"{file.stem}.jpg")
+        for cell in ElementTree.parse(file).iter("object"):
+            left, top, right, bottom = (int(cell.findtext(f"bndbox/{e}", "")) for e in EDGES)
+            if right > left and bottom > top:
+                crops.append(_png(smear.crop((left, top, right, bottom))))
+                truth.append(cell.findtext("name"))
+    yield Problem("blood cells", _table(crops, truth), np.array(truth, object)).planted()
+
+
 READERS: dict[str, Callable[[Path], Iterator[Problem]]] = {
     "cifar10n": _cifar10n,
     "grocery": _grocery,
-    "mnist": _mnist,
+    "mnist": partial(_idx, "MNIST"),
     "RSSCN7": _aerial,
     "elpv-dataset": _solar,
     "Brain-Tumor-Classification-DataSet": _mri,
+    "bccd": _blood_cells,
+    "fashion": partial(_idx, "Fashion-MNIST"),
     "cifar10h": _cifar10h,
 }
 
