@@ -10,6 +10,16 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+@pytest.fixture
+def pretend_bf16(monkeypatch):
+    """Sets whether the CPU has bfloat16, which oneDNN can emulate with AVX-512."""
+    import torch
+
+    if not (torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
+        pytest.skip("needs a CPU on which oneDNN has bfloat16")
+    return lambda has: monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has)
+
+
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that none is left to run alone at the end."""
     longest = ("test_crashes", "test_slurm", "test_packaging", "test_workflow")

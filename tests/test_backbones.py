@@ -101,6 +101,15 @@ def test_our_dinov2_is_that_of_transformers(tmp_path):
         assert torch.cosine_similarity(fast, expected).min() > 0.999
 
 
+def test_dinov2_keeps_its_features_in_bfloat16_and_int8(tmp_path, pretend_bf16):
+    pretend_bf16(True)
+    folder, images = tiny_dinov2(tmp_path), pictures(56)
+    fast, exact = (loaded(folder, 56, dtype) for dtype in (None, torch.float32))
+    assert fast.arithmetic == "bfloat16 and int8"
+    features = (torch.tensor(backbone.features(images)) for backbone in (fast, exact))
+    assert torch.cosine_similarity(*features).min() > 0.999
+
+
 @pytest.mark.parametrize(("name", "side"), [("test_convnext", 100), ("test_vit", 96)])
 def test_timm_models_take_the_size_that_is_asked_for(tmp_path, name, side):
     model = timm.create_model(name)

@@ -66,6 +66,14 @@ def test_a_seed_does_not_depend_on_its_companions(seeds):
     np.testing.assert_array_equal(distances([2], data=data)[2], distances(seeds, data=data)[2])
 
 
+def test_heads_learn_the_same_in_bfloat16(pretend_bf16):
+    pretend_bf16(False)
+    exact = distances([0, 1])
+    pretend_bf16(True)
+    rounding = np.abs(distances([0, 1])[0] - exact[0]).mean()
+    assert 0 < rounding < 0.2 * np.abs(exact[1] - exact[0]).mean()
+
+
 class Killed(Exception):
     pass
 

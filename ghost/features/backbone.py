@@ -75,7 +75,7 @@ def _load(
     if not settings.get("do_normalize", config["model_type"][:9] != "mobilevit"):
         mean, std = (0.0,), (1.0,)
     if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
-        int8 = given is None and dtype == torch.float32 and has_int8(device)
+        int8 = given is None and has_int8(device)
         network = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), side, device, dtype, int8)
         arithmetic += " and int8" * int8
         return Backbone(lambda x: network(x.to(dtype)), side, mean, std, device, arithmetic)

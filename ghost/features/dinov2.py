@@ -34,6 +34,7 @@ class Dinov2:
         self.weights = {name.removeprefix("dinov2."): w.float() for name, w in weights.items()}
         self.heads, self.patch = config["num_attention_heads"], config["patch_size"]
         self.epsilon, self.int8 = config["layer_norm_eps"], int8
+        self.is_cpu_bf16 = device.type == "cpu" and dtype == torch.bfloat16
         self.placed = partial(torch.Tensor.to, device=device, dtype=dtype)
 
         weight, bias = self._pair("embeddings.patch_embeddings.projection")
@@ -65,7 +66,11 @@ class Dinov2:
     def _linear(self, weight: Tensor, bias: Tensor, after_norm: bool = False) -> Layer:
         if self.int8 and after_norm:
             return Int8Linear(weight, bias)
-        return partial(functional.linear, weight=self.placed(weight), bias=self.placed(bias))
+        weight, bias = self.placed(weight), self.placed(bias)
+        if self.int8 and self.is_cpu_bf16:  # oneDNN is there, and need not pack at every call
+            packed = torch.ops.mkldnn._reorder_linear_weight(weight)
+            return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
+        return partial(functional.linear, weight=weight, bias=bias)
 
     def _scaled(self, name: str, scale_name: str) -> Layer:
         """A linear layer with the LayerScale after it folded in."""
@@ -81,14 +86,22 @@ class Dinov2:
         narrow = self._scaled(f"{name}.mlp.fc2", f"{name}.layer_scale2")
         first_norm, second_norm = self._norm(f"{name}.norm1"), self._norm(f"{name}.norm2")
 
+        is_unfused = self.is_cpu_bf16 and not torch.cpu._is_amx_tile_supported()
+        attend = _attention if is_unfused else functional.scaled_dot_product_attention
+
         def block(tokens: Tensor) -> Tensor:
             triple = project(first_norm(tokens)).unflatten(2, (3, self.heads, -1))
-            query, key, value = triple.permute(2, 0, 3, 1, 4)  # each [B, heads, tokens, 64]
-            attended = functional.scaled_dot_product_attention(query, key, value)
+            attended = attend(*triple.permute(2, 0, 3, 1, 4))  # each [B, heads, tokens, 64]
             tokens += gather(attended.transpose(1, 2).flatten(2))
             return tokens.add_(narrow(functional.gelu(widen(second_norm(tokens)))))
 
         return block
+
+
+def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """In bfloat16 on a CPU without AMX, twice as fast as PyTorch's fused kernel."""
+    scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().mT
+    return scores.softmax(-1) @ value.contiguous()
 
 
 def _resampled(positions: Tensor, count: int) -> Tensor:

@@ -37,11 +37,11 @@ class Int8Linear(nn.Module):
         self.zeros, self.bias = torch.zeros(len(weight), dtype=torch.long), bias
 
     def forward(self, inputs: Tensor) -> Tensor:
-        inputs = inputs * self.balance
+        dtype, inputs = inputs.dtype, inputs * self.balance  # in float32 from here
         steps = inputs.abs().amax(-1, keepdim=True).clamp_(min=1e-12) / 127
         levels = inputs.div_(steps).add_(128.5).to(torch.uint8)
         weights = self.packed, self.scales, self.zeros
         products = torch.ops.onednn.qlinear_pointwise(
-            levels, 1.0, 128, *weights, None, 1.0, 0, torch.float32, "none", [], ""
+            levels, 1.0, 128, *weights, None, 1.0, 0, dtype, "none", [], ""
         )
-        return torch.addcmul(self.bias, products, steps, out=products)
+        return torch.addcmul(self.bias.to(dtype), products, steps.to(dtype), out=products)

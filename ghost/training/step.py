@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
+from ghost.features.precision import best_dtype
 from ghost.kernels import loss_and_gradient
 from ghost.models.network import RECONSTRUCTION_WEIGHT, Network
 from ghost.training.data import Data
-from ghost.training.recipe import Recipe
+from ghost.training.recipe import HEAD, Recipe
 
 
 class _WithGradient(torch.autograd.Function):
@@ -30,6 +31,9 @@ class Step:
 
     def __init__(self, network: Network, data: Data, recipe: Recipe, members: int) -> None:
         self.network, self.data, self.recipe = network, data, recipe
+        # On a CPU, the convolutions are faster in our own float32 kernel.
+        is_cpu_half = recipe.network == HEAD and best_dtype(data.device) == torch.bfloat16
+        self.half = data.device.type == "cuda" or is_cpu_half
         self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         self.first_moments = [torch.zeros_like(p) for p in self.parameters]
         self.second_moments = [torch.zeros_like(p) for p in self.parameters]
@@ -50,7 +54,7 @@ class Step:
     def _gradients(self, rows: Tensor, plain: bool) -> tuple[Tensor, ...]:
         size, members = rows.shape
         inputs, labels = self.data.inputs(rows), self.data.labels[rows]
-        half = inputs.is_cuda and not plain
+        half = self.half and not plain
         with torch.autocast(inputs.device.type, torch.bfloat16, half, cache_enabled=False):
             z = self.network(inputs)
             rebuilt = self.network.reconstruct(z, labels) if self.recipe.decoder else None
