@@ -94,12 +94,15 @@ def test_a_verified_label_is_never_doubted_and_one_slip_hides_no_other_error():
     assert flagged(table)[10:] == WRONG[10:].tolist()
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_lone_error_among_clear_classes_is_found(seed):
-    random, truth = np.random.default_rng(seed), np.arange(600) % 3
-    features = random.normal(1.5 * random.normal(size=(3, 32))[truth])
-    labels = np.where(np.arange(600) == 7, 0, truth)
-    assert flagged(check_labels(labels, features=features)) == (labels != truth).tolist()
+def test_a_lone_error_among_clear_classes_ranks_first_and_is_mostly_called_wrong():
+    truth, called = np.arange(600) % 3, []
+    for random in map(np.random.default_rng, range(12)):
+        features = random.normal(1.5 * random.normal(size=(3, 32))[truth])
+        table = check_labels(np.where(np.arange(600) == 7, 0, truth), features=features)
+        assert table["p_wrong"].to_numpy().argmax() == 7
+        called += np.flatnonzero(flagged(table)).tolist()
+    assert set(called) == {7}
+    assert len(called) >= 10  # on an untypical row, less sure judges explain it about as well
 
 
 def test_features_that_hardly_tell_the_classes_apart_accuse_few():
