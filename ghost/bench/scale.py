@@ -128,5 +128,5 @@ def run_scale_benchmark(out: Path, quick: bool) -> pa.Table:
     for case in [Case(300, 3, "features")] if quick else CASES:
         with TemporaryDirectory(dir=out) as scratch:
             rows += _measure(case, Path(scratch))
-    hardware, settings = describe_hardware("cpu"), {"seeds": SEEDS, "epochs": EPOCHS}
+    hardware, settings = describe_hardware("cpu", threads=1), {"seeds": SEEDS, "epochs": EPOCHS}
     return write_results(out / "scale", rows, _plot(rows, hardware), hardware, settings)

@@ -15,11 +15,11 @@ def _processor() -> str:
     return platform.processor() or platform.machine()
 
 
-def describe_hardware(device: torch.device | str) -> str:
+def describe_hardware(device: torch.device | str, threads: int | None = None) -> str:
     """Such as "NVIDIA H100 80GB HBM3" or "AMD EPYC (AVX512), 1 thread"."""
     device = torch.device(device)
     if device.type == "cuda":
         return torch.cuda.get_device_name(device)
-    threads = torch.get_num_threads()
+    threads = threads or torch.get_num_threads()
     vectors = torch.backends.cpu.get_cpu_capability()
     return f"{_processor()} ({vectors}), {threads} thread{'s' if threads > 1 else ''}"
