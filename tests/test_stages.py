@@ -68,6 +68,7 @@ def test_the_estimate_is_the_timed_step_times_the_steps(tmp_path, monkeypatch):
     said = CliRunner().invoke(app, ["plan", str(tmp_path / "out"), "--preset=paper"]).output
     days = 20 * 250 * (60_000 // 128) * 3.0 / 86_400
     assert f"{days:.0f} core-days for the sanity matrix" in said
+    assert "not counting the search for neighbours and the judging" in said
 
 
 def test_a_step_runs_again_only_for_what_it_depends_on(tmp_path):

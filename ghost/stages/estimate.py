@@ -54,11 +54,12 @@ def announcement(plan: Plan, seeds: int, cores: int) -> str:
         return said
     costs = {
         "the features": sizes.get("feature_seconds", 0),
-        "the verdicts": plan.from_scratch * (FOLDS - 1) * sizes["run_seconds"],
+        "the folds": plan.from_scratch * (FOLDS - 1) * sizes["run_seconds"],
         "the sanity matrix": seeds * sizes["run_seconds"],
     }
     parts = [f"{duration(cost, 'core-')} for {name}" for name, cost in costs.items() if cost]
     return (
-        f"{said}\nEstimate for this CPU: {', '.join(parts)}. A whole audit takes about "
-        f"{duration(sum(costs.values()) / cores)} on {counted(cores, 'core')}."
+        f"{said}\nEstimate for this CPU: {', '.join(parts)}. That is about "
+        f"{duration(sum(costs.values()) / cores)} on {counted(cores, 'core')}, "
+        "not counting the search for neighbours and the judging."
     )
