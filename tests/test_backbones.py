@@ -1,7 +1,12 @@
 """Each family of backbones, as a tiny random model."""
 
 import json
+from functools import partial
+from hashlib import sha256
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+from threading import Thread
 
+import huggingface_hub
 import numpy as np
 import pytest
 import timm
@@ -143,3 +148,35 @@ def test_converted_weights_are_found_in_the_hubs_cache(tmp_path, monkeypatch):
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     assert find_checkpoint("hf-hub:someone/net").folder == home / "snapshots/converted"
+
+
+class Mirror(SimpleHTTPRequestHandler):
+    """Unlike the hub, it gives no reason with a 404."""
+
+    def end_headers(self):
+        self.send_header("X-Repo-Commit", "a" * 40)
+        self.send_header("ETag", sha256(self.path.encode()).hexdigest())
+        super().end_headers()
+
+
+@pytest.mark.parametrize("shard", [None, "part.safetensors"])
+def test_a_mirror_may_lack_the_optional_files(tmp_path, monkeypatch, shard):
+    served = tmp_path / "someone/net/resolve/main"
+    served.mkdir(parents=True)
+    files = {"config.json": "{}", shard or "model.safetensors": "weights"}
+    if shard:
+        files["model.safetensors.index.json"] = json.dumps({"weight_map": {"w": shard}})
+    for name, text in files.items():
+        (served / name).write_text(text)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    with HTTPServer(("127.0.0.1", 0), partial(Mirror, directory=tmp_path)) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        endpoint = f"http://127.0.0.1:{server.server_port}"
+        download = partial(huggingface_hub.hf_hub_download, endpoint=endpoint, token=False)
+        monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+        try:
+            folder = find_checkpoint("someone/net").folder
+        finally:
+            server.shutdown()
+    assert {path.name: path.read_text() for path in folder.iterdir()} == files

@@ -99,13 +99,17 @@ def _cached(repository: str) -> Path | None:
 
 def _download(repository: str, revision: str | None = None) -> Path:
     from huggingface_hub import HfApi, hf_hub_download
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
     def get(file: str) -> Path | None:
         try:
             return Path(hf_hub_download(repository, file, revision=revision))
-        except RemoteEntryNotFoundError:
-            return None
+        except EntryNotFoundError as error:
+            # The client reports a mirror's bare 404 as a network failure, caused by that answer.
+            answer = error if isinstance(error, HfHubHTTPError) else error.__cause__
+            if isinstance(answer, HfHubHTTPError) and answer.response.status_code == 404:
+                return None
+            raise
 
     if not (config := get(CONFIG)):
         raise GhostError(
