@@ -1,4 +1,7 @@
 import os
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from threading import Thread
 
 import pytest
 from hypothesis import settings
@@ -18,6 +21,25 @@ def pretend_bf16(monkeypatch):
     if not (torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()):
         pytest.skip("needs a CPU on which oneDNN has bfloat16")
     return lambda has: monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: has)
+
+
+@pytest.fixture
+def serve(monkeypatch):
+    """Serves a folder on loopback until the test ends, and gives its URL."""
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    servers = []
+
+    def start(folder, handler=SimpleHTTPRequestHandler):
+        monkeypatch.setattr(handler, "log_message", lambda *_: None)
+        server = ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder))
+        Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        servers.append(server)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
 
 
 def pytest_collection_modifyitems(items):

@@ -3,8 +3,7 @@
 import json
 from functools import partial
 from hashlib import sha256
-from http.server import HTTPServer, SimpleHTTPRequestHandler
-from threading import Thread
+from http.server import SimpleHTTPRequestHandler
 
 import huggingface_hub
 import numpy as np
@@ -14,6 +13,7 @@ import torch
 import transformers
 from safetensors.torch import save_file
 from tiny_models import tiny_dinov2
+from tiny_sources import write_files
 
 from ghost import GhostError
 from ghost.features.backbone import IMAGENET, load_backbone
@@ -160,23 +160,16 @@ class Mirror(SimpleHTTPRequestHandler):
 
 
 @pytest.mark.parametrize("shard", [None, "part.safetensors"])
-def test_a_mirror_may_lack_the_optional_files(tmp_path, monkeypatch, shard):
-    served = tmp_path / "someone/net/resolve/main"
-    served.mkdir(parents=True)
+def test_a_mirror_may_lack_the_optional_files(tmp_path, monkeypatch, serve, shard):
     files = {"config.json": "{}", shard or "model.safetensors": "weights"}
     if shard:
         files["model.safetensors.index.json"] = json.dumps({"weight_map": {"w": shard}})
-    for name, text in files.items():
-        (served / name).write_text(text)
+    served = tmp_path / "someone/net/resolve/main"
+    write_files(served, {name: text.encode() for name, text in files.items()})
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "cache"))
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
-    with HTTPServer(("127.0.0.1", 0), partial(Mirror, directory=tmp_path)) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        endpoint = f"http://127.0.0.1:{server.server_port}"
-        download = partial(huggingface_hub.hf_hub_download, endpoint=endpoint, token=False)
-        monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
-        try:
-            folder = find_checkpoint("someone/net").folder
-        finally:
-            server.shutdown()
+    endpoint = serve(tmp_path, Mirror)
+    download = partial(huggingface_hub.hf_hub_download, endpoint=endpoint, token=False)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
+    folder = find_checkpoint("someone/net").folder
     assert {path.name: path.read_text() for path in folder.iterdir()} == files

@@ -5,10 +5,7 @@ import pickle
 import shutil
 import subprocess
 import tarfile
-import threading
 from collections import Counter
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pytest
@@ -27,32 +24,22 @@ SAMPLE = {file: (fetch("fashion-sample") / file).read_bytes() for file in IDX_FI
 HAS_APT = debian.has_apt()
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
-    def log_message(self, *_):
-        pass
-
-
 @pytest.fixture(autouse=True)
-def mirror(tmp_path, monkeypatch):
+def mirror(tmp_path, monkeypatch, serve):
     """A folder on loopback that stands in for every mirror; the sample is the full IDX sets."""
     root = tmp_path / "mirror"
     root.mkdir()
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=root))
-    threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}/"
+    url = serve(root) + "/"
     for name in ("fashion", "mnist", "svhn", "cifar10"):
         local = BUILTINS[name]._replace(mirrors=(url + "gone/", url))
         if local.format == "idx":
             local = local._replace(checksums=BUILTINS["fashion-sample"].checksums)
         monkeypatch.setitem(BUILTINS, name, local)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("GHOST_DATA", raising=False)
     monkeypatch.setattr(debian, "has_apt", lambda: False)
     monkeypatch.setattr(debian, "INSTALLED", tmp_path / "installed")
-    yield root
-    server.shutdown()
-    server.server_close()
+    return root
 
 
 def publish(mirror, name, files):
