@@ -107,6 +107,18 @@ def test_a_damaged_checkpoint_costs_only_its_own_seed(tmp_path, capsys):
         np.testing.assert_allclose(resumed[seed], unbroken, atol=1e-3)
 
 
+def test_another_job_may_delete_a_checkpoint_while_progress_reads_it(tmp_path, monkeypatch):
+    interrupted(tmp_path)
+    path, reopen = tmp_path / "seed_0.checkpoint", torch.UntypedStorage.from_file
+
+    def too_late(*args, **kwargs):
+        path.unlink()
+        return reopen(*args, **kwargs)
+
+    monkeypatch.setattr(torch.UntypedStorage, "from_file", too_late)
+    assert saved_epochs(path) == 2
+
+
 def test_a_nan_loss_names_the_seed():
     with pytest.raises(GhostError, match="loss of seed_3 became NaN in epoch"):
         distances([3], replace(QUICK_HEAD, learning_rate=1e30))

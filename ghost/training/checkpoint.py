@@ -17,7 +17,8 @@ def checkpoint_path(folder: Path, name: str) -> Path:
 def saved_epochs(path: Path) -> int:
     """0 for a checkpoint that is absent or damaged, so that its member starts again."""
     try:
-        with safe_open(path, "pt") as file:
+        # "pt" would open the file twice, and its own job may delete it in between.
+        with safe_open(path, "numpy") as file:
             return int(file.metadata()["epochs"])
     except (OSError, SafetensorError):
         return 0
