@@ -1,4 +1,4 @@
-"""The loss (a reference, a CPU fast path, Triton, and the choice) and a CPU convolution."""
+"""The loss (a reference, a CPU fast path, Triton, and the choice) and small networks' layers."""
 
 from ghost.kernels.backends import BACKENDS, resolve_backend
 from ghost.kernels.dispatch import ghost_loss, hom_distance, loss_and_gradient

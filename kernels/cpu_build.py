@@ -8,21 +8,29 @@ import ctypes
 import os
 import shlex
 import subprocess
+import sys
 import tempfile
+import warnings
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Literal
 
 import torch
 
 from ghost.kernels.reference import HIT, MISS, TINY
 
 # Nothing here lets the compiler reorder sums or assume that there is no NaN.
-_LOSS_FLAGS = "-fopenmp -ffp-contract=off -fno-math-errno -fno-trapping-math"
+_LOSS_FLAGS = "-ffp-contract=off -fno-math-errno -fno-trapping-math"
+_LAYER_FLAGS = "-O2 -fopenmp-simd -ffp-contract=fast -fno-math-errno -fno-trapping-math"
+
+Arithmetic = Literal["float32", "bfloat16", "amx"]
 
 
 def _build(name: str, flags: list[str]) -> ctypes.CDLL | None:
     """None where `$CC` or cc cannot build it."""
+    if sys.platform == "win32":  # its compilers need other flags, and lock a loaded library
+        return None
     compiler = shlex.split(os.environ.get("CC") or "cc")
     source = Path(__file__).with_name(f"{name}.c")
     command = [*compiler, "-O3", "-march=native", *flags, "-shared", "-fPIC", str(source), "-lm"]
@@ -47,19 +55,51 @@ def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., None] | None:
         *(f"-D{name}={value}" for name, value in constants.items()),
         *(f"-D{name}={value}f" for name, value in limits.items()),
     ]
-    if not (library := _build("cpu_kernel", flags)):
-        return None
+    # On macOS, PyTorch's own OpenMP aborts the process if a second one is loaded.
+    library = None if sys.platform == "darwin" else _build("cpu_kernel", ["-fopenmp", *flags])
+    if not library:
+        if not (library := _build("cpu_kernel", ["-fopenmp-simd", *flags])):
+            return None
+        if torch.get_num_threads() > 1:
+            warnings.warn(
+                "the loss's C kernel has no OpenMP here, so it uses one core", stacklevel=1
+            )
     run = library.run
     run.argtypes = [*[ctypes.c_void_p] * 7, *[ctypes.c_int64] * 4, ctypes.c_bool, ctypes.c_float]
     run.restype = None
     return run
 
 
+def best_arithmetic() -> Arithmetic:
+    if not torch.cpu._is_avx512_bf16_supported():
+        return "float32"
+    return "amx" if torch.cpu._init_amx() else "bfloat16"
+
+
+def _product_flags(arithmetic: Arithmetic) -> list[str]:
+    flags = [f"-DBF16={int(arithmetic != 'float32')}", f"-DAMX={int(arithmetic == 'amx')}"]
+    flags += ["-mprefer-vector-width=512"] * (torch.backends.cpu.get_cpu_capability() == "AVX512")
+    return [*_LAYER_FLAGS.split(), *flags]
+
+
 @cache
-def compiled_product() -> Callable[..., None] | None:
-    """The `accumulate` of convolution.c, or None without a compiler."""
-    if not (library := _build("convolution", ["-ffp-contract=fast"])):
-        return None
-    library.accumulate.argtypes = [*[ctypes.c_void_p] * 7, *[ctypes.c_int64] * 3]
-    library.accumulate.restype = None
-    return library.accumulate
+def compiled_transformer(arithmetic: Arithmetic) -> ctypes.CDLL | None:
+    """transformer.c, or None without a compiler or AVX2."""
+    if library := _build("transformer", _product_flags(arithmetic)):
+        pointer, whole = [ctypes.c_void_p], [ctypes.c_int64]
+        library.apply.argtypes = 3 * pointer + whole
+        library.attend.argtypes = 2 * pointer + 3 * whole
+        library.apply.restype = library.attend.restype = ctypes.c_bool
+    return library
+
+
+@cache
+def compiled_layers(arithmetic: Arithmetic) -> ctypes.CDLL | None:
+    """layers.c, or None without a compiler."""
+    if library := _build("layers", _product_flags(arithmetic)):
+        pointer, whole, real = [ctypes.c_void_p], [ctypes.c_int64], [ctypes.c_float]
+        library.normalise.argtypes = 2 * pointer + 3 * whole + real
+        library.normalise_backward.argtypes = 6 * pointer + 2 * whole
+        library.turn.argtypes = 4 * pointer + 2 * whole
+        library.adam.argtypes = 4 * pointer + whole + 4 * real
+    return library

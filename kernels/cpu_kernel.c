@@ -1,9 +1,13 @@
 // The loss and its gradient on a CPU, an image at a time, so that z is read from memory once.
 // cpu_build.py compiles this, defining N (the length of a vector), BF16, HIT, MISS and TINY.
 #include <math.h>
-#include <omp.h>
 #include <stdbool.h>
 #include <stdint.h>
+#ifdef _OPENMP
+#include <omp.h>
+#else
+#define omp_get_thread_num() 0
+#endif
 
 typedef union {
     float value;

@@ -18,7 +18,9 @@ from tiny_sources import write_files
 from ghost import GhostError
 from ghost.features.backbone import IMAGENET, load_backbone
 from ghost.features.checkpoint import find_checkpoint
+from ghost.features.dinov2 import _tiled_attention
 from ghost.features.embedder import Embedder
+from ghost.features.precision import best_dtype
 from ghost.features.sizes import FAMILIES
 
 pytestmark = pytest.mark.slow
@@ -106,13 +108,34 @@ def test_our_dinov2_is_that_of_transformers(tmp_path):
         assert torch.cosine_similarity(fast, expected).min() > 0.999
 
 
-def test_dinov2_keeps_its_features_in_bfloat16_and_int8(tmp_path, pretend_bf16):
+@pytest.mark.parametrize(
+    ("amx", "compiler", "side"),
+    [(False, True, 56), (False, False, 56), (True, True, 56), (True, True, 70)],
+)
+def test_dinov2_keeps_its_features_in_bfloat16(
+    tmp_path, pretend_bf16, monkeypatch, amx, compiler, side
+):
     pretend_bf16(True)
-    folder, images = tiny_dinov2(tmp_path), pictures(56)
-    fast, exact = (loaded(folder, 56, dtype) for dtype in (None, torch.float32))
-    assert fast.arithmetic == "bfloat16 and int8"
+    if not compiler:
+        monkeypatch.setattr("ghost.features.precision.compiled_transformer", lambda _: None)
+    monkeypatch.setattr(torch.cpu, "_is_amx_tile_supported", lambda: amx)
+    folder, images = tiny_dinov2(tmp_path), pictures(side)
+    fast, exact = (loaded(folder, side, dtype) for dtype in (None, torch.float32))
+    assert fast.arithmetic == ("bfloat16 and int8" if compiler and not amx else "bfloat16")
     features = (torch.tensor(backbone.features(images)) for backbone in (fast, exact))
     assert torch.cosine_similarity(*features).min() > 0.999
+
+
+def test_the_first_block_of_dinov2_is_never_rounded_to_int8(tmp_path):
+    folder, white = tiny_dinov2(tmp_path, layers=1), np.full((1, 56, 56, 3), 255, np.uint8)
+    fast, plain = (loaded(folder, 56, dtype) for dtype in (None, best_dtype(torch.device("cpu"))))
+    np.testing.assert_array_equal(fast.features(white), plain.features(white))
+
+
+def test_attention_in_whole_tiles_is_plain_attention():
+    triple = 2 * torch.randn(3, 2, 2, 33, 16, generator=torch.Generator().manual_seed(0))
+    expected = torch.nn.functional.scaled_dot_product_attention(*triple)
+    torch.testing.assert_close(_tiled_attention(*triple), expected, atol=1e-4, rtol=0)
 
 
 @pytest.mark.parametrize(("name", "side"), [("test_convnext", 100), ("test_vit", 96)])

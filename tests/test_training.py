@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -7,14 +6,14 @@ import torch
 from audits import clusters
 
 from ghost import GhostError, ghost_loss
+from ghost.kernels.cpu_build import best_arithmetic
 from ghost.models.network import RECONSTRUCTION_WEIGHT, seeded_network
 from ghost.models.stack import stack
 from ghost.training.checkpoint import saved_epochs
 from ghost.training.data import Data, Member
-from ghost.training.device import claim_slot
 from ghost.training.graph import checked
 from ghost.training.loop import Trainer
-from ghost.training.recipe import QUICK_HEAD, Recipe
+from ghost.training.recipe import FIT_WITHIN, QUICK_HEAD, Recipe
 from ghost.training.scoring import score
 from ghost.training.step import Step
 
@@ -22,6 +21,12 @@ CPU = torch.device("cpu")
 LABELS = np.arange(300) % 4
 DATA = Data(clusters(LABELS).astype(np.float16), LABELS, 4, CPU)
 ROWS = np.arange(300)
+
+
+@pytest.fixture
+def stacking(monkeypatch):
+    """As on a GPU, or without a compiler."""
+    monkeypatch.setattr("ghost.training.loop.compiled_layers", lambda _: None)
 
 
 def distances(seeds, recipe=QUICK_HEAD, data=DATA, **options):
@@ -60,17 +65,18 @@ def test_a_seed_repeats_and_seeds_differ():
 
 
 @pytest.mark.parametrize("seeds", [[0, 2], [0, 2, 5]])
-def test_a_seed_does_not_depend_on_its_companions(seeds):
+def test_a_seed_does_not_depend_on_its_companions(seeds, stacking):
     labels = LABELS % 3  # the stack's width then leaves a remainder in vectorised loops
     data = Data(clusters(labels).astype(np.float16), labels, 3, CPU)
     np.testing.assert_array_equal(distances([2], data=data)[2], distances(seeds, data=data)[2])
 
 
-def test_heads_learn_the_same_in_bfloat16(pretend_bf16):
-    pretend_bf16(False)
+@pytest.mark.skipif(best_arithmetic() == "float32", reason="needs a CPU with bfloat16")
+def test_heads_learn_the_same_in_bfloat16(monkeypatch):
+    rounded = distances([0])
+    monkeypatch.setattr("ghost.training.loop.best_arithmetic", lambda: "float32")
     exact = distances([0, 1])
-    pretend_bf16(True)
-    rounding = np.abs(distances([0, 1])[0] - exact[0]).mean()
+    rounding = np.abs(rounded[0] - exact[0]).mean()
     assert 0 < rounding < 0.2 * np.abs(exact[1] - exact[0]).mean()
 
 
@@ -89,7 +95,12 @@ def interrupted(folder):
         )
 
 
-def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
+def test_a_lone_seed_resumes_as_an_unbroken_one(tmp_path):
+    interrupted(tmp_path)
+    assert (distances([0], checkpoints=tmp_path)[0] == distances([0])[0]).all()
+
+
+def test_a_resumed_stack_ends_as_an_unbroken_one(tmp_path, stacking):
     interrupted(tmp_path)
     epochs = []
     resumed = distances([0, 1], checkpoints=tmp_path, after_epoch=lambda: epochs.append(1))
@@ -97,7 +108,7 @@ def test_a_resumed_run_ends_as_an_unbroken_one(tmp_path):
     assert (resumed[1] == distances([0, 1])[1]).all()
 
 
-def test_a_damaged_checkpoint_costs_only_its_own_seed(tmp_path, capsys):
+def test_a_damaged_checkpoint_costs_only_its_own_seed(tmp_path, capsys, stacking):
     interrupted(tmp_path)
     damaged = tmp_path / "seed_1.checkpoint"
     damaged.write_bytes(damaged.read_bytes()[:-9])
@@ -156,13 +167,19 @@ def test_a_fast_step_is_used_only_if_it_matches_the_plain_one(build, mode, capsy
     assert all(map(torch.equal, before, step.state()))
 
 
-def test_jobs_take_different_gpu_slots_and_give_them_back(tmp_path):
-    locks = [tmp_path / "a", tmp_path / "b"]
+def test_a_seed_trains_on_until_it_fits_whichever_others_it_is_stacked_with(stacking):
+    labels = np.arange(256) % 16
+    values = np.random.default_rng(0).normal(np.eye(16)[labels] * 4).astype(np.float32)
+    data, rows = Data(values, labels, 16, torch.device("cpu")), np.arange(256)
+    recipe = Recipe("head", epochs=8, learning_rate=0.01, batch_size=32)
 
-    def another_job():
-        with claim_slot(locks) as slot:
-            return slot
+    def endings(seeds, cycles):
+        trainer = Trainer(data, recipe, 256, cycles=cycles)
+        runs = trainer.train([Member(str(seed), seed, rows, rows) for seed in seeds])
+        return {
+            seeds[i]: (run.notes["epochs"], fit) for run in runs for i, fit in run.finished.items()
+        }
 
-    with claim_slot(locks) as first, ThreadPoolExecutor() as pool:
-        assert (first, pool.submit(another_job).result()) == (0, 1)
-    assert another_job() == 0
+    short, long = endings([0, 1], 1), endings([0, 1], 3)
+    assert short[1][0] == 8 and short[1][1] > FIT_WITHIN >= long[1][1]
+    assert long[1][0] == endings([1], 3)[1][0] > 8

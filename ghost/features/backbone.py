@@ -12,7 +12,8 @@ from torch import Tensor, nn
 from ghost.features import families
 from ghost.features.checkpoint import CONFIG, PREPROCESSING, WEIGHTS, Checkpoint, Unusable
 from ghost.features.dinov2 import Dinov2, is_plain_dinov2
-from ghost.features.precision import best_dtype, has_int8
+from ghost.features.precision import best_dtype, int8_kernel
+from ghost.kernels.transformer import WIDTH_MULTIPLE
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 Forward = Callable[[Tensor], Tensor]
@@ -75,9 +76,12 @@ def _load(
     if not settings.get("do_normalize", config["model_type"][:9] != "mobilevit"):
         mean, std = (0.0,), (1.0,)
     if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
-        int8 = given is None and has_int8(device)
-        network = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), side, device, dtype, int8)
-        arithmetic += " and int8" * int8
+        widths = config["hidden_size"], config["hidden_size"] * config.get("mlp_ratio", 4)
+        suits_int8 = given is None and not any(width % WIDTH_MULTIPLE for width in widths)
+        kernel = int8_kernel(device) if suits_int8 else None
+        weights = load_file(checkpoint.folder / WEIGHTS)
+        network = Dinov2(config, weights, side, device, dtype, kernel)
+        arithmetic += " and int8" * bool(kernel)
         return Backbone(lambda x: network(x.to(dtype)), side, mean, std, device, arithmetic)
     forward = _autocast(
         *families.build(checkpoint.folder, config["model_type"], side), device, dtype

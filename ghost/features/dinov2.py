@@ -1,5 +1,6 @@
 """DINOv2 for inference alone: the default backbone, without transformers' start-up or overhead."""
 
+import ctypes
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -8,9 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ghost.features.precision import Int8Linear
+from ghost.features.precision import best_dtype, has_onednn
+from ghost.kernels.transformer import Affine, BlockWeights, Int8Block
 
 Layer = Callable[[Tensor], Tensor]
+TILE_ROWS = 16
 
 
 def is_plain_dinov2(config: dict[str, Any]) -> bool:
@@ -29,12 +32,12 @@ class Dinov2:
         side: int,
         device: torch.device,
         dtype: torch.dtype,
-        int8: bool,
+        kernel: ctypes.CDLL | None,
     ) -> None:
         self.weights = {name.removeprefix("dinov2."): w.float() for name, w in weights.items()}
         self.heads, self.patch = config["num_attention_heads"], config["patch_size"]
-        self.epsilon, self.int8 = config["layer_norm_eps"], int8
-        self.is_cpu_bf16 = device.type == "cpu" and dtype == torch.bfloat16
+        self.epsilon, self.dtype = config["layer_norm_eps"], dtype
+        self.is_cpu_bf16 = has_onednn(device) and dtype == best_dtype(device) == torch.bfloat16
         self.placed = partial(torch.Tensor.to, device=device, dtype=dtype)
 
         weight, bias = self._pair("embeddings.patch_embeddings.projection")
@@ -42,9 +45,14 @@ class Dinov2:
         positions = self.weights["embeddings.position_embeddings"]
         self.first = self.placed(self.weights["embeddings.cls_token"] + positions[:, :1])
         self.positions = self.placed(_resampled(positions[:, 1:], side // self.patch))
-        layers = range(config["num_hidden_layers"])
-        self.blocks = [self._block(f"encoder.layer.{layer}") for layer in layers]
-        self.norm = self._norm("layernorm")
+        blocks = (self._block_weights(layer) for layer in range(config["num_hidden_layers"]))
+        # In int8, the first block gives wrong features for pictures with a flat background.
+        self.blocks = [self._block(next(blocks))]
+        self.blocks += [
+            Int8Block(kernel, own, self.heads, self.epsilon) if kernel else self._block(own)
+            for own in blocks
+        ]
+        self.norm = self._norm(self._pair("layernorm"))
         del self.weights
 
     def __call__(self, pixels: Tensor) -> Tensor:
@@ -53,41 +61,48 @@ class Dinov2:
         tokens = torch.cat([self.first.expand(len(pixels), -1, -1), patches + self.positions], 1)
         for block in self.blocks:
             tokens = block(tokens)
-        tokens = self.norm(tokens).float()
+        tokens = self.norm(tokens.to(self.dtype)).float()
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
 
-    def _pair(self, name: str) -> tuple[Tensor, Tensor]:
-        return self.weights[f"{name}.weight"], self.weights[f"{name}.bias"]
+    def _pair(self, name: str) -> Affine:
+        return Affine(self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])
 
-    def _norm(self, name: str) -> Layer:
-        weight, bias = map(self.placed, self._pair(name))
+    def _norm(self, norm: Affine) -> Layer:
+        weight, bias = map(self.placed, norm)
         return lambda x: functional.layer_norm(x, weight.shape, weight, bias, self.epsilon)
 
-    def _linear(self, weight: Tensor, bias: Tensor, after_norm: bool = False) -> Layer:
-        if self.int8 and after_norm:
-            return Int8Linear(weight, bias)
+    def _linear(self, weight: Tensor, bias: Tensor) -> Layer:
         weight, bias = self.placed(weight), self.placed(bias)
-        if self.int8 and self.is_cpu_bf16:  # oneDNN is there, and need not pack at every call
+        if self.is_cpu_bf16:  # packed once, and not at every call
             packed = torch.ops.mkldnn._reorder_linear_weight(weight)
             return lambda x: torch.ops.mkldnn._linear_pointwise(x, packed, bias, "none", [], "")
         return partial(functional.linear, weight=weight, bias=bias)
 
-    def _scaled(self, name: str, scale_name: str) -> Layer:
+    def _scaled(self, name: str, scale_name: str) -> Affine:
         """A linear layer with the LayerScale after it folded in."""
         (weight, bias), scale = self._pair(name), self.weights[f"{scale_name}.lambda1"]
-        return self._linear(weight * scale[:, None], bias * scale)
+        return Affine(weight * scale[:, None], bias * scale)
 
-    def _block(self, name: str) -> Layer:
+    def _block_weights(self, layer: int) -> BlockWeights:
+        name = f"encoder.layer.{layer}"
         parts = [self._pair(f"{name}.attention.attention.{p}") for p in ("query", "key", "value")]
-        weight, bias = (torch.cat(joined) for joined in zip(*parts, strict=True))
-        project = self._linear(weight, bias, after_norm=True)
-        gather = self._scaled(f"{name}.attention.output.dense", f"{name}.layer_scale1")
-        widen = self._linear(*self._pair(f"{name}.mlp.fc1"), after_norm=True)
-        narrow = self._scaled(f"{name}.mlp.fc2", f"{name}.layer_scale2")
-        first_norm, second_norm = self._norm(f"{name}.norm1"), self._norm(f"{name}.norm2")
+        return BlockWeights(
+            self._pair(f"{name}.norm1"),
+            Affine(*(torch.cat(joined) for joined in zip(*parts, strict=True))),
+            self._scaled(f"{name}.attention.output.dense", f"{name}.layer_scale1"),
+            self._pair(f"{name}.norm2"),
+            self._pair(f"{name}.mlp.fc1"),
+            self._scaled(f"{name}.mlp.fc2", f"{name}.layer_scale2"),
+        )
 
-        is_unfused = self.is_cpu_bf16 and not torch.cpu._is_amx_tile_supported()
-        attend = _attention if is_unfused else functional.scaled_dot_product_attention
+    def _block(self, own: BlockWeights) -> Layer:
+        project, gather = self._linear(*own.project), self._linear(*own.gather)
+        widen, narrow = self._linear(*own.widen), self._linear(*own.narrow)
+        first_norm, second_norm = self._norm(own.first_norm), self._norm(own.second_norm)
+
+        attend: Callable[..., Tensor] = functional.scaled_dot_product_attention
+        if self.is_cpu_bf16:
+            attend = _tiled_attention if torch.cpu._is_amx_tile_supported() else _attention
 
         def block(tokens: Tensor) -> Tensor:
             triple = project(first_norm(tokens)).unflatten(2, (3, self.heads, -1))
@@ -102,6 +117,16 @@ def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     """In bfloat16 on a CPU without AMX, twice as fast as PyTorch's fused kernel."""
     scores = (query * query.shape[-1] ** -0.5).contiguous() @ key.contiguous().mT
     return scores.softmax(-1) @ value.contiguous()
+
+
+def _tiled_attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    """256 patches fill AMX's tiles, and one key more doubles the time. So it is mixed in after."""
+    if (key.shape[2] - 1) % TILE_ROWS:
+        return functional.scaled_dot_product_attention(query, key, value)
+    fused = torch.ops.aten._scaled_dot_product_flash_attention_for_cpu
+    attended, log_sum = fused(query, key[:, :, 1:], value[:, :, 1:])
+    score = (query * key[:, :, :1]).sum(-1, dtype=torch.float32) * query.shape[-1] ** -0.5
+    return attended.lerp_(value[:, :, :1], (score - log_sum).sigmoid()[..., None].to(value.dtype))
 
 
 def _resampled(positions: Tensor, count: int) -> Tensor:

@@ -1,7 +1,7 @@
 """`ghost.embed`: a source's features, without an audit."""
 
-import os
 import warnings
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,15 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from ghost.data.columns import Columns
+from ghost.data.codecs import own_limits
 from ghost.data.decode import median_side
-from ghost.data.pixels import own_limits, shrink_block
-from ghost.data.sources import find_source
+from ghost.data.listing import Listing
+from ghost.data.pixels import Shrunk, shrink_block
+from ghost.data.shades import shades_of
+from ghost.data.unlabelled import list_images
 from ghost.errors import GhostError
 from ghost.features.cache import cache_root
-from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
+from ghost.features.checkpoint import PHOTO_BACKBONE, Checkpoint, find_checkpoint
 from ghost.features.embedder import Embedder, distinct_rows
-from ghost.formats.memory import save_source
 from ghost.parallel import threaded_map
 from ghost.settings import NO_CACHE, Request, validated
 
@@ -25,41 +26,25 @@ from ghost.settings import NO_CACHE, Request, validated
 def embed(source: Any, **settings: Any) -> np.ndarray:
     """float32 [images, D], in the source's order. An image that cannot be read gets NaN.
 
-    `source` is anything that `ghost.audit` takes, and so are the settings that bear on features:
-    `backbone`, `feature_size`, `cache`, `device`, `cores` and the columns.
+    `source` is anything that `ghost.find_copies` takes. The settings that bear on features are
+    `backbone`, `feature_size`, `cache`, `device`, `cores` and `image_column`.
     """
-    given = {key: value for key, value in settings.items() if value is not None}
-    request = validated(Request, given)
-    checkpoint = find_checkpoint(PHOTO_BACKBONE if request.backbone == "auto" else request.backbone)
+    request = validated(Request, {k: v for k, v in settings.items() if v is not None})
+    _checkpoint(request)  # refuse before the long work
     with TemporaryDirectory() as scratch:
-        if not isinstance(source, str | os.PathLike):
-            source = save_source(source, Path(scratch))
-        columns = Columns(request.label_column, request.image_column, request.split_column)
-        listing = find_source(os.fspath(source)).listing(columns)
-        with own_limits():
-            shrunk = threaded_map(partial(shrink_block, limit=1), listing.read(), request.cores)
-            seen = [(block.pixel_digests, block.sizes) for block in shrunk]
+        listing = list_images(source, Path(scratch), request.image_column, request.image_root)
+        shrunk = _surveyed(listing, request.cores)
+        if extents := [extent for block in shrunk for extent in block.extents]:
+            listing.shades = shades_of(extents)
+            shrunk = _surveyed(listing, request.cores)
+        seen = [(block.pixel_digests, block.sizes) for block in shrunk]
         if not any(digests.any() for digests, _ in seen):
             raise GhostError(f"{source} holds no usable images")
         digests, sizes = map(np.concatenate, zip(*seen, strict=True))
         readable = np.flatnonzero(digests)
-
-        embedder = Embedder.fitting(
-            checkpoint, median_side(*sizes[readable].T), request.feature_size
+        known = features_of(
+            listing, digests[readable], sizes[readable], readable, request, Path(scratch)
         )
-        cache = embedder.cache(cache_root(scratch if request.cache == NO_CACHE else request.cache))
-        rows = readable[distinct_rows(digests[readable])]
-        missing = rows[~cache.has(digests[rows])]
-        print(
-            f"Features of {checkpoint.name} at {embedder.side} px: "
-            f"{len(rows) - len(missing):,} cached, {len(missing):,} to compute",
-            flush=True,
-        )
-        if len(missing):
-            embedder.compute(
-                listing, missing, digests[missing], cache, request.device, request.cores
-            )
-        known = cache.read(digests[readable])
     features = np.full((len(digests), known.shape[1]), np.nan, np.float32)
     features[readable] = known
     if unread := len(digests) - len(readable):
@@ -68,3 +53,39 @@ def embed(source: Any, **settings: Any) -> np.ndarray:
             f"{unread:,} images, such as {example}, cannot be read and get NaN", stacklevel=2
         )
     return features
+
+
+def _surveyed(listing: Listing, cores: int) -> list[Shrunk]:
+    shrink = partial(shrink_block, limit=1, shades=listing.shades)
+    with own_limits():
+        return [replace(block, images=[]) for block in threaded_map(shrink, listing.read(), cores)]
+
+
+def features_of(
+    listing: Listing,
+    digests: np.ndarray,
+    sizes: np.ndarray,
+    rows: np.ndarray,
+    request: Request,
+    scratch: Path,
+) -> np.ndarray:
+    """Of these readable rows of the listing, through the cache."""
+    checkpoint = _checkpoint(request)
+    embedder = Embedder.fitting(checkpoint, median_side(*sizes.T), request.feature_size)
+    cache = embedder.cache(cache_root(str(scratch) if request.cache == NO_CACHE else request.cache))
+    distinct = distinct_rows(digests)
+    missing = distinct[~cache.has(digests[distinct])]
+    print(
+        f"Features of {checkpoint.name} at {embedder.side} px: "
+        f"{len(distinct) - len(missing):,} cached, {len(missing):,} to compute",
+        flush=True,
+    )
+    if len(missing):
+        embedder.compute(
+            listing, rows[missing], digests[missing], cache, request.device, request.cores
+        )
+    return cache.read(digests)
+
+
+def _checkpoint(request: Request) -> Checkpoint:
+    return find_checkpoint(PHOTO_BACKBONE if request.backbone == "auto" else request.backbone)

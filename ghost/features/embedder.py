@@ -16,7 +16,7 @@ from ghost.progress import Progress
 
 # Smaller pictures are enlarged, or a transformer has too few patches to work with.
 SMALLEST_SIDE, LARGEST_SIDE = 98, 224
-PREPROCESSING_VERSION = 1
+PREPROCESSING_VERSION = 2
 SECONDS_BETWEEN_SAVES = 15
 MOST_ROWS_UNSAVED = 16_384
 
@@ -60,14 +60,13 @@ class Embedder:
         from ghost.features.backbone import load_backbone
         from ghost.features.extract import extract
         from ghost.training.device import claim_device
+        from ghost.training.hardware import name_of
 
         saved = done = 0
         unsaved: list[np.ndarray] = []
-        with claim_device(device) as claimed:
+        with claim_device(device, mps=True) as claimed:
             backbone = load_backbone(self.checkpoint, self.side, claimed)
-            print(
-                f"Computing them on the {claimed.type.upper()} in {backbone.arithmetic}", flush=True
-            )
+            print(f"Computing them on {name_of(claimed)} in {backbone.arithmetic}", flush=True)
             notes = {"backbone": self.checkpoint.name, "side": self.side}
             progress, saved_at = (
                 Progress("Features", lambda: done / len(rows), True),

@@ -1,22 +1,27 @@
 """Streaming a source's own files through a backbone."""
 
 from collections.abc import Iterator
+from contextlib import nullcontext
+from threading import Lock
 
 import numpy as np
 import torch
 
+from ghost.data.codecs import own_limits
 from ghost.data.listing import Listing
-from ghost.data.pixels import Block, own_limits, square_pictures
+from ghost.data.pixels import Block, cut_out, square_pictures
 from ghost.features.backbone import Backbone
 from ghost.parallel import threaded_map
 from ghost.training.device import keep_freed_memory, threads_restored
 
-# On a CPU, a batch whose activations stay in the core's own cache.
-PIXELS_A_BATCH = {"cpu": 3 * 224**2, "cuda": 64 * 224**2}
+# On a CPU, a batch whose activations stay in the core's own cache. AMX wants more.
+PIXELS_A_BATCH = {"cpu": 3 * 224**2, "amx": 6 * 224**2, "mps": 16 * 224**2, "cuda": 64 * 224**2}
 
 
 def batch_size(backbone: Backbone) -> int:
-    return max(1, PIXELS_A_BATCH[backbone.device.type] // backbone.side**2)
+    kind = backbone.device.type
+    kind = "amx" if kind == "cpu" and torch.cpu._is_amx_tile_supported() else kind
+    return max(1, PIXELS_A_BATCH[kind] // backbone.side**2)
 
 
 def extract(
@@ -28,10 +33,13 @@ def extract(
     none waits for the others at every layer.
     """
 
+    turn = Lock() if backbone.device.type == "mps" else nullcontext()  # MPS is not thread-safe
+
     def compute(batch: Block) -> tuple[np.ndarray, np.ndarray]:
         torch.set_num_threads(1)
-        pictures, digests = square_pictures(batch, backbone.side)
-        return digests, backbone.features(pictures)
+        pictures, digests = square_pictures(batch, backbone.side, listing.shades)
+        with turn:
+            return digests, backbone.features(pictures)
 
     keep_freed_memory()
     with own_limits(), threads_restored():
@@ -42,9 +50,13 @@ def _batches(listing: Listing, rows: np.ndarray, size: int) -> Iterator[Block]:
     start = 0
     for block in listing.read():
         first, last = np.searchsorted(rows, (start, start + len(block)))
-        for at in range(first, last, size):
-            wanted = rows[at : min(at + size, last)] - start
-            yield block[wanted] if isinstance(block, np.ndarray) else [block[i] for i in wanted]
+        wanted = rows[first:last] - start
+        own: Block = (
+            block[wanted]
+            if isinstance(block, np.ndarray)
+            else list(cut_out((block[i] for i in wanted), listing.shades))
+        )
+        yield from (own[at : at + size] for at in range(0, len(own), size))
         if last == len(rows):
             return
         start += len(block)

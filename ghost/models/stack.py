@@ -24,9 +24,6 @@ class StackedLinear(nn.Module):
         # The weight goes on the left, so that its gradient comes out in its own layout.
         weight = self.weight.unflatten(0, (self.members, -1))
         columns = inputs.T.unflatten(0, (self.members, -1))
-        if torch.is_autocast_enabled("cpu") and columns.stride(1) == 1:
-            # oneDNN wants each member's inputs together, and would itself transpose them twice.
-            columns = columns.mT.to(torch.bfloat16, memory_format=torch.contiguous_format).mT
         outputs = torch.baddbmm(self.bias.view(self.members, -1, 1), weight, columns)
         rows = outputs.flatten(0, 1).T
         return rows.contiguous() if self.before_norm else rows  # BatchNorm is slow on a transpose

@@ -1,5 +1,6 @@
 """Each member's state after its last saved epoch, in a file of its own."""
 
+from collections.abc import Container
 from pathlib import Path
 
 import torch
@@ -24,8 +25,12 @@ def saved_epochs(path: Path) -> int:
         return 0
 
 
-def save_checkpoints(paths: list[Path], state: list[Tensor], epochs: int) -> None:
+def save_checkpoints(
+    paths: list[Path], state: list[Tensor], epochs: int, members: Container[int]
+) -> None:
     for member, path in enumerate(paths):
+        if member not in members:
+            continue
         own = {
             str(i): (t.chunk(len(paths))[member] if t.dim() else t).cpu().contiguous()
             for i, t in enumerate(state)

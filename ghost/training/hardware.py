@@ -23,3 +23,9 @@ def describe_hardware(device: torch.device | str, threads: int | None = None) ->
     threads = threads or torch.get_num_threads()
     vectors = torch.backends.cpu.get_cpu_capability()
     return f"{_processor()} ({vectors}), {threads} thread{'s' if threads > 1 else ''}"
+
+
+def name_of(device: torch.device) -> str:
+    if device.type == "cuda":
+        return f"GPU {device.index} ({torch.cuda.get_device_name(device)})"
+    return "Apple's GPU" if device.type == "mps" else "the CPU"

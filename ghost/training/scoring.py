@@ -9,7 +9,7 @@ from ghost.kernels import hom_distance
 from ghost.training.data import Data
 from ghost.training.loop import Trained
 
-ROWS_AT_ONCE = {"cpu": 256, "cuda": 1024}
+ROWS_AT_ONCE = {"cpu": 128, "cuda": 1024}
 
 
 @torch.no_grad()
@@ -28,7 +28,7 @@ def score(trained: Trained, data: Data) -> list[Scores]:
     }
     for start in range(0, longest, size):
         rows = all_rows[start : start + size].to(data.device)
-        distances = hom_distance(trained.network(data.inputs(rows))).unflatten(0, rows.shape)
+        distances = hom_distance(trained.predict(data.inputs(rows))).unflatten(0, rows.shape)
         labels = data.labels[rows][..., None]
         results = (
             distances.gather(2, labels)[..., 0],

@@ -10,7 +10,7 @@ from ghost.features.precision import best_dtype
 from ghost.kernels import loss_and_gradient
 from ghost.models.network import RECONSTRUCTION_WEIGHT, Network
 from ghost.training.data import Data
-from ghost.training.recipe import HEAD, Recipe
+from ghost.training.recipe import Recipe
 
 
 class _WithGradient(torch.autograd.Function):
@@ -31,9 +31,8 @@ class Step:
 
     def __init__(self, network: Network, data: Data, recipe: Recipe, members: int) -> None:
         self.network, self.data, self.recipe = network, data, recipe
-        # On a CPU, the convolutions are faster in our own float32 kernel.
-        is_cpu_half = recipe.network == HEAD and best_dtype(data.device) == torch.bfloat16
-        self.half = data.device.type == "cuda" or is_cpu_half
+        # Not float16, whose small gradients would vanish, nor bfloat16 that a card only emulates.
+        self.half = data.device.type == "cuda" and best_dtype(data.device) == torch.bfloat16
         self.parameters: list[Tensor] = [p for p in network.parameters() if p.requires_grad]
         self.first_moments = [torch.zeros_like(p) for p in self.parameters]
         self.second_moments = [torch.zeros_like(p) for p in self.parameters]
@@ -46,6 +45,10 @@ class Step:
         """All that a step changes. Tensors with a dimension divide evenly among the members."""
         weights = self.network.state_dict().values()
         return [*weights, *self.first_moments, *self.second_moments, *self.counts, self.loss_sums]
+
+    def predict(self, inputs: Tensor) -> Tensor:
+        """z in the network's present mode, for use without gradients."""
+        return self.network(inputs)
 
     def __call__(self, rows: Tensor, rate: float | Tensor, *, plain: bool = False) -> None:
         """Train on rows [B, members]. `plain` is float32, the reference loss, unfused Adam."""
