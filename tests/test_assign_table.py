@@ -93,7 +93,6 @@ def test_the_input_is_never_overwritten(assign, tmp_path):
         (CLEAN.replace("0.5", "-0.5"), "line 3, group '2': '-0.5'"),
         (CLEAN.replace("0.5", "50"), "line 3, group '2': '50'"),
         (CLEAN.replace("0.5", ""), "line 3, group '2': ''"),
-        (CLEAN.replace("\n2,", "\n,"), "line 3: the 'group' cell is blank"),
         (CLEAN.replace("group", "card"), "pass --group-column with one of 'card', 'id'"),
         (CLEAN.replace("dog", "cat"), "2 columns for the class 'cat'"),
         (CLEAN.replace("dog", ""), "column 4 has values but no class name"),

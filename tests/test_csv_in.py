@@ -74,6 +74,10 @@ def test_cells_come_back_exactly(tmp_path_factory, cells, delimiter):
         ("id,label\na,b\n".encode("utf-16"), "not UTF-8"),
         ("id,label\na,b\n".encode("utf-16-le"), "not UTF-8"),
         ("\n\n", "no rows"),
+        pytest.param(
+            f"id,label\na,{'x' * 140_000}\n", "line 2: a cell is over the limit", id="cell"
+        ),
+        pytest.param(f"id,label\n{',' * 200_000}\n", "line 2: over the limit of 100,000", id="row"),
         ("id,label\na,b\nc,d,e\nf,g\n", "line 3: 3 cells"),
         ('id,label\na,"b\nc,d\n', "line 2: a double quote"),
         ("id,Label,LABEL\na,b,c\n", "2 columns named 'label'"),

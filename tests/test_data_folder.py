@@ -30,7 +30,7 @@ def audit(tmp_path, files, **options):
 
 def test_a_clean_folder(tmp_path, capsys):
     store = audit(tmp_path, PETS)
-    assert store.index.schema.equals(INDEX_SCHEMA)
+    assert store.index.drop_columns("file").schema.equals(INDEX_SCHEMA)
     assert labels_by_id(store) == {name: name[:3] for name in PETS}
     assert np.array_equal(store.images, [pixels(name) for name in PETS])
     assert (store.folder / "skipped.csv").read_text() == "id,reason\n"

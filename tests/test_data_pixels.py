@@ -1,10 +1,18 @@
+import io
+import struct
+import sys
+import zlib
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 from tiny_sources import column, encoded, pixels, skipped, write_files
 
-from ghost.data import pixels as pixel_code
+from ghost.data import codecs
 from ghost.data.decode import decode
+from ghost.data.originals import Originals
+from ghost.errors import GhostError
 
 RAMP = np.arange(0, 256, 4, dtype=np.uint8).reshape(8, 8)
 COLOUR = pixels("colour")
@@ -103,7 +111,7 @@ def test_the_side_is_the_median_readable_image_s_longer_side(tmp_path, limit, si
 
 
 def test_an_image_over_the_limit_is_left_out_on_its_header_alone(tmp_path):
-    header = f"P5 {pixel_code.MAX_PIXELS // 1000 + 1} 1000 255 ".encode()
+    header = f"P5 {codecs.MAX_PIXELS // 1000 + 1} 1000 255 ".encode()
     store = decoded(tmp_path, encoded(RAMP), encoded(RAMP), header)
     assert skipped(store) == {
         "b/2.png": "over the limit of 250,000,000 pixels an image: 250,001 x 1,000"
@@ -114,3 +122,76 @@ def test_pillow_s_own_limit_neither_applies_nor_changes(tmp_path, monkeypatch):
     monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
     assert len(decoded(tmp_path, encoded(RAMP), encoded(RAMP))) == 2
     assert Image.MAX_IMAGE_PIXELS == 10
+
+
+def dicom(values, **tags):
+    import pydicom
+
+    image = pydicom.Dataset()
+    image.SOPClassUID = pydicom.uid.CTImageStorage
+    image.set_pixel_data(values, tags.pop("PhotometricInterpretation", "MONOCHROME2"), 12)
+    image.update(tags)
+    image.save_as(file := io.BytesIO(), enforce_file_format=True)
+    return file.getvalue()
+
+
+def colour_png(values):
+    """Of 16 bits, which Pillow cannot write."""
+    header = struct.pack(">IIBBBBB", *values.shape[1::-1], 16, 2, 0, 0, 0)
+    rows = zlib.compress(b"".join(b"\0" + row.astype(">u2").tobytes() for row in values))
+    chunks = (b"IHDR" + header, b"IDAT" + rows, b"IEND")
+    framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda x: encoded((x * 1176).round().astype(np.uint16)),
+        lambda x: encoded((20_000 + x * 900).round().astype(np.uint16), "TIFF"),
+        lambda x: colour_png((np.dstack([x] * 3) * 4095).round()),
+        lambda x: encoded((x * 1.004).astype(np.float32), "TIFF"),
+        lambda x: encoded((x * 0.02).astype(np.float32), "TIFF"),
+        lambda x: dicom(
+            (x * 3000).round().astype(np.uint16), RescaleSlope=1, RescaleIntercept=-1024
+        ),
+        lambda x: dicom(
+            4095 - (x * 900).astype(np.uint16), PhotometricInterpretation="MONOCHROME1"
+        ),
+    ],
+    ids=["16-bit", "offset", "16-bit colour", "overshoot", "faint float", "CT", "inverted X-ray"],
+)
+def test_deep_images_are_scaled_by_their_set(tmp_path, saved):
+    bright = np.linspace(0, 1, 64).reshape(8, 8)
+    store = decoded(tmp_path, saved(bright), saved(bright / 2))
+    np.testing.assert_allclose(store.images[..., 0], [255 * bright, 127.5 * bright], atol=2)
+    assert [
+        Originals(store).pixels(row, item).max()
+        for row, item in Originals(store).items(np.arange(2))
+    ] == [*store.images.max(axis=(1, 2, 3))]
+
+
+def test_arrays_are_scaled_alike_and_one_hot_pixel_darkens_nothing(tmp_path):
+    images = np.tile(RAMP.astype(np.uint16) * 4, (200, 1, 1))
+    images[0, 0, 0] = 65_535
+    np.savez(tmp_path / "set.npz", images=images, labels=np.arange(200) % 2)
+    assert decode(str(tmp_path / "set.npz"), tmp_path / "out").images[1].max() == 255
+
+
+def test_heic_is_read_or_names_its_extra(tmp_path, monkeypatch):
+    import pillow_heif
+
+    smooth = Image.fromarray(COLOUR[:2, :3]).resize((96, 64))
+    pillow_heif.from_pillow(smooth).save(file := io.BytesIO(), quality=95)
+    store = decoded(tmp_path, encoded(smooth), encoded(smooth), file.getvalue())
+    assert np.abs(store.images[2].astype(int) - store.images[0]).mean() < 3
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    assert "ghost-loss[heic]" in skipped(decoded(tmp_path))["b/2.png"]
+
+
+@pytest.mark.parametrize("error", [MemoryError(), OSError("out of memory when reading image file")])
+def test_a_lack_of_memory_is_not_blamed_on_the_file(tmp_path, monkeypatch, error):
+    content = encoded(RAMP)
+    monkeypatch.setattr(ImageFile.ImageFile, "load", Mock(side_effect=error))
+    with pytest.raises(GhostError, match="memory ran out"):
+        decoded(tmp_path, content, content)

@@ -19,7 +19,7 @@ from tiny_sources import (
 
 from ghost.data.decode import decode
 from ghost.data.fingerprint import source_fingerprint
-from ghost.data.store import Store
+from ghost.data.store import INDEX_SCHEMA, Store
 from ghost.errors import GhostError
 
 LABELS = [name[:3] for name in PETS]
@@ -42,7 +42,7 @@ def from_shard(tmp_path, table, **options):
 
 
 def assert_same_store(first, second):
-    assert first.index.equals(second.index)
+    assert first.index.select(INDEX_SCHEMA.names).equals(second.index.select(INDEX_SCHEMA.names))
     assert first.classes == second.classes
     assert np.array_equal(first.images, second.images)
 
@@ -55,6 +55,8 @@ def assert_same_store(first, second):
         CLEAN.replace("path,label", "File Name,CLASS").replace("/", "\\"),
         CLEAN.replace("path,label", "photo,species").replace("\ncat", "\n./cat"),
         CLEAN.replace(",", " , "),
+        CLEAN.partition("\n")[2],
+        CLEAN.partition("\n")[2].replace(",", " "),
     ],
 )
 def test_a_table_gives_the_folder_s_store(tmp_path, folder, text):
@@ -120,7 +122,7 @@ def test_split_and_group_columns(tmp_path):
         ("a,b,label\ncat/a.png,cat/b.png,x\n", {}, "Pass --image-column"),
         (CLEAN, {"label_column": "kind"}, "no column 'kind' for --label-column"),
         ("path,label,split\ncat/a.png,a,fold1\n", {}, "holds 'fold1'.*--split-column none"),
-        (CLEAN.partition("\n")[2], {}, "no header"),
+        ("cat/a.png,a,b\n", {}, "'1', '2', '3'. Pass --label-column"),
         ("path,label\n", {}, "no usable images"),
         ("path,label\nx.png,a\ny.png,b\n", {}, "none of the files.*'x.png'"),
     ],
@@ -208,7 +210,7 @@ def test_other_label_columns_have_no_effect(tmp_path):
         (image_table(PETS, a=LABELS, b=LABELS), "'image', 'a', 'b'. Pass --label-column"),
         (image_table(PETS, label=[[1], [2], [1], [2]]), "one word or number"),
         (image_table(PETS, ["a", "b"], label=[0, 1, 2, 0]), "names only 2 classes"),
-        (pa.table({"path": PETS, "label": LABELS}), "no column of image bytes"),
+        (pa.table({"path": PETS, "label": LABELS}), "none of the files.*--image-root"),
     ],
 )
 def test_an_unclear_parquet_file_says_why(tmp_path, table, message):

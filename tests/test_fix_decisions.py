@@ -9,7 +9,7 @@ from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import guard
-from ghost.fix.decisions import plan_changes
+from ghost.fix.decisions import gather_decisions, plan_changes
 from ghost.fix.names import Names
 
 CLASSES = ["007", "1.50", "01", "001", "=a=b", "cat", "true", "2", "02"]
@@ -26,7 +26,7 @@ def store(tmp_path_factory):
 def planned(store, text="", merges=(), accept_above=None, header="id,action,label\n"):
     path = store.folder / "decisions.csv"
     path.write_bytes((header + text).encode())
-    changes = plan_changes(store, path, merges, accept_above)
+    changes = plan_changes(store, gather_decisions(store, [path]), merges, accept_above)
     return {image.removesuffix("/a.png"): change.new for image, change in changes.items()}
 
 
@@ -69,7 +69,8 @@ def test_keeps_and_repeats_change_nothing_more(store):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("cat/b.png,drop,", "line 2: this audit has no id 'cat/b.png'; did you mean 'cat/a.png'"),
+        ("cat/b.png,drop,", "line 2: this audit has no id 'cat/b.png'; it has '001/a.png'"),
+        ("a.png,drop,", "no id 'a.png'; did you mean '001/a.png', '007/a.png'"),
         ("cat/a.png,relabel,horse", "line 2: this audit has no class 'horse'"),
         ("cat/a.png,relabel,1", "could be any of '001', '01'"),
         ("cat/a.png,relabel,", "relabel needs a class"),

@@ -47,10 +47,10 @@ def test_a_folder_differs_in_exactly_the_decided_images(tmp_path):
         "changes.csv": "changes-2.csv",
     }
     after = contents(tmp_path / "new")
-    del after["changes.csv"]
+    del after["changes.csv"], after[".decisions.csv"]
     assert after == {moves.get(k, k): v for k, v in before.items() if k != "dog/c.png"}
     assert contents(root) == before
-    assert csv_rows(tmp_path / "new/changes.csv") == [
+    assert [row[:6] for row in csv_rows(tmp_path / "new/changes.csv")] == [
         ["cat/a.png", "relabel", "dog", "cat", "decision", "dog/a-3.png"],
         ["cat/x/A.png", "relabel", "dog", "cat", "decision", "dog/x/A.png"],
         ["dog/c.png", "drop", "", "dog", "decision", ""],
@@ -61,9 +61,10 @@ def test_the_log_is_a_decisions_file(tmp_path):
     root = write_files(tmp_path / "in", [*PETS, "=x/a.png"])
     corrected(tmp_path, root, "dog/c.png,drop,", merge=["cat==x"])
     apply(tmp_path / "audit", tmp_path / "new/changes.csv", out=tmp_path / "replay")
-    first, second = (contents(tmp_path / name) | {"changes.csv": b""} for name in ("new", "replay"))
+    ours = {"changes.csv": b"", ".decisions.csv": b""}
+    first, second = (contents(tmp_path / name) | ours for name in ("new", "replay"))
     assert first == second
-    assert set(first) == {"=x/a.png", "=x/a-2.png", "=x/b.png", "dog/a.png", "changes.csv"}
+    assert set(first) == {"=x/a.png", "=x/a-2.png", "=x/b.png", "dog/a.png", *ours}
 
 
 def test_an_image_stays_in_its_split(tmp_path):
@@ -85,7 +86,9 @@ def test_a_table_changes_only_in_the_decided_lines(tmp_path, table, out, file):
     assert (tmp_path / file).read_bytes() == TABLE.replace("a.png;cat", "a.png;=dog").encode()
     assert labels_by_id(store) == {"cat/a.png": "=dog", "cat/b.png": "cat", "dog/a.png": "=dog"}
     log = (tmp_path / file).with_suffix(".changes.csv")
-    assert csv_rows(log) == [["cat/a.png", "relabel", "'=dog", "cat", "decision", ""]]
+    assert [row[:6] for row in csv_rows(log)] == [
+        ["cat/a.png", "relabel", "'=dog", "cat", "decision", ""]
+    ]
 
 
 def test_a_table_written_elsewhere_still_finds_its_images(tmp_path, table):

@@ -1,5 +1,7 @@
 """The built-in data sets: their official files, checksums and class names. Cheap to import."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
 
@@ -83,3 +85,13 @@ BUILTINS = {
     ),
 }
 BUILTIN_NAMES = tuple(BUILTINS)
+
+
+def hub_repository(source: str) -> str | None:
+    """The Hugging Face data set that a source names. A bare owner/name must be no path here."""
+    if found := re.fullmatch(
+        r"(?:hf:(?://datasets/)?|https://huggingface\.co/datasets/)([\w./-]+?)/?", source
+    ):
+        return found[1]
+    is_bare = re.fullmatch(r"\w[\w-]*/\w[\w-]*(\.[0-9][\w-]*)*", source)
+    return source if is_bare and not Path(source).parent.exists() else None

@@ -1,5 +1,6 @@
 """Which column of a table is which, and which words name a split."""
 
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,23 +13,48 @@ IMAGE_NAMES = (
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
 NO_SPLIT = "unsplit"
+NO_LABEL = "\0"  # as the label column: none is read, and every row has this for a label
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
-    **dict.fromkeys(("test", "testing"), "test"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout", "heldout"), "test"),
 }
 
 
 @dataclass(frozen=True)
 class Columns:
+    """How to read a source: what the user gave, or what was chosen."""
+
     label: str | None = None
     image: str | None = None
     split: str | None = None
     group: str | None = None
+    together: str | None = None
+    image_root: str | None = None
+    subset: str | None = None
+    class_level: int | None = None
 
 
 def split_named(word: str) -> str | None:
     return _SPLIT_WORDS.get(column_key(word).removesuffix("set"))
+
+
+def split_in(name: str) -> str | None:
+    """By the last word for a split in a name or a path, such as seg_train or data/val2017.tar."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return split_named(name) or next(filter(None, map(split_named, reversed(words))), None)
+
+
+def splits_by_name(names: list[str], given: Columns) -> list[str]:
+    """Of a source's files. Beside one that is named for training, an unknown name is not for it."""
+    found = [*map(split_in, names)]
+    if len(set(names)) < 2 or given.split == "none":
+        return ["train"] * len(names)
+    return [split or (NO_SPLIT if "train" in found else "train") for split in found]
+
+
+def unknown_split(name: str) -> str:
+    return f"{name!r} is not train, val or test; --split-column none trains on it"
 
 
 def read_splits(cells: list[str], column: str, path: Path) -> list[str]:
@@ -76,14 +102,17 @@ class Header:
         return candidates[0]
 
     def complete(self, given: Columns, image: str, typed_labels: list[str]) -> Columns:
-        """All four roles, once the image column is known."""
+        """All the roles, once the image column is known."""
         group = self.spelled(given.group, "group") if given.group else None
+        together = self.spelled(given.together, "together") if given.together else None
         split = self._split(given)
-        rest = [name for name in self.names if name and name not in (image, split, group)]
+        if given.label == NO_LABEL:
+            return Columns(None, image, split, group, together)
+        rest = [name for name in self.names if name and name not in (image, split, group, together)]
         label = self.choose("label", given.label, named_like(rest, LABEL_NAMES), typed_labels, rest)
-        if label == image:
+        if image and label == image:
             raise GhostError(f"{self.path}: column {image!r} cannot hold both images and labels")
-        return Columns(label, image, split, group)
+        return Columns(label, image, split, group, together)
 
     def _split(self, given: Columns) -> str | None:
         if given.split == "none":

@@ -2,13 +2,12 @@
 
 import os
 import pickle
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, cast
+from typing import IO, Any, cast
 
 import numpy as np
 import pyarrow as pa
@@ -17,14 +16,18 @@ from ghost.data.classes import lookalike_warnings, usable_classes
 from ghost.data.columns import Columns
 from ghost.data.listing import Listing, positions_in_split
 from ghost.data.pixels import Block, Images, Shrunk, compressed, shrink_block, square_block
-from ghost.data.sources import Source, find_source
+from ghost.data.shades import Extent, Shades, shades_of
+from ghost.data.sources import find_source
 from ghost.data.store import INDEX_SCHEMA, Store
+from ghost.data.told import decoded, skip_warnings, understood
+from ghost.data.walk import printable
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.arrow import arrow_writer, write_arrow
+from ghost.files.arrow import arrow_writer, from_matrix, write_arrow
 from ghost.files.atomic import atomic
 from ghost.files.csv_out import write_csv
-from ghost.parallel import ordered_map
+from ghost.files.keys import key_of
+from ghost.parallel import ordered_map, threaded_map
 from ghost.progress import Progress
 
 _MIN_ROWS_FOR_PROCESSES = 512
@@ -44,6 +47,8 @@ class _Survey:
     grey: np.ndarray
     full_digests: np.ndarray
     fingerprint: str
+    extents: list[Extent]
+    cuts: np.ndarray | None
 
 
 def decode(
@@ -54,6 +59,10 @@ def decode(
     image_column: str | None = None,
     split_column: str | None = None,
     group_column: str | None = None,
+    together_column: str | None = None,
+    image_root: str | None = None,
+    subset: str | None = None,
+    class_level: int | None = None,
     image_size: int = 128,
     cores: int = 1,
     quiet: bool = False,
@@ -64,22 +73,15 @@ def decode(
     found = find_source(source)
     for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
         found.refuse_inside(folder)
-    columns = Columns(label_column, image_column, split_column, group_column)
-    listing = found.listing(columns)
-    usable_classes(source, listing)  # refuse before the long work
-    cores = cores if len(listing.ids) > _MIN_ROWS_FOR_PROCESSES else 1
-
-    # The stored side and channels depend on all the readable images, so a first pass decodes
-    # each into a spool and a second gives them their final shape.
-    (out / layout.WORK).mkdir(parents=True, exist_ok=True)
-    with TemporaryFile(dir=out / layout.WORK) as spool:
-        is_large = 3 * image_size**2 * len(listing.ids) > _MOST_PLAIN_BYTES
-        survey = _spool_images(listing, spool, image_size, is_large, cores)
-        classes = usable_classes(source, listing)
-        side = min(image_size, median_side(*survey.sizes[survey.kept].T))
-        is_split = is_large and side > 2 * _TINY_SIDE
-        _write_pictures(out, _spooled(spool) if is_split else ())
-        digests = _write_images(out, spool, survey, _TINY_SIDE if is_split else side, cores)
+    roles = label_column, image_column, split_column, group_column, together_column
+    listing = found.listing(columns := Columns(*roles, image_root, subset, class_level))
+    classes = usable_classes(source, listing)  # refuse before the long work
+    if not quiet:
+        print(understood(listing, classes), flush=True)
+    survey, digests, side = _write_store(
+        listing, out, image_size, cores, partial(usable_classes, source)
+    )
+    classes = usable_classes(source, listing)
 
     left_out = sorted(listing.problems)
     skipped = {
@@ -100,13 +102,76 @@ def decode(
         },
         skipped=len(left_out),
         picture_side=side,
+        shades=listing.shades,
+        unlabelled=_write_unlabelled(listing, out / layout.UNLABELLED, image_size, cores),
         numbered_classes=listing.numbered_classes,
-        warnings=[*listing.warnings, *lookalike_warnings(classes), *_skip_warnings(listing)],
+        warnings=[*listing.warnings, *lookalike_warnings(classes), *skip_warnings(listing)],
     )
     store = Store.open(out)
     if not quiet:
-        _print_summary(found, store)
+        print(decoded(found.name, store))
     return store
+
+
+def decode_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> Store:
+    """A store for the checks that need no labels. Its index is not written."""
+    survey, digests, side = _write_store(listing, out, image_size, cores, _require_images)
+    return Store(out, _index(listing, survey, digests), {"picture_side": side})
+
+
+def _write_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> str | None:
+    """A store of their own, and its key; None if there are none that can be read."""
+    rows, own = listing.unlabelled()
+    if not len(rows):
+        return None
+    try:
+        store = decode_unlabelled(own, out, image_size, cores)
+    except NothingReadable:
+        return None
+    rows = rows[store.index["row"].to_numpy()]
+    columns: dict[str, Any] = {
+        "row": rows,
+        "index": np.array(positions_in_split(listing.splits))[rows],
+    }
+    columns |= {"split": [listing.splits[row] for row in rows], "label": [""] * len(rows)}
+    index = pa.table(
+        {name: columns.get(name, store.index[name]) for name in store.index.column_names}
+    )
+    write_arrow(out / layout.INDEX, index, classes=[], settings={}, **store.notes)
+    return key_of(store.full_digests, index["id"].to_pylist())
+
+
+class NothingReadable(GhostError):
+    pass
+
+
+def _require_images(listing: Listing) -> None:
+    if len(listing.problems) == len(listing.ids):
+        raise NothingReadable(f"no image can be read; {listing.ids[0]}: {listing.problems[0]}")
+
+
+def _write_store(
+    listing: Listing, out: Path, image_size: int, cores: int, check: Callable[[Listing], object]
+) -> tuple[_Survey, np.ndarray, int]:
+    """Returns the digests and the pictures' side too. `check` may refuse what proved readable."""
+    cores = cores if len(listing.ids) > _MIN_ROWS_FOR_PROCESSES else 1
+    # The stored side and channels depend on all the readable images, so a first pass decodes
+    # each into a spool and a second gives them their final shape.
+    (out / layout.WORK).mkdir(parents=True, exist_ok=True)
+    with TemporaryFile(dir=out / layout.WORK) as spool:
+        is_large = 3 * image_size**2 * len(listing.ids) > _MOST_PLAIN_BYTES
+        listed = listing.problems
+        survey = _spool_images(listing, spool, image_size, is_large, cores)
+        if survey.extents and not listing.shades:  # only now is it known what white is
+            listing.shades, listing.problems = shades_of(survey.extents), listed
+            spool.truncate(spool.seek(0))
+            survey = _spool_images(listing, spool, image_size, is_large, cores)
+        check(listing)
+        side = min(image_size, median_side(*survey.sizes[survey.kept].T))
+        is_split = is_large and side > 2 * _TINY_SIDE
+        _write_pictures(out, _spooled(spool) if is_split else ())
+        digests = _write_images(out, spool, survey, _TINY_SIDE if is_split else side, cores)
+    return survey, digests, side
 
 
 def median_side(widths: np.ndarray, heights: np.ndarray) -> int:
@@ -114,8 +179,8 @@ def median_side(widths: np.ndarray, heights: np.ndarray) -> int:
     return int(np.quantile(np.maximum(widths, heights), 0.5, method="higher"))
 
 
-def _shrink(block: Block, limit: int, compress: bool) -> Shrunk:
-    shrunk = shrink_block(block, limit)
+def _shrink(block: Block, limit: int, compress: bool, shades: Shades) -> Shrunk:
+    shrunk = shrink_block(block, limit, shades)
     if compress and shrunk.sizes.max() > 2 * _TINY_SIDE and limit > 2 * _TINY_SIDE:
         images = cast(list[np.ndarray], shrunk.images)
         shrunk.images = [compressed(x) if max(x.shape[:2]) > 2 * _TINY_SIDE else x for x in images]
@@ -130,7 +195,8 @@ def _spool_images(
     kept[list(listing.problems)] = False
     sizes, grey, full_digests, digests, unreadable, start = [], [], [], [], {}, 0
     progress = Progress("Decoding", lambda: start / len(kept))
-    shrink = partial(_shrink, limit=limit, compress=compress)
+    shrink = partial(_shrink, limit=limit, compress=compress, shades=listing.shades)
+    extents, cuts = [], []
     for block in ordered_map(shrink, listing.blocks(), cores):
         for row, reason in block.problems.items():
             unreadable[start + row], kept[start + row] = reason, False
@@ -140,6 +206,9 @@ def _spool_images(
         else:
             pickle.dump([images[row] for row in np.flatnonzero(keep).tolist()], spool)
         sizes.append(block.sizes)
+        extents += block.extents
+        if listing.boxes is not None:
+            cuts.append(np.zeros((len(images), 7)) if block.cuts is None else block.cuts)
         grey.append(block.grey)
         digests.append(block.digest)
         full_digests.append(block.pixel_digests)
@@ -148,7 +217,13 @@ def _spool_images(
     listing.problems = unreadable | listing.problems
     fingerprint = listing.content_fingerprint(digests)
     return _Survey(
-        kept, np.concatenate(sizes), np.concatenate(grey), np.concatenate(full_digests), fingerprint
+        kept,
+        np.concatenate(sizes),
+        np.concatenate(grey),
+        np.concatenate(full_digests),
+        fingerprint,
+        extents,
+        np.concatenate(cuts) if cuts else None,
     )
 
 
@@ -174,12 +249,13 @@ def _write_images(
     sizes = survey.sizes[survey.kept]
     channels = 1 if survey.grey[survey.kept].all() else 3
     is_slow = (sizes != side).sum() > 20 * _MIN_ROWS_FOR_PROCESSES
+    mapped = ordered_map if is_slow else threaded_map
     square = partial(square_block, side=side, channels=channels)
     header = {"descr": "|u1", "fortran_order": False, "shape": (len(sizes), side, side, channels)}
     digests = []
     with atomic(out / layout.IMAGES) as scratch, scratch.open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
-        for stored, digest in ordered_map(square, _spooled(spool), cores if is_slow else 1):
+        for stored, digest in mapped(square, _spooled(spool), cores):
             file.write(stored)
             digests.append(digest)
     return np.concatenate(digests)
@@ -202,25 +278,19 @@ def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
         "digest": every_digest,
         "full_digest": survey.full_digests,
     }
-    return pa.table(columns, schema=INDEX_SCHEMA).filter(survey.kept)
-
-
-def _skip_warnings(listing: Listing) -> list[str]:
-    if not listing.problems:
-        return []
-    kinds = Counter(reason.partition(":")[0] for reason in listing.problems.values())
-    commonest = "; ".join(f"{kind} ({count:,})" for kind, count in kinds.most_common(4))
-    return [f"{len(listing.problems):,} left out, listed in {layout.SKIPPED_CSV}: {commonest}"]
-
-
-def _print_summary(source: Source, store: Store) -> None:
-    counts = Counter(store.index["split"].to_pylist())
-    splits = ", ".join(f"{counts[s]:,} {s}" for s in ("train", "val", "test") if counts[s])
-    side, channels = store.notes["picture_side"], store.images.shape[3]
-    print(
-        f"{source.name}: {len(store):,} images ({splits}) in {len(store.classes):,} classes, "
-        f"{store.notes['skipped']:,} skipped; stored as {side} x {side} "
-        f"{'grey' if channels == 1 else 'colour'}"
-    )
-    for warning in store.notes["warnings"]:
-        print(f"Warning: {warning}")
+    index = pa.table(columns, schema=INDEX_SCHEMA)
+    if listing.together:
+        values = pa.array([value.strip() or None for value in listing.together], pa.string())
+        index = index.append_column("together", values)
+    if listing.files:
+        index = index.append_column("file", [[*map(printable, listing.files)]])
+    if listing.boxes is not None and survey.cuts is not None:
+        views, frames, aspects = np.split(survey.cuts, (4, 6), axis=1)
+        index = index.append_column("image", [[name.rpartition("#")[0] for name in listing.ids]])
+        index = index.append_column("box", from_matrix(listing.boxes * np.tile(frames, 2)))
+        index = index.append_column("view", from_matrix(views)).append_column(
+            "aspect", [aspects[:, 0]]
+        )
+    if own := listing.own_columns:
+        index = index.append_column("own", pa.table(own).to_struct_array())
+    return index.filter(survey.kept)

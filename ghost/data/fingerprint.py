@@ -2,20 +2,16 @@
 
 import hashlib
 import os
-import posixpath
 
 from ghost.data.builtin import BUILTIN_NAMES
 from ghost.data.columns import Columns
 
 
-def source_fingerprint(source: str, *, image_column: str | None = None) -> str:
-    """Changes when a file of the source is added, removed, moved or edited.
-
-    `image_column` is needed only for a table in which `decode` needs it too.
-    """
+def source_fingerprint(source: str, given: Columns | None = None) -> str:
+    """Changes when a file of the source is added, removed, moved or edited."""
     if source in BUILTIN_NAMES:
         return source  # their files are fixed by checksum
-    return files_fingerprint(_files_read(source, image_column))
+    return files_fingerprint(_files_read(source, given or Columns()))
 
 
 def files_fingerprint(files: list[str]) -> str:
@@ -30,20 +26,24 @@ def files_fingerprint(files: list[str]) -> str:
     return digest.hexdigest()
 
 
-def _files_read(source: str, image_column: str | None) -> list[str]:
+def _files_read(source: str, given: Columns) -> list[str]:
     # Imported here, so that a built-in set costs no numpy or pyarrow.
     from ghost.data.sources import find_source
     from ghost.data.walk import is_image_name
+    from ghost.formats.boxes.detection import files_read
     from ghost.formats.shards import linked_files
-    from ghost.formats.table import image_paths, read_table
+    from ghost.formats.table import named_files
+    from ghost.formats.table_finding import annotation_lists
 
     found = find_source(source)
-    if found.form == "folder":
-        return [f"{found.path}/{file}" for file in found.files if is_image_name(file)]
+    own = [f"{found.path}/{part}" for part in found.parts] if found.files else [found.location]
+    if found.form == "folder" and found.files:
+        files = [*filter(is_image_name, found.files), *annotation_lists(found.files)]
+        return [f"{found.path}/{file}" for file in files]
+    if found.form == "boxes":
+        return [*own, *files_read(found.tree, found.box_files(given), given)]
     if found.form == "shards":
-        root, files = found.shards()
-        return [*(f"{root}/{file}" for file in files), *linked_files(root, files, image_column)]
-    named = []
+        return [*own, *linked_files(*found.shards(given), given)]
     if found.form == "table":
-        named = image_paths(*read_table(found.path, Columns(image=image_column)))
-    return [found.location, *(posixpath.join(found.path.parent, file) for file in named if file)]
+        return [*own, *named_files(found.tree, found.tables_of(given), given)]
+    return own

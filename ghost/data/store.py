@@ -11,7 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.checks.pictures import Pictures
 from ghost.data.pixels import expanded
+from ghost.data.shades import Shades
 from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
@@ -67,6 +69,24 @@ class Store:
             picture[:] = expanded(self._compressed[row].as_py(), side)[..., :channels]
         return pictures
 
+    def for_checks(self) -> Pictures:
+        return Pictures(self.images, self.pictures, self.picture_side, self.digests)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        """[rows, 2]: the originals' widths and heights."""
+        return np.stack([self.index[name].to_numpy() for name in ("width", "height")], axis=1)
+
+    @property
+    def together(self) -> pa.ChunkedArray:
+        """Null without a together column, or where it is blank."""
+        has_it = "together" in self.index.column_names
+        return (
+            self.index["together"]
+            if has_it
+            else pa.chunked_array([pa.nulls(len(self), pa.string())])
+        )
+
     @cached_property
     def _compressed(self) -> pa.ChunkedArray | None:
         if self.picture_side <= self.images.shape[1]:
@@ -94,16 +114,41 @@ class Store:
         return self.index["digest"].to_numpy()
 
     @cached_property
+    def has_numbered_ids(self) -> bool:
+        """Whether ids pass to other rows when one is dropped, as `<split>/<index>` does."""
+        numbered = pc.binary_join_element_wise(
+            self.index["split"], self.index["index"].cast(pa.string()), "/"
+        )
+        return self.has_boxes or numbered.equals(self.index["id"])
+
+    @property
+    def has_boxes(self) -> bool:
+        return "box" in self.index.column_names
+
+    @cached_property
+    def scenes(self) -> np.ndarray:
+        """For each box, a number for its image."""
+        return class_numbers(self.index["image"], self.index["image"].unique())
+
+    @property
+    def has_full_digests(self) -> bool:
+        return "full_digest" in self.index.column_names
+
+    @cached_property
     def full_digests(self) -> np.ndarray:
-        if "full_digest" not in self.index.column_names:
+        if not self.has_full_digests:
             raise GhostError(f"an earlier release decoded {self.folder}; run `ghost decode` again")
         return self.index["full_digest"].to_numpy()
+
+    @property
+    def shades(self) -> Shades:
+        return self.notes.get("shades", {})
 
     @property
     def picture_side(self) -> int:
         return self.notes.get("picture_side") or self.images.shape[1]
 
 
-def class_numbers(names: pa.ChunkedArray, classes: list[str]) -> np.ndarray:
+def class_numbers(names: pa.ChunkedArray, classes: list[str] | pa.Array) -> np.ndarray:
     """Positions in `classes`, with -1 for a null."""
     return pc.index_in(names, pa.array(classes)).fill_null(-1).to_numpy().astype(np.int64)

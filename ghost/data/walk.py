@@ -11,7 +11,20 @@ from ghost.files import layout
 IMAGE_SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".webp", ".bmp", ".gif", ".tif", ".tiff"),
     *(".ppm", ".pgm", ".pbm", ".pnm", ".avif", ".jp2", ".tga"),
-    *(".heic", ".heif", ".jxl", ".svg", ".psd", ".dcm", ".dng", ".cr2", ".cr3", ".nef", ".arw"),
+    *(
+        ".heic",
+        ".heif",
+        ".jxl",
+        ".svg",
+        ".psd",
+        ".dcm",
+        ".dicom",
+        ".dng",
+        ".cr2",
+        ".cr3",
+        ".nef",
+        ".arw",
+    ),
 )
 _LITTER = {
     *("thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
@@ -21,6 +34,10 @@ _LITTER = {
 
 def is_image_name(name: str) -> bool:
     return name.lower().endswith(IMAGE_SUFFIXES)
+
+
+def is_litter(name: str) -> bool:
+    return name.startswith(".") or name.lower() in _LITTER
 
 
 def printable(name: str) -> str:
@@ -44,7 +61,7 @@ def _walk(folder: Path, prefix: str, above: frozenset[Path]) -> Iterator[str]:
     except OSError as error:
         raise GhostError(f"cannot read the folder {folder}: {error.strerror}") from error
     for entry in entries:
-        if entry.name.startswith(".") or entry.name.lower() in _LITTER:
+        if is_litter(entry.name):
             continue
         # Unlike the entry's own test, Path's does not raise on a link that leads to itself.
         if (Path(entry) if entry.is_symlink() else entry).is_dir():

@@ -1,6 +1,7 @@
 """Arrow IPC files that say which format they are in and how they were made."""
 
 import json
+import os
 import platform
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -44,14 +45,22 @@ def write_arrow(
 def arrow_writer(path: Path, schema: pa.Schema, **notes: Any) -> Iterator[pa.RecordBatchFileWriter]:
     entries = {"format_version": FORMAT_VERSION, "versions": library_versions(), **notes}
     schema = schema.with_metadata({k: json.dumps(v) for k, v in entries.items()})
-    with atomic(path) as scratch, pa.ipc.new_file(str(scratch), schema) as writer:
+    with (
+        atomic(path) as scratch,
+        pa.OSFile(str(scratch), "w") as file,
+        pa.ipc.new_file(file, schema) as writer,
+    ):
         yield writer
 
 
 def read_arrow(path: Path) -> tuple[pa.Table, dict[str, Any]]:
     """The memory-mapped table and its decoded metadata."""
+    if file := next((parent for parent in path.parents if parent.is_file()), None):
+        raise GhostError(f"{file} is a file; give the audit's folder, such as {file.parent}")
     try:
-        table = pa.ipc.open_file(pa.memory_map(str(path))).read_all()
+        # Windows cannot replace a file while a table that a user still holds maps it.
+        with (pa.OSFile if os.name == "nt" else pa.memory_map)(str(path)) as opened:
+            table = pa.ipc.open_file(opened).read_all()
         notes = {k.decode(): json.loads(v) for k, v in (table.schema.metadata or {}).items()}
         version = int(notes["format_version"])
     except FileNotFoundError as error:

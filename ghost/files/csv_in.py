@@ -1,9 +1,10 @@
 """The one reader for tables that people type or save from a spreadsheet."""
 
 import csv
+import io
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
@@ -14,6 +15,7 @@ from ghost.errors import GhostError
 
 _DELIMITERS = "\t;,"  # a tie goes to the first: commas are the likeliest to be part of a cell
 _ROWS_TO_INSPECT = 50
+MAX_COLUMNS = 100_000
 
 
 class Row(NamedTuple):
@@ -30,6 +32,7 @@ class Sheet:
     header: list[str]
     rows: list[Row]
     delimiter: str
+    is_spaced: bool = False
 
     def find(self, name: str) -> int | None:
         return find_column(self.header, name, self.path)
@@ -72,17 +75,39 @@ def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
 
     `known` are column names that the caller may look for; they tell the header from a title.
     """
-    lines = _read_lines(path)
+    try:
+        return parse_sheet(path, text_lines(path, path.read_bytes()), known)
+    except OSError as error:
+        raise GhostError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_sheet(
+    path: Path,
+    lines: list[str],
+    known: Collection[str],
+    is_data: Callable[[list[str]], bool] | None = None,
+) -> Sheet:
+    """If the first row `is_data`, there is no header, and the columns are named by number."""
+    for number, line in enumerate(lines, 1):
+        if len(line) > MAX_COLUMNS and max(map(line.count, _DELIMITERS)) >= MAX_COLUMNS:
+            raise GhostError(
+                f"{path}, line {number}: over the limit of {MAX_COLUMNS:,} cells a row"
+            )
     keys = {column_key(name) for name in known}
     delimiter = max(_DELIMITERS, key=lambda candidate: _fit(lines, candidate, keys))
-    top = _top_rows(lines, delimiter)
+    top = _top_rows(lines, delimiter) or list(islice(_parse(lines, delimiter, path=path), 1))
     if not top:
         raise GhostError(f"{path} has no rows")
     first = _header_row(top, keys)
+    has_header = not (is_data and is_data(first.cells))
+    first = first if has_header else next(row for row in top if is_data and is_data(row.cells))
     # In a file typed as "a, b, c" the space belongs to the separator.
     spaced = len(first.cells) > 1 and all(cell.startswith(" ") for cell in first.cells[1:])
-    head, *body = (
-        row for row in _parse(lines, delimiter, spaced, path=path) if row.line >= first.line
+    body = [row for row in _parse(lines, delimiter, spaced, path=path) if row.line >= first.line]
+    head = (
+        body.pop(0)
+        if has_header
+        else Row(first.line, 0, [str(n + 1) for n in range(max(map(_filled_width, body)))])
     )
     header = [cell.strip() for cell in head.cells[: _filled_width(head)]]
     for row in body:
@@ -97,21 +122,14 @@ def read_sheet(path: Path, known: Collection[str] = ()) -> Sheet:
         header += [""] * (_filled_width(row) - len(header))
     for row in body:
         row.cells[len(header) :] = [""] * (len(header) - len(row.cells))
-    return Sheet(path, header, body, delimiter)
+    return Sheet(path, header, body, delimiter, spaced)
 
 
-def _read_lines(path: Path) -> list[str]:
-    not_text = f"{path} is not UTF-8 text; save it as 'CSV UTF-8'"
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = file.readlines()
-    except UnicodeDecodeError as error:
-        raise GhostError(not_text) from error
-    except OSError as error:
-        raise GhostError(f"cannot read {path}: {error.strerror}") from error
-    if any("\0" in line for line in lines):
-        raise GhostError(not_text)
-    return lines
+def text_lines(path: Path, content: bytes) -> list[str]:
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="").readlines()
+    raise GhostError(f"{path} is not UTF-8 text; save it as 'CSV UTF-8'")
 
 
 def _parse(
@@ -126,6 +144,11 @@ def _parse(
                 yield Row(line, reader.line_num, cells)
             line = reader.line_num + 1
     except csv.Error as error:
+        if "field limit" in str(error) and reader.line_num == line:
+            raise GhostError(
+                f"{path}, line {line}: a cell is over the limit of {csv.field_size_limit():,} "
+                "characters"
+            ) from error
         raise GhostError(
             f"{path}, line {line}: a double quote is not closed at the end of its cell ({error})"
         ) from error

@@ -25,6 +25,8 @@ def unguard(text: str) -> str:
 def _cell(value: object) -> object:
     if isinstance(value, str):
         return guard(value)
+    if isinstance(value, list):
+        return guard(" ".join(str(_cell(part)) for part in value))
     return f"{value:.6g}" if isinstance(value, float) else value
 
 

@@ -1,84 +1,145 @@
 """Writes a corrected copy of an audited source, whole or not at all."""
 
 import os
-import shutil
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from uuid import uuid4
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ghost.data.columns import Columns
+from ghost.data.extended import extended
 from ghost.data.listing import Listing
 from ghost.data.pixels import block_digest
-from ghost.data.sources import FORM_OF_SUFFIX, Source, find_source, log_beside
+from ghost.data.sources import FORM_OF_SUFFIX, Source, find_source
 from ghost.data.store import Store
+from ghost.data.tree import archive_suffix
+from ghost.direction import pointing
 from ghost.errors import GhostError
-from ghost.files.atomic import PARTIAL
 from ghost.files.csv_out import write_csv
-from ghost.fix.decisions import Change, plan_changes
+from ghost.files.fresh import fresh_folder, refuse_existing, scratch_beside
+from ghost.fix.carried import carried_name, write_carried
+from ghost.fix.decisions import Change, gather_decisions, plan_changes
+from ghost.fix.marks import marks_of
+from ghost.fix.reading import Decided
+from ghost.formats.boxes.detection import write_boxes
 from ghost.formats.folder import write_folder
-from ghost.formats.job import CHANGE_LOG, Job
+from ghost.formats.hub import corrected_counts
+from ghost.formats.job import CHANGE_LOG, LINKS, Job, log_beside
 from ghost.formats.npz import write_npz
 from ghost.formats.official import write_labels
 from ghost.formats.shards import write_shards
-from ghost.formats.table import write_table
+from ghost.formats.table import write_tables
+from ghost.formats.webdataset import write_webdataset
+
+Location = str | os.PathLike[str]
 
 # A writer returns the new ids of the rows that it moves, if it moves any.
 _WRITERS: dict[str, Callable[[Job], dict[int, str] | None]] = {
     "folder": write_folder,
-    "table": write_table,
+    "table": write_tables,
+    "webdataset": write_webdataset,
     "shards": write_shards,
     "npz": write_npz,
+    "boxes": write_boxes,
     "builtin": write_labels,
 }
 
 
 def apply(
-    audit: str | os.PathLike[str],
-    decisions: str | os.PathLike[str] | None = None,
+    audit: Location,
+    decisions: Location | Sequence[Location] | None = None,
     *,
-    out: str | os.PathLike[str],
+    out: Location | None = None,
     merge: Sequence[str] = (),
     accept_above: float | None = None,
+    drop_copies: str | None = None,
+    link: str | None = None,
+    dry_run: bool = False,
 ) -> pa.Table:
     """Write the corrected set to `out`, print a summary, and return the log of changes."""
-    if decisions is None and not merge and accept_above is None:
-        raise GhostError("nothing to apply: give a decisions file, --accept-above or --merge")
-    store, out = Store.open(Path(audit).expanduser()), Path(out).expanduser()
-    decided = None if decisions is None else Path(decisions).expanduser()
+    if link not in (None, *LINKS):
+        raise GhostError(f"--link is hard or symbolic, not {link!r}")
+    if out is None and not dry_run:
+        raise GhostError("give --out, or --dry-run to list the changes alone")
+    store = Store.open(Path(audit).expanduser())
+    files = [decisions] if isinstance(decisions, str | os.PathLike) else decisions or []
+    decided = gather_decisions(store, [Path(file).expanduser() for file in files])
+    if not (files or decided.outcomes or merge or drop_copies) and accept_above is None:
+        raise GhostError(
+            "nothing to apply: give a decisions file, --accept-above, --drop-copies or --merge"
+        )
     merges = [merge] if isinstance(merge, str) else merge
-    changes = plan_changes(store, decided, merges, accept_above)
-    source = _audited_source(store)
-    source.refuse_inside(out)
-    target = out.resolve()
-    file, stands_alone = _file_to_write(source, out)
-    log_name = log_beside(file) if file else CHANGE_LOG
-    home = target if stands_alone else target.parent
-    for path in [out] if stands_alone else [out, home / log_name]:
-        _refuse_existing(path, may_be_empty_folder=stands_alone)
+    changes = plan_changes(store, decided, merges, accept_above, drop_copies)
+    labelled, store = store, extended(store)
+    source, options = _audited_source(store), Columns(**store.notes["source"]["options"])
+    place = None if out is None else _place(source, Path(out).expanduser())
     listing = _unchanged_listing(source, store)
-
     if accept_above is not None:
         _print_accepted(changes, store)
 
     # By id, so that a row that a table lists twice is corrected in both places.
     edits = {row: changes[image].new for row, image in enumerate(listing.ids) if image in changes}
-    with _scratch_beside(target) as scratch:
-        job = Job(source, listing, edits, scratch, home, file, stands_alone)
-        moved = _WRITERS[source.form](job) or {}
-        log = _log(changes, {listing.ids[row]: image for row, image in moved.items()})
+    if dry_run or place is None:
+        job = Job(source, options, listing, edits, Path(), Path(), None, True, is_dry=True)
+        moves = write_folder(job) if source.form == "folder" else {}
+        log = _log(store, changes, {listing.ids[row]: new for row, new in moves.items()})
+        _print_changes(log)
+        return log
+    out, file, stands_alone, home, log_name = place
+    with fresh_folder(out) if stands_alone else scratch_beside(out.resolve()) as scratch:
+        job = Job(source, options, listing, edits, scratch, home, file, stands_alone, link)
+        moved = {listing.ids[row]: new for row, new in (_WRITERS[source.form](job) or {}).items()}
+        _correct_counts(job)
+        log = _log(store, changes, moved)
         write_csv(scratch / log_name, log)
-        if stands_alone:
-            scratch.rename(target)
-        else:
-            for name in (log_name, out.name):
-                _refuse_existing(home / name)
-                (scratch / name).rename(home / name)
-    _print_summary(changes, store, out, (out if stands_alone else out.parent) / log_name)
+        _carry_along(scratch / carried_name(file), store, decided, changes, moved)
+        if not stands_alone:
+            refuse_existing(out)
+            for written in sorted(scratch.iterdir(), key=lambda path: path.name == file):
+                written.replace(home / written.name)
+    _print_summary(changes, labelled, out, (out if stands_alone else out.parent) / log_name)
     return log
+
+
+def _place(source: Source, out: Path) -> tuple[Path, str | None, bool, Path, str]:
+    """`out`, the one file's name, whether `out` is a folder, the set's folder, and its log."""
+    source.refuse_inside(out)
+    file, stands_alone = _file_to_write(source, out)
+    log_name = log_beside(file) if file else CHANGE_LOG
+    home = out.resolve() if stands_alone else out.resolve().parent
+    for path in [out] if stands_alone else [out, home / log_name]:
+        refuse_existing(path, may_be_empty_folder=stands_alone)
+    return out, file, stands_alone, home, log_name
+
+
+def _correct_counts(job: Job) -> None:
+    if job.source.files:
+        dropped = Counter(job.listing.splits[row] for row, new in job.edits.items() if new is None)
+        found = corrected_counts(job.source.path, job.source.files, dropped, job.options.subset)
+        for name, content in found.items():
+            (job.scratch / name).unlink(missing_ok=True)  # it may be a link to the source's
+            (job.scratch / name).write_bytes(content)
+
+
+def _print_changes(log: pa.Table) -> None:
+    for row in log.to_pylist():
+        change = pointing(row["old_label"], row["label"]) if row["label"] else row["old_label"]
+        moved = f", to {row['moved_to']}" * bool(row["moved_to"])
+        print(f"{row['action']:<8}{row['id']} ({change}{moved}; {row['reason']})")
+    print(f"Dry run: {len(log):,} would change. Nothing was written.")
+
+
+def _carry_along(
+    path: Path, store: Store, decided: Decided, changes: dict[str, Change], moved: dict[str, str]
+) -> None:
+    ids = store.index["id"].to_pylist()
+    stays = np.array([image not in changes or changes[image].new is not None for image in ids])
+    new = {r: changes[ids[r]].new if ids[r] in changes else x for r, x in decided.outcomes.items()}
+    if verified := {row: label for row, label in new.items() if label}:
+        write_carried(path, store, verified, stays, moved)
 
 
 def _audited_source(store: Store) -> Source:
@@ -105,36 +166,21 @@ def _unchanged_listing(source: Source, store: Store) -> Listing:
 def _file_to_write(source: Source, out: Path) -> tuple[str | None, bool]:
     """The corrected file's name, if the set is one file; and whether `out` is a folder."""
     own = "labels.csv" if source.form == "builtin" else None if source.files else source.path.name
-    if out.suffix.lower() not in FORM_OF_SUFFIX:
+    wanted, kind = (
+        archive_suffix(name) or Path(name).suffix.lower() for name in (out.name, own or "")
+    )
+    if wanted not in FORM_OF_SUFFIX and not archive_suffix(out.name):
         return own, True
-    if own and out.suffix.lower() == Path(own).suffix.lower():
+    if own and wanted == kind:
         return out.name, False
     raise GhostError(
         f"the corrected set keeps the form of {source.location}, so --out must be a folder"
-        + (f" or a {Path(own).suffix} file" if own else "")
+        + (f" or a {kind} file" if own else "")
     )
 
 
-def _refuse_existing(path: Path, may_be_empty_folder: bool = False) -> None:
-    if may_be_empty_folder and path.is_dir() and not any(path.iterdir()):
-        return
-    if os.path.lexists(path):
-        raise GhostError(f"{path} already exists and is never overwritten; choose another --out")
-
-
-@contextmanager
-def _scratch_beside(target: Path) -> Iterator[Path]:
-    scratch = target.with_name(f"{PARTIAL}{uuid4().hex[:8]}")
-    try:
-        scratch.mkdir(parents=True)
-        yield scratch
-    except OSError as error:
-        raise GhostError(f"cannot write {target}: {error}") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
-
-
-def _log(changes: dict[str, Change], moved: dict[str, str]) -> pa.Table:
+def _log(store: Store, changes: dict[str, Change], moved: dict[str, str]) -> pa.Table:
+    rows = pc.index_in(pa.array(list(changes), pa.string()), store.index["id"]).to_numpy()
     return pa.table(
         {
             "id": list(changes),
@@ -143,6 +189,7 @@ def _log(changes: dict[str, Change], moved: dict[str, str]) -> pa.Table:
             "old_label": [change.old for change in changes.values()],
             "reason": [change.reason for change in changes.values()],
             "moved_to": [moved.get(image) for image in changes],
+            "picture": marks_of(store, rows),
         }
     )
 
@@ -159,9 +206,10 @@ def _print_accepted(changes: dict[str, Change], store: Store) -> None:
 
 def _print_summary(changes: dict[str, Change], store: Store, out: Path, log: Path) -> None:
     counts = Counter(change.new is None for change in changes.values())
-    skipped = store.notes["skipped"]
+    filed = sum(not change.old for change in changes.values())
+    skipped = store.notes["skipped"] - filed
     carried = f", {skipped:,} that the audit skipped carried over" if skipped else ""
     print(
         f"Wrote {out}: {counts[False]:,} relabelled, {counts[True]:,} dropped, "
-        f"{len(store) - len(changes):,} unchanged{carried}. The changes are in {log}"
+        f"{len(store) - len(changes) + filed:,} unchanged{carried}. The changes are in {log}"
     )

@@ -8,15 +8,17 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.checks.spares import ranked_groups, spare_copies
+from ghost.data.extended import extended
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
-from ghost.files.csv_in import quoted, read_sheet
-from ghost.files.csv_out import unguard
-from ghost.fix.names import Names
-from ghost.stages.results import read_result
+from ghost.files.csv_in import quoted
+from ghost.fix.reading import Decided, Outcomes, read_decisions
+from ghost.progress import counted
+from ghost.stages.results import read_audit, read_result, taken_decisions
 
-_ACTIONS = ("keep", "relabel", "drop")
+CONFLICTS_SHOWN = 20
 
 
 class Change(NamedTuple):
@@ -25,75 +27,46 @@ class Change(NamedTuple):
     reason: str
 
 
-def plan_changes(
-    store: Store, decisions: Path | None, merges: Sequence[str], accept_above: float | None
-) -> dict[str, Change]:
-    """The changes by id, in the store's order. Decisions beat suggestions; merges come last."""
-    labels = dict(zip(store.index["id"].to_pylist(), store.index["label"].to_pylist(), strict=True))
-    merged = read_merges(merges, store.classes)
-    accepted = {} if accept_above is None else _suggestions(store, accept_above)
-    decided = {} if decisions is None else read_decisions(decisions, labels, store)
-    changes = {}
-    for image, old in labels.items():
-        chosen = decided.get(image, accepted.get(image, old))
-        new = None if chosen is None else merged.get(chosen, chosen)
-        if new != old:
-            reason = "merge" if chosen == old else "decision" if image in decided else "suggestion"
-            changes[image] = Change(old, new, reason)
-    return changes
-
-
-def read_decisions(path: Path, labels: dict[str, str], store: Store) -> dict[str, str | None]:
-    """Each decided image's label, or None to drop it."""
-    sheet = read_sheet(path, ("id", "action", "label"))
-    ids, classes = Names("id", labels), Names("class", store.classes)
-    id_cells, actions = sheet.column("id"), sheet.column("action")
-    label_cells = [""] * len(actions) if sheet.find("label") is None else sheet.column("label")
-    decided: dict[str, str | None] = {}
-    first_line: dict[str, int] = {}
-    for row, cell, action, label in zip(sheet.rows, id_cells, actions, label_cells, strict=True):
-        where = sheet.where(row)
-        if not ids.candidates(cell):
-            _refuse_skipped(unguard(cell), store, where)
-        image = ids.find(cell, where)
-        outcome = _outcome(action.strip().lower(), label, labels[image], classes, where)
-        if decided.setdefault(image, outcome) != outcome:
-            raise GhostError(f"{where} and line {first_line[image]} decide {image!r} differently")
-        first_line.setdefault(image, row.line)
-    for name in sorted({new for image, new in decided.items() if new and new != labels[image]}):
-        if others := classes.same_number(name):
-            print(
-                f"Warning: {name!r} is taken as written; if a spreadsheet saved {path.name}, "
-                f"check that it did not stand for {quoted(others)}"
-            )
+def gather_decisions(store: Store, files: Sequence[Path]) -> Decided:
+    """Those of the files, over those that the audit was run with."""
+    decided = read_decisions(extended(store), files)
+    taken = {row: new for row, new in taken_decisions(store).items() if row not in decided.disputed}
+    decided.outcomes = taken | decided.outcomes
+    for remark in decided.remarks:
+        print(remark)
+    if decided.disputed:
+        print(
+            f"Left undecided: {counted(len(decided.disputed), 'image')} on which reviewers differ"
+        )
+    for line in decided.conflicts.slice(0, CONFLICTS_SHOWN).to_pylist():
+        print("  {id}: {action} {label} in {file}".format(**line).replace("  in ", " in "))
     return decided
 
 
-def _outcome(action: str, cell: str, current: str, classes: Names, where: str) -> str | None:
-    if action not in _ACTIONS:
-        raise GhostError(f"{where}: the action is {action!r}, but must be keep, relabel or drop")
-    if action == "drop":
-        return None
-    if action == "relabel":
-        if not cell.strip():
-            raise GhostError(f"{where}: relabel needs a class in the column 'label'")
-        return classes.find(cell, where)
-    named = classes.candidates(cell)
-    if named and current not in named and current not in classes.same_number(named[0]):
-        raise GhostError(
-            f"{where}: the action is keep, but the label {cell!r} is not the image's own, "
-            f"{current!r}; write relabel, or clear the label"
-        )
-    return current
-
-
-def _refuse_skipped(image: str, store: Store, where: str) -> None:
-    skipped = store.folder / layout.SKIPPED_CSV
-    if skipped.exists() and image in map(unguard, read_sheet(skipped).column("id")):
-        raise GhostError(
-            f"{where}: the audit left out {image!r} (see {skipped}), so it is carried over "
-            "unchanged; remove this line"
-        )
+def plan_changes(
+    store: Store,
+    decided: Decided,
+    merges: Sequence[str],
+    accept_above: float | None,
+    drop_copies: str | None = None,
+) -> dict[str, Change]:
+    """The changes by id, in the store's order. Decisions beat the rest; merges come last."""
+    ids, labels = (extended(store).index[name].to_pylist() for name in ("id", "label"))
+    merged = read_merges(merges, store.classes)
+    accepted = {} if accept_above is None else _suggestions(store, accept_above)
+    settled = {row: labels[row] for row in decided.disputed} | decided.outcomes
+    spares = set() if drop_copies is None else _spares(store, drop_copies, settled)
+    changes = {}
+    for row, (image, old) in enumerate(zip(ids, labels, strict=True)):
+        if row in spares:
+            changes[image] = Change(old, None, "copy")
+            continue
+        chosen = settled.get(row, accepted.get(image, old))
+        new = None if chosen is None else merged.get(chosen, chosen)
+        if new != old:
+            reason = "merge" if chosen == old else "decision" if row in settled else "suggestion"
+            changes[image] = Change(old, new, reason)
+    return changes
 
 
 def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
@@ -150,3 +123,14 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     for reason, count in left.items():
         print(f"Left for a person: {count:,} likely errors that {reason}")
     return accepted
+
+
+def _spares(store: Store, which: str, outcomes: Outcomes) -> set[int]:
+    if which not in ("all", "leaks"):
+        raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
+    audit = read_audit(store)[0]
+    if audit["flaws"].null_count == audit["strangeness"].null_count == len(audit):
+        raise GhostError(f"an earlier release made {store.folder}; audit again to find its copies")
+    is_kept = {row: new is not None for row, new in outcomes.items()}
+    groups = ranked_groups(audit, store.sizes)
+    return set(spare_copies(groups, store.is_train, which == "leaks", is_kept))

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from decimal import Decimal
 from difflib import get_close_matches
 from functools import cached_property
+from pathlib import PurePosixPath
 
 from ghost.data.classes import loose_name
 from ghost.errors import GhostError
@@ -13,7 +14,6 @@ from ghost.files.csv_in import quoted
 from ghost.files.csv_out import unguard
 
 _NUMBER = re.compile(r"[+-]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?")
-_MAX_NAMES_TO_SUGGEST_FROM = 10_000
 
 
 def _key(text: str) -> str | Decimal:
@@ -58,7 +58,17 @@ class Names:
                 f"{where}: the {self.kind} {cell!r} could be any of {quoted(found)}; write it "
                 "exactly, in a column formatted as text"
             )
-        few = len(self.names) <= _MAX_NAMES_TO_SUGGEST_FROM
-        close = get_close_matches(cell, list(self.names), n=1) if few else []
-        hint = f"did you mean {close[0]!r}?" if close else f"it has {quoted(self.names, 5)}"
+        close = (
+            self._same_file(cell) if self.kind == "id" else get_close_matches(cell, self.names, 1)
+        )
+        hint = f"did you mean {quoted(close, 5)}?" if close else f"it has {quoted(self.names, 5)}"
         raise GhostError(f"{where}: this audit has no {self.kind} {cell!r}; {hint}")
+
+    def _same_file(self, cell: str) -> list[str]:
+        """Never a name that is merely close, which is another image's."""
+
+        def stem(name: str) -> str:
+            return PurePosixPath(loose_name(name).replace("\\", "/")).stem
+
+        wanted = stem(cell)
+        return [name for name in self.names if wanted in name.casefold() and stem(name) == wanted]

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from ghost.data.columns import split_named
-from ghost.data.pixels import to_8_bits, value_range
+from ghost.data.shades import to_8_bits, value_range
 from ghost.errors import GhostError
 from ghost.files.atomic import atomic
 from ghost.files.matrix import blocks

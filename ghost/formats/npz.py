@@ -5,6 +5,7 @@ import re
 import shutil
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,9 +17,19 @@ import pyarrow as pa
 from PIL import Image
 
 from ghost.data.cells import as_text
-from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
+from ghost.data.codecs import on_white, too_large
+from ghost.data.columns import (
+    IMAGE_NAMES,
+    NO_LABEL,
+    Columns,
+    Header,
+    named_like,
+    read_splits,
+    split_named,
+)
 from ghost.data.listing import Listing, numbered_ids, rows_per_block
-from ghost.data.pixels import on_white, to_8_bits, too_large, value_range
+from ghost.data.several import SEVERAL_LABELS
+from ghost.data.shades import to_8_bits, usual_range
 from ghost.errors import GhostError
 from ghost.formats.job import Job
 
@@ -70,7 +81,7 @@ class Member:
         if shape not in ((rows,), (rows, 1)):
             raise GhostError(
                 f"{self.path}: {self.name!r} has shape {shape}, but must hold one value for "
-                f"each of {rows:,} images"
+                f"each of {rows:,} images. One-hot rows need .argmax(1); {SEVERAL_LABELS}"
             )
         native = (block.ravel().astype(block.dtype.newbyteorder("=")) for block in self.blocks())
         return [cell for b in native for cell in as_text(pa.array(b), self.name, self.path)]
@@ -149,23 +160,20 @@ def _checked_rows(images: Member) -> int:
 
 def _value_ranges(stacks: list[Member]) -> tuple[list[tuple[float, float]], list[int]]:
     """Black and white for each stack, shared by those of one type; and the rows not finite."""
-    spans: dict[np.dtype, tuple[float, float]] = {np.dtype(np.uint8): (0, 255)}
+    spans: dict[np.dtype, list[tuple[float, float]]] = defaultdict(list)
     broken, start = [], 0
     for stack in stacks:
         shape, dtype = stack.header()
-        low, high = spans.get(dtype, (math.inf, -math.inf))
         offset = start
         for block in stack.blocks() if dtype != np.uint8 else ():
-            finite = np.isfinite(block).reshape(len(block), -1).all(axis=1)
+            rows = block.reshape(len(block), -1)
+            finite = np.isfinite(rows).all(axis=1)
             broken += (offset + np.flatnonzero(~finite)).tolist()
             offset += len(block)
-            if finite.any():
-                low = min(low, float(block[finite].min()))
-                high = max(high, float(block[finite].max()))
-        spans[dtype] = low, high
+            spans[dtype] += zip(rows[finite].min(axis=1), rows[finite].max(axis=1), strict=True)
         start += shape[0]
     dtypes = [stack.header()[1] for stack in stacks]
-    return [value_range(*spans[dtype], dtype) for dtype in dtypes], broken
+    return [usual_range(spans[dtype] or [(0, 255)], dtype) for dtype in dtypes], broken
 
 
 def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndarray]:
@@ -180,11 +188,14 @@ def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndar
 def list_npz(path: Path, given: Columns) -> Listing:
     parts = find_parts(path, given)
     stacks = [part.members[str(part.columns.image)] for part in parts]
-    splits, labels, groups = [], [], []
+    splits, labels, groups, together = [], [], [], []
     for part, stack in zip(parts, stacks, strict=True):
         rows, columns = _checked_rows(stack), part.columns
-        labels += part.members[str(columns.label)].text(rows)
+        labels += (
+            [NO_LABEL] * rows if columns.label is None else part.members[columns.label].text(rows)
+        )
         groups += part.members[columns.group].text(rows) if columns.group else []
+        together += part.members[columns.together].text(rows) if columns.together else []
         if columns.split:
             splits += read_splits(part.members[columns.split].text(rows), columns.split, path)
         else:
@@ -200,7 +211,10 @@ def list_npz(path: Path, given: Columns) -> Listing:
             for block in _image_blocks(stack, black, white)
         ),
         groups=groups or None,
+        together=together or None,
         columns=parts[0].columns,
+        understood=f"arrays, with images in {parts[0].columns.image!r} and labels in "
+        f"{parts[0].columns.label!r}",
         problems=dict.fromkeys(broken, "the image holds NaN or infinity"),
     )
 

@@ -3,27 +3,40 @@
 import json
 import os
 import posixpath
-import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ghost.data.cells import as_text
-from ghost.data.columns import IMAGE_NAMES, Columns, Header, named_like, read_splits, split_named
-from ghost.data.listing import Listing, numbered_ids, rows_per_block
-from ghost.data.pixels import Block
+from ghost.data.columns import (
+    IMAGE_NAMES,
+    NO_LABEL,
+    NO_SPLIT,
+    Columns,
+    Header,
+    named_like,
+    read_splits,
+    splits_by_name,
+    unknown_split,
+)
+from ghost.data.listing import Listing, numbered_ids, picked, rows_per_block, spread
+from ghost.data.pixels import Block, Item
+from ghost.data.tree import Folder
 from ghost.data.walk import is_image_name
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.job import CHANGE_LOG, Job
+from ghost.formats.job import Job
+from ghost.formats.locate import locate
+from ghost.progress import counted
 
 _MAX_ROWS_PER_BLOCK = 256
 # In a table that `ghost.audit` saved from memory: the folder that its relative paths start in.
@@ -34,7 +47,8 @@ class Shard:
     """One file, in any of three containers: 'parquet', or Arrow's 'file' or 'stream'."""
 
     def __init__(self, path: Path) -> None:
-        self.path = path
+        self.path, self.root = path, str(path.parent)
+        self.located: dict[str, str] = {}
         with self._reading(), path.open("rb") as file:
             self.container = {b"PAR1": "parquet", b"ARRO": "file"}.get(file.read(4), "stream")
 
@@ -71,9 +85,26 @@ class Shard:
                 yield from pa.ipc.open_stream(file, options=options)
 
     @property
-    def image_root(self) -> str | None:
+    def saved_root(self) -> str | None:
         root = (self.schema.metadata or {}).get(IMAGE_ROOT)
         return root and os.fsdecode(root)
+
+    def find_files(self, column: str, root: str | None) -> None:
+        """Where the images are, if this shard names them and does not hold them."""
+        self.root = root or self.saved_root or str(self.path.parent)
+        first = next(
+            (batch[column][0].as_py() for batch in self.batches([column]) if len(batch)), b""
+        )
+        if isinstance(first, str) or (isinstance(first, dict) and first["bytes"] is None):
+            names, where = (
+                self.image_names(Columns(image=column)),
+                f"column {column!r} of {self.path}",
+            )
+            if self.saved_root and not root:
+                return
+            hints: list[tuple[str | None, str]] = [(None, "")] * len(names)
+            found, _ = locate(Folder(Path(self.root)), "", names, hints, where)
+            self.located = dict(zip(names, found, strict=True))
 
     def class_names(self, column: str) -> list[str] | None:
         """What the numbers of a Hugging Face ClassLabel column stand for."""
@@ -124,23 +155,56 @@ class Shard:
             for start in range(0, len(cells), step):
                 yield [self._image(cell) for cell in cells[start : start + step].to_pylist()]
 
+    def images_at(self, column: str, rows: np.ndarray) -> Iterator[Item]:
+        """It reads only the row groups or batches that hold these rising rows."""
+        with self._reading(), pa.memory_map(str(self.path)) as file:
+            if self.container != "parquet":
+                opened = pa.ipc.open_file if self.container == "file" else pa.ipc.open_stream
+                cells = opened(file).read_all()[column]
+                yield from (self._image(cells[row].as_py()) for row in rows.tolist())
+                return
+            parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+            groups = range(parquet.num_row_groups)
+            for group, own in spread(
+                rows, [parquet.metadata.row_group(g).num_rows for g in groups]
+            ):
+                batches = parquet.iter_batches(64, [group], [column], use_threads=False)
+                for cell in picked((batch[column] for batch in batches), own):
+                    yield self._image(cast(pa.Scalar, cell).as_py())
+
+    def own_columns(self, columns: Columns) -> dict[str, list[str]]:
+        return {
+            field.name: self.text(field.name)
+            for field in self.schema
+            if field.name not in (columns.image, columns.label, columns.split)
+            and (
+                _is_text(field.type)
+                or pa.types.is_primitive(field.type)
+                or pa.types.is_dictionary(field.type)
+            )
+        }
+
     def _image(self, cell: dict | bytes | str | None) -> bytes | str | None:
         """The image's bytes, or else the path of its file."""
         if isinstance(cell, dict):
-            cell = cell.get("path") if cell["bytes"] is None and self.image_root else cell["bytes"]
-        return posixpath.join(self.image_root or "", cell) if isinstance(cell, str) else cell
+            cell = cell.get("path") if cell["bytes"] is None else cell["bytes"]
+        return (
+            posixpath.join(self.root, self.located.get(cell, cell))
+            if isinstance(cell, str)
+            else cell
+        )
 
 
-def linked_files(root: Path, files: list[str], image_column: str | None) -> list[str]:
+def linked_files(root: Path, files: Iterable[str], given: Columns) -> list[str]:
     """The image files that these shards name and do not hold."""
-    return [
-        cell
-        for shard in (Shard(root / file) for file in files)
-        if shard.image_root
-        for block in shard.images(_image_column(shard, image_column))
-        for cell in block
-        if isinstance(cell, str)
-    ]
+    found = []
+    for shard in (Shard(root / file) for file in files):
+        shard.find_files(column := _image_column(shard, given.image), given.image_root)
+        if shard.saved_root or shard.located:
+            found += [
+                cell for block in shard.images(column) for cell in block if isinstance(cell, str)
+            ]
+    return found
 
 
 def _is_text(kind: pa.DataType) -> bool:
@@ -156,7 +220,7 @@ def _holds_bytes(kind: pa.DataType) -> bool:
 def _image_column(shard: Shard, given: str | None) -> str:
     header = Header(shard.path, shard.schema.names)
     usable = [field.name for field in shard.schema if _holds_bytes(field.type)]
-    if shard.image_root and not usable:
+    if not usable:
         usable = [
             name
             for first in islice(shard.batches(), 1)
@@ -165,8 +229,8 @@ def _image_column(shard: Shard, given: str | None) -> str:
         ]
     if not usable:
         raise GhostError(
-            f"{shard.path} has no column of image bytes; its columns are {quoted(header.names)}. "
-            "Save a table of paths as CSV"
+            f"{shard.path} has no column of image bytes or paths; its columns are "
+            f"{quoted(header.names)}"
         )
     image = header.choose("image", given, named_like(usable, IMAGE_NAMES), usable)
     if image not in usable:
@@ -180,51 +244,106 @@ def _choose_columns(shard: Shard, given: Columns) -> Columns:
     return header.complete(given, _image_column(shard, given.image), typed_labels)
 
 
-def _split_in_name(relative: str) -> str:
-    words = re.split(r"[^A-Za-z]+", relative)
-    return next(filter(None, map(split_named, reversed(words))), "train")
-
-
-def list_shards(root: Path, files: list[str], given: Columns) -> Listing:
-    """`files` lie under `root`; their names give the split only where there are several."""
+def list_shards(root: Path, files: dict[str, str], given: Columns) -> Listing:
+    """`files` lie under `root`, each with the name that gives its split where there are several."""
     shards = [Shard(root / file) for file in files]
     columns = _choose_columns(shards[0], given)
-    names, splits, labels, groups = [], [], [], []
-    for file, shard in zip(files, shards, strict=True):
+    names, splits, labels, groups, together = [], [], [], [], []
+    sizes, extras = [], []
+    problems: dict[int, str] = {}
+    named = splits_by_name([*files.values()], given)
+    for file, shard, split in zip(files, shards, named, strict=True):
         if _choose_columns(shard, given) != columns:
             raise GhostError(f"{shard.path} does not have the same columns as {shards[0].path}")
-        shard_labels = shard.text(str(columns.label))
-        labels += shard_labels
-        names += shard.image_names(columns)
+        shard.find_files(str(columns.image), given.image_root)
+        if columns.label is None:
+            own = [NO_LABEL] * sum(map(len, shard.batches([str(columns.image)])))
+        else:
+            own = shard.text(columns.label)
+        labels += own
+        sizes.append(len(own))
+        extras.append(shard.own_columns(columns))
+        home = "" if given.image_root else posixpath.dirname(file)
+        names += [
+            posixpath.join(home, shard.located[name]) if name in shard.located else name
+            for name in shard.image_names(columns)
+        ]
         groups += shard.text(columns.group) if columns.group else []
+        together += shard.text(columns.together) if columns.together else []
         if columns.split:
             splits += read_splits(shard.text(columns.split), columns.split, shard.path)
         else:
-            by_name = len(files) > 1 and given.split != "none"
-            splits += [_split_in_name(file) if by_name else "train"] * len(shard_labels)
+            if split == NO_SPLIT:
+                problems |= dict.fromkeys(
+                    range(len(splits), len(labels)), unknown_split(files[file])
+                )
+            splits += [split] * len(own)
     names_are_ids = len(set(names) - {""}) == len(labels)
-    return Listing(
+    listing = Listing(
         names if names_are_ids else numbered_ids(splits),
         splits,
         labels,
         lambda: (block for shard in shards for block in shard.images(str(columns.image))),
         groups=groups or None,
+        together=together or None,
         columns=columns,
-        numbered_classes=shards[0].class_names(str(columns.label)),
+        pick=lambda rows: (
+            item
+            for part, own in spread(rows, sizes)
+            for item in shards[part].images_at(str(columns.image), own)
+        ),
+        own_columns={
+            name: [cell for own in extras for cell in own[name]]
+            for name in extras[0]
+            if all(name in own for own in extras)
+        },
+        numbered_classes=shards[0].class_names(columns.label) if columns.label else None,
+        problems=problems,
+        understood=f"{counted(len(files), 'file')}, with images in column {columns.image!r} and "
+        f"labels in column {columns.label!r}",
     )
+    if not listing.numbered_classes:
+        listing.leave_out_combined_labels(shards[0].path)
+    return listing
 
 
 _WRITERS = {"parquet": pq.ParquetWriter, "file": pa.ipc.new_file, "stream": pa.ipc.new_stream}
 
 
 def write_shards(job: Job) -> None:
-    root, files = job.source.shards()
+    root, files = job.source.shards(job.options)
     start = 0
     for file in files:
         start = _write_shard(job, Shard(root / file), job.scratch / (job.file or file), start)
-    for file in set(job.source.files) - {*files, CHANGE_LOG}:
-        if not Path(file).name.startswith("cache-"):  # these would hold the old labels
-            job.copy(root / file, file)
+    # Hugging Face's cache-*.arrow would hold the old labels.
+    others = {
+        f for f in job.source.files if f not in files and not Path(f).name.startswith("cache-")
+    }
+    named = set() if job.options.image_root else _linked_beside(job, root, files)
+    dropped = {job.listing.ids[row] for row, label in job.edits.items() if label is None}
+    if named and not job.stands_alone and job.home != root:
+        raise GhostError(
+            f"{job.source.path} names its images by relative paths, so --out must be a folder, "
+            "or lie beside it"
+        )
+    job.carry_out(
+        {file: file for file in (others | named) - (named & dropped)} if job.stands_alone else {}
+    )
+
+
+def _linked_beside(job: Job, root: Path, files: Iterable[str]) -> set[str]:
+    """The images under `root` that a copy elsewhere would no longer find."""
+    found = set()
+    for file in files:
+        (shard := Shard(root / file)).find_files(str(job.listing.columns.image), None)
+        found |= {
+            posixpath.join(posixpath.dirname(file), name)
+            for cell, name in shard.located.items()
+            if name
+            and not name.startswith(("/", "../"))
+            and not Folder(root).has(cell if cell[0] == "/" else "")
+        }
+    return found
 
 
 def _write_shard(job: Job, shard: Shard, target: Path, start: int) -> int:

@@ -1,86 +1,96 @@
-"""A CSV or TSV file of image paths and labels."""
+"""Text tables of images and labels: one for a whole set, or one for each split."""
 
-import csv
-import io
 import os
 import posixpath
-import unicodedata
 from collections import defaultdict
-from dataclasses import astuple
 from functools import partial
 from pathlib import Path
 
-from ghost.data.columns import IMAGE_NAMES, LABEL_NAMES, Columns, Header, named_like, read_splits
-from ghost.data.listing import Listing, file_blocks
-from ghost.data.walk import is_image_name, printable
+from ghost.data.columns import NO_SPLIT, Columns, splits_by_name, unknown_split
+from ghost.data.listing import Listing
+from ghost.data.several import SEVERAL_LABELS
+from ghost.data.tree import Folder, Plan
+from ghost.data.walk import printable
 from ghost.errors import GhostError
-from ghost.files.csv_in import Sheet, quoted, read_sheet
+from ghost.files.csv_in import quoted
+from ghost.formats.companions import Companions
+from ghost.formats.image_table import ImageTable
 from ghost.formats.job import Job
 
 
-def read_table(path: Path, given: Columns) -> tuple[Sheet, str]:
-    """The table, and the name of its column of paths."""
-    sheet = read_sheet(path, [*IMAGE_NAMES, *LABEL_NAMES, "split", *filter(None, astuple(given))])
-    if any(map(is_image_name, sheet.header)):
-        raise GhostError(f"{path} has no header; add a first line such as: path,label")
-    holding_paths = [
-        name
-        for position, name in enumerate(sheet.header)
-        if any(is_image_name(row.cells[position].strip()) for row in sheet.rows[:100])
-    ]
-    image = Header(path, sheet.header).choose(
-        "image",
-        given.image,
-        named_like(holding_paths, IMAGE_NAMES),
-        holding_paths,
-        named_like(sheet.header, IMAGE_NAMES),
-    )
-    return sheet, image
+def _read_tables(
+    tree: Folder, names: list[str], given: Columns
+) -> tuple[list[ImageTable], list[str]]:
+    """And a warning for each held-out split's table that has images but no labels."""
+    tables, warnings = [], []
+    for name, split in zip(names, splits_by_name(names, given), strict=True):
+        try:
+            tables.append(ImageTable(tree, name, given))
+        except GhostError as error:
+            if split == "train" or "--label-column" not in str(error):
+                raise
+            warnings.append(f"{name!r} is left out: {error}")
+    return tables, warnings
 
 
-def image_paths(sheet: Sheet, column: str) -> list[str]:
-    """Each row's file, relative to the table's folder where it can be; '' for a blank cell."""
-    folder = str(sheet.path.parent)
-    return [_locate(cell, folder) if cell.strip() else "" for cell in sheet.column(column)]
+def _rows(tables: list[ImageTable]) -> list[tuple[ImageTable, int]]:
+    rows = [(table, row) for table in tables for row in range(len(table.files))]
+    return [rows[at] for at in tables[0].tree.fastest_order([t.files[row] for t, row in rows])]
 
 
-def _locate(cell: str, folder: str) -> str:
-    typed = cell.strip().replace("\\", "/")
-    # macOS and other systems encode the accents of one name differently.
-    spellings = (cell, typed, *(unicodedata.normalize(form, typed) for form in ("NFC", "NFD")))
-    names = [os.fsdecode(spelling.encode()) for spelling in spellings]  # UTF-8 in any locale
-    found = next((n for n in names if os.access(posixpath.join(folder, n), os.F_OK)), names[1])
-    return posixpath.normpath(found).removeprefix(f"{folder}/")
+def list_tables(tree: Folder, names: list[str], given: Columns) -> Listing:
+    tables, warnings = _read_tables(tree, names, given)
+    rows, first, images = _rows(tables), tables[0], tables[0].tree
+    named = dict(zip(names, splits_by_name(names, given), strict=True))
+    files = [table.files[row] for table, row in rows]
+    lines = [f"{t.sheet.rows[row].line}{f' of {t.name}' * (len(tables) > 1)}" for t, row in rows]
 
+    def column(name: str | None) -> list[str] | None:
+        if name is None:
+            return None
+        cells = {table: table.sheet.column(name) for table in tables}
+        return [cells[table][row] for table, row in rows]
 
-def list_table(path: Path, given: Columns) -> Listing:
-    sheet, image = read_table(path, given)
-    columns = Header(path, sheet.header).complete(given, image, [])
-    paths = image_paths(sheet, image)
-    files = [posixpath.join(path.parent, relative) for relative in paths]
-    if any(paths) and not any(p and Path(f).exists() for p, f in zip(paths, files, strict=True)):
-        raise GhostError(
-            f"none of the files in column {image!r} of {path} exists, such as "
-            f"{next(filter(None, paths))!r}; paths are read from the table's folder"
-        )
-    split, group = columns.split, columns.group
+    columns, problems = first.columns, {}
+    for at, (table, row) in enumerate(rows):
+        if not files[at]:
+            problems[at] = "the path is blank"
+        elif row in table.several:
+            problems[at] = SEVERAL_LABELS
+        elif not table.splits and named[table.name] == NO_SPLIT:
+            problems[at] = unknown_split(table.name)
+    taken = {columns.image, columns.label, columns.split, "", *first.hot}
+    shared = [n for n in first.sheet.header if all(t.sheet.header.count(n) == 1 for t in tables)]
+    labels = "one-hot columns" if first.hot else f"column {columns.label!r}"
     listing = Listing(
-        [
-            printable(name) or f"line {row.line}"
-            for name, row in zip(paths, sheet.rows, strict=True)
-        ],
-        read_splits(sheet.column(split), split, path) if split else ["train"] * len(paths),
-        sheet.column(str(columns.label)),
-        partial(file_blocks, files),
-        groups=sheet.column(group) if group else None,
+        [printable(file) or f"line {line}" for file, line in zip(files, lines, strict=True)],
+        [table.splits[row] if table.splits else named[table.name] for table, row in rows],
+        [table.labels[row] for table, row in rows],
+        partial(images.blocks, files),
+        groups=column(columns.group),
+        together=column(columns.together),
         columns=columns,
-        problems={row: "the path is blank" for row, name in enumerate(paths) if not name},
+        files=images.paths(files),
+        own_columns={name: column(name) or [] for name in shared if name not in taken},
+        problems=problems,
+        warnings=warnings,
+        understood=f"{quoted(names, 4)}, with images in column {columns.image!r}"
+        f"{f' (found by name, such as {files[0]!r})' if first.was_searched else ''} and labels "
+        f"in {labels}",
     )
-    _leave_out_repeats(listing, sheet)
+    _leave_out_repeats(listing, lines)
+    listing.leave_out_combined_labels(tree.path / first.name)
     return listing
 
 
-def _leave_out_repeats(listing: Listing, sheet: Sheet) -> None:
+def named_files(tree: Folder, names: list[str], given: Columns) -> list[str]:
+    tables = _read_tables(tree, names, given)[0]
+    return [
+        path for table in tables for path in table.tree.paths([*filter(None, table.files)]) or ()
+    ]
+
+
+def _leave_out_repeats(listing: Listing, lines: list[str]) -> None:
     """A path that is listed again counts once, or not at all if its labels disagree."""
     rows_of = defaultdict(list)
     for row, name in enumerate(listing.ids):
@@ -92,46 +102,69 @@ def _leave_out_repeats(listing: Listing, sheet: Sheet) -> None:
             continue
         labels = sorted({listing.labels[row] for row in rows})
         if len(labels) > 1:
-            lines = ", ".join(str(sheet.rows[row].line) for row in rows[:10])
-            reason = f"listed with different labels: {quoted(labels)} on lines {lines}"
+            places = ", ".join(lines[row] for row in rows[:10])
+            reason = f"listed with different labels: {quoted(labels)} on lines {places}"
             listing.problems.update(dict.fromkeys(rows, reason))
             disputed.append(name)
         else:
             # The held-out row wins, so that a test image is never trained on.
             kept = min(rows, key=lambda row: listing.splits[row] == "train")
-            reason = f"listed more than once: line {sheet.rows[kept].line} is the one audited"
+            reason = f"listed more than once: line {lines[kept]} is the one audited"
             listing.problems.update({row: reason for row in rows if row != kept})
     if disputed:
         listing.warnings.append(
-            f"listed more than once with different labels, and left out: {quoted(disputed, 5)}"
+            f"listed more than once with different labels, and left out: {quoted(disputed, 5)}; "
+            + SEVERAL_LABELS
         )
 
 
-def write_table(job: Job) -> None:
-    columns, folder = job.listing.columns, job.source.path.parent
-    sheet, image = read_table(job.source.path, columns)
-    path_at, label_at = sheet.header.index(image), sheet.header.index(str(columns.label))
-    with job.source.path.open(encoding="utf-8", newline="") as file:  # keeps a byte-order mark
-        lines = file.readlines()
-    labels, stays = job.edits_in(0, len(sheet.rows))
-    for number, (row, path) in enumerate(zip(sheet.rows, image_paths(sheet, image), strict=True)):
-        cells = list(row.cells)
-        cells[label_at] = labels.get(number, cells[label_at])
-        is_relative = path and not cells[path_at].strip().startswith("/")
-        if stays[number] and is_relative and job.home != folder:
-            if job.stands_alone and not path.startswith("../"):
-                job.copy(folder / path, path)
+def write_tables(job: Job) -> None:
+    tree, source = job.source.tree, job.source
+    tables, _ = _read_tables(tree, source.tables_of(job.options), job.options)
+    edits = {
+        (table, row): job.edits[at]
+        for at, (table, row) in enumerate(_rows(tables))
+        if at in job.edits
+    }
+    plan: Plan = {}
+    staying, leaving = set[str](), set[str]()
+    for table in tables:
+        by_column = {table.image_at: table.files} | table.other_files()
+        changed: dict[int, list[str] | None] = {}
+        for row in range(len(table.files)):
+            label = edits.get((table, row))
+            if is_dropped := label is None and (table, row) in edits:
+                changed[row] = None
             else:
-                cells[path_at] = printable(os.path.relpath(folder / path, job.home))
-        if cells != row.cells or not stays[number]:
-            last = lines[row.last_line - 1]
-            text = _line(cells, sheet.delimiter) + last[len(last.rstrip("\r\n")) :]
-            spare = [""] * (row.last_line - row.line)
-            lines[row.line - 1 : row.last_line] = [text if stays[number] else "", *spare]
-    (job.scratch / str(job.file)).write_text("".join(lines), encoding="utf-8", newline="")
+                changed[row] = cells = table.cells(row, label)
+            for at, files in by_column.items():
+                if not files[row] or table.tree is not tree:
+                    continue
+                if is_dropped:
+                    leaving.add(files[row])
+                elif (_is_inside(files[row]) and job.stands_alone) or source.is_whole_tree:
+                    staying.add(files[row])
+                elif job.home != tree.path and (
+                    table.was_searched or not cells[at].strip().startswith("/")
+                ):
+                    cells[at] = printable(
+                        Path(os.path.relpath(tree.path / files[row], job.home)).as_posix()
+                    )
+        plan[table.name if source.is_whole_tree else str(job.file)] = table.text.rewritten(changed)
+    if source.is_whole_tree:
+        leaving -= staying
+        gone = leaving | Companions(tree.files).only_of(leaving)
+        job.carry_out({file: file for file in tree.files if file not in gone} | plan)
+    else:
+        job.carry_out({file: file for file in _with_companions(tree.path, staying)} | plan)
 
 
-def _line(cells: list[str], delimiter: str) -> str:
-    text = io.StringIO()
-    csv.writer(text, delimiter=delimiter).writerow(cells)
-    return text.getvalue().removesuffix("\r\n")
+def _is_inside(file: str) -> bool:
+    return not file.startswith(("../", "/"))
+
+
+def _with_companions(root: Path, images: set[str]) -> list[str]:
+    folders = filter(lambda folder: (root / folder).is_dir(), set(map(posixpath.dirname, images)))
+    beside = [posixpath.join(f, path.name) for f in folders for path in (root / f).iterdir()]
+    companions = Companions(beside)
+    return sorted({*images, *(file for image in images for file in companions.of(image))})

@@ -51,7 +51,8 @@ def assign_by_group(probabilities: np.ndarray, groups: Sequence[Hashable]) -> di
 
 def assign_table(table: ProbabilityTable) -> pa.Table:
     """One row for each of the input, in its order."""
-    scores = assign_by_group(table.probabilities, table.groups)
+    groups = [group or row for row, group in enumerate(table.groups)]
+    scores = assign_by_group(table.probabilities, groups)
     labels, classes = scores.pop("labels"), pa.array(table.classes)
     chosen = table.probabilities[np.arange(len(labels)), labels]
     # A tie for an item's own best class must not look like a change.
@@ -80,9 +81,6 @@ def read_probabilities(
         id_at = None
     if not sheet.rows:
         raise GhostError(f"{path} has a header but no rows")
-    for row in sheet.rows:
-        if not row.cells[group_at].strip():
-            raise GhostError(f"{sheet.where(row)}: the {group_column!r} cell is blank")
 
     columns = _class_columns(sheet, {group_at, id_at})
     groups = _group_names([row.cells[group_at] for row in sheet.rows])
@@ -113,6 +111,8 @@ def _warn(text: str) -> None:
 
 def _group_names(cells: list[str]) -> list[str]:
     groups = [unguard(unicodedata.normalize("NFC", " ".join(cell.split()))) for cell in cells]
+    if blanks := groups.count(""):
+        _warn(f"the group is blank in {blanks:,} of the rows, and each of those stands alone")
     first: dict[str, str] = {}
     for group in dict.fromkeys(groups):
         if first.setdefault(group.casefold(), group) != group:

@@ -1,0 +1,20 @@
+"""Recognising a cell that holds several labels."""
+
+import re
+
+SEVERAL_LABELS = "several labels on one image are not supported yet"
+_LIST = re.compile(r"""\s*(\[\s*(["'].*["']|\d+)\s*,.*\]|\{\s*"choices".*,.*\})\s*""", re.DOTALL)
+_FEWEST_SPACED = 3  # "Orange Juice" may well stand beside "Orange" and "Juice"
+
+
+def combined_labels(labels: set[str]) -> set[str]:
+    """Those that are a list, or that join labels which also stand alone or in other company."""
+    found = set(filter(_LIST.fullmatch, labels))
+    for pattern, fewest in ((r"\s*[|;,]\s*", 1), (r"\s+", _FEWEST_SPACED)):
+        parts = {label: re.split(pattern, label.strip()) for label in labels}
+        joined = {label for label, own in parts.items() if len(own) > 1 and labels.issuperset(own)}
+        found |= joined if len(joined) >= fewest else set()
+    piped = [label for label in labels if "|" in label]
+    pieces = [piece for label in piped for piece in label.split("|")]
+    is_mixed = len(piped) < len(labels) and (labels & set(pieces) or len(set(pieces)) < len(pieces))
+    return found | set(piped if is_mixed else ())

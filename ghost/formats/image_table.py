@@ -1,0 +1,157 @@
+"""One text table of images: which of its columns is which, and where its files are."""
+
+import posixpath
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ghost.data.columns import (
+    IMAGE_NAMES,
+    LABEL_NAMES,
+    NO_LABEL,
+    Columns,
+    Header,
+    named_like,
+    read_splits,
+    split_in,
+)
+from ghost.data.several import SEVERAL_LABELS
+from ghost.data.tree import Folder
+from ghost.data.walk import is_image_name, printable
+from ghost.errors import GhostError
+from ghost.files.csv_in import column_key, quoted
+from ghost.formats.locate import as_written, locate
+from ghost.formats.text_table import read_text_table
+
+ID_NAMES = ("id", "image_id", "img_id", "id_code", "file_id", "name")
+_LABEL_STUDIO = (
+    "annotation_id",
+    "annotator",
+    "id",
+    "created_at",
+    "updated_at",
+    "lead_time",
+    "agreement",
+)
+_BITS = {"0": 0, "1": 1, "0.0": 0, "1.0": 1, "false": 0, "true": 1}
+_ROWS_TO_INSPECT = 100
+
+
+class ImageTable:
+    def __init__(self, tree: Folder, name: str, given: Columns) -> None:
+        self.tree, self.name, self.home = tree, name, posixpath.dirname(name)
+        path, named = tree.path / name, filter(None, (given.label, given.image, given.split))
+        known = [*IMAGE_NAMES, *LABEL_NAMES, *ID_NAMES, "split", *named]
+        self.text = read_text_table(path, tree.read(name), known)
+        self.sheet = sheet = self.text.sheet
+        self.columns, self.hot = self._roles(Header(path, sheet.header), given)
+        self.image_at = sheet.header.index(str(self.columns.image))
+        self.several: set[int] = set()
+        self.labels = self._labels()
+        split = self.columns.split
+        self.splits = read_splits(sheet.column(split), split, path) if split else None
+
+        if given.image_root:
+            self.tree, self.home = Folder(Path(given.image_root)), ""
+        splits: Sequence[str | None] = self.splits or [split_in(name)] * len(self.labels)
+        hints: list[tuple[str | None, str]] = list(zip(splits, self.labels, strict=True))
+        cells, where = (
+            [row.cells[self.image_at] for row in sheet.rows],
+            f"column {self.columns.image!r} of {path}",
+        )
+        self.files, self.was_searched = locate(self.tree, self.home, cells, hints, where)
+
+    @property
+    def has_named_labels(self) -> bool:
+        return bool(self.hot or named_like([self.columns.label or ""], LABEL_NAMES))
+
+    def _roles(self, header: Header, given: Columns) -> tuple[Columns, list[str]]:
+        """And the one-hot columns, if they stand for a column of labels."""
+        first = self.sheet.rows[:_ROWS_TO_INSPECT]
+        paths = [
+            name
+            for at, name in enumerate(header.names)
+            if any(is_image_name(row.cells[at].strip().partition("?X-")[0]) for row in first)
+        ]
+        usual = named_like(header.names, IMAGE_NAMES)
+        ids = named_like(header.names, ID_NAMES[1:-1]) or named_like(header.names, ID_NAMES)
+        image = header.choose(
+            "image", given.image, named_like(paths, IMAGE_NAMES), paths, usual, ids
+        )
+        if given.label or named_like(header.names, LABEL_NAMES):
+            return header.complete(given, image, []), []
+        if len(hot := self._one_hot_columns()) > 1:
+            return header.complete(replace(given, label=NO_LABEL), image, []), hot
+        answers = set(header.names) - {*paths, *named_like(header.names, (*_LABEL_STUDIO, "split"))}
+        return header.complete(
+            given, image, sorted(answers) if "annotation_id" in header.names else []
+        ), []
+
+    def _one_hot_columns(self) -> list[str]:
+        rows, header = self.sheet.rows, self.sheet.header
+        places = [
+            at
+            for at, name in enumerate(header)
+            if name and all(_bit(r.cells[at]) >= 0 for r in rows)
+        ]
+        sums = [sum(_bit(row.cells[at]) for at in places) for row in rows]
+        if len(places) > 2 and sum(count > 1 for count in sums) > len(rows) / 2:
+            raise GhostError(
+                f"{self.sheet.path}: most rows have a 1 in several of "
+                f"{quoted([header[at] for at in places], 6)}, "
+                f"but {SEVERAL_LABELS}. --label-column audits one of them"
+            )
+        return [header[at] for at in places] if sums.count(1) >= len(rows) / 2 else []
+
+    def _labels(self) -> list[str]:
+        if not self.hot:
+            label = self.columns.label
+            return (
+                self.sheet.column(label) if label is not None else [NO_LABEL] * len(self.sheet.rows)
+            )
+        bits = zip(*map(self.sheet.column, self.hot), strict=True)
+        marked = [[name for name, c in zip(self.hot, row, strict=True) if _bit(c)] for row in bits]
+        self.several = {row for row, names in enumerate(marked) if len(names) > 1}
+        return ["|".join(names) for names in marked]
+
+    def cells(self, row: int, label: str | None) -> list[str]:
+        """A row's, with this label if there is one."""
+        cells, header = list(self.sheet.rows[row].cells), self.sheet.header
+        if label is not None and self.columns.label is not None:
+            cells[header.index(self.columns.label)] = label
+        elif label is not None and self.hot:
+            if label not in self.hot:
+                raise GhostError(f"{self.sheet.path} has no column for the class {label!r}")
+            spelling = {
+                _bit(own.cells[header.index(n)]): own.cells[header.index(n)]
+                for own in self.sheet.rows[:_ROWS_TO_INSPECT]
+                for n in self.hot
+            }
+            for name in {self.labels[row], label} - {""}:
+                cells[header.index(name)] = spelling.get(name == label, str(int(name == label)))
+        return cells
+
+    def cell_for(self, row: int, file: str) -> str:
+        """For a row whose image has moved to `file`, in the style of its old cell."""
+        cell = self.sheet.rows[row].cells[self.image_at]
+        if not self.was_searched:
+            return printable(posixpath.relpath(file, self.home or "."))
+        parts = file.split("/")[-1 - cell.strip().replace("\\", "/").count("/") :]
+        path = printable("/".join(parts))
+        return path if is_image_name(cell.strip()) else path.rpartition(".")[0]
+
+    def other_files(self) -> dict[int, list[str]]:
+        """By column, the files that it names beside the images, such as masks."""
+        found = {}
+        for at, name in enumerate(self.sheet.header):
+            if at == self.image_at or column_key(name) == column_key(self.columns.label or "\0"):
+                continue
+            cells = [row.cells[at] for row in self.sheet.rows]
+            some = [cell for cell in cells if "." in cell and "\0" not in cell][:_ROWS_TO_INSPECT]
+            if any(self.tree.has(as_written(self.tree, self.home, cell)) for cell in some):
+                found[at] = [as_written(self.tree, self.home, cell) for cell in cells]
+        return found
+
+
+def _bit(cell: str) -> int:
+    return _BITS.get(cell.strip().lower(), -1)

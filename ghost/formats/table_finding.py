@@ -1,0 +1,38 @@
+"""Which of a folder's text files may be tables of its images."""
+
+import posixpath
+
+from ghost.data.columns import split_in
+from ghost.formats.job import CHANGE_LOG, log_beside
+
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
+_METADATA = ("metadata.csv", "metadata.jsonl", "_classes.csv")
+
+
+def metadata_tables(files: list[str]) -> list[str]:
+    """Hugging Face's and Roboflow's, which lie in each split."""
+    return [
+        file for file in files if file.endswith(_METADATA) and posixpath.basename(file) in _METADATA
+    ]
+
+
+def annotation_lists(files: list[str]) -> list[str]:
+    return [file for file in files if file.lower().endswith("annotations.txt")]
+
+
+def top_tables(files: list[str]) -> list[str]:
+    """A .txt file is taken for notes, unless it is named for a split or `ghost apply` wrote it."""
+    common = posixpath.commonprefix(files).rpartition("/")[0]
+    top = [file for file in files if file.rpartition("/")[0] == common]
+    return [
+        file
+        for file in top
+        if file.lower().endswith(TABLE_SUFFIXES) and not file.endswith(CHANGE_LOG)
+        if file[-4:].lower() != ".txt" or split_in(file) or log_beside(file) in top
+    ]
+
+
+def side_tables(files: list[str]) -> list[str]:
+    return list(
+        dict.fromkeys([*metadata_tables(files), *annotation_lists(files), *top_tables(files)])
+    )
