@@ -61,7 +61,7 @@ def test_ridge_votes_are_those_of_a_fit_without_the_image():
 def test_the_logistic_judge_is_scikit_learns_regression():
     labels = np.arange(300) % 3
     case = case_of(clusters(labels, 3.0), labels)
-    points, held_out = logistic._with_intercept(case.space.points[:]), case.space.copies.folds == 2
+    points, held_out = logistic.with_intercept(case.space.points[:]), case.space.folds.of == 2
     penalty = logistic.PENALTY * case.noise_to_signal()
     model = LogisticRegression(C=1 / penalty, fit_intercept=False, tol=1e-8)
     expected = model.fit(points[~held_out], labels[~held_out]).predict_proba(points[held_out])

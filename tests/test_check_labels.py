@@ -36,7 +36,14 @@ def flagged(table):
 )
 def test_wrong_labels_are_found_and_corrected(given):
     table = check_labels(LABELS, **given)
-    assert table.column_names == ["label", "p_wrong", "suggested", "verdict", "rival"]
+    assert table.column_names == [
+        "label",
+        "p_wrong",
+        "suggested",
+        "verdict",
+        "rival",
+        "strangeness",
+    ]
     assert flagged(table) == WRONG.tolist()
     assert table["suggested"].to_pylist() == TRUTH.tolist()
 
@@ -67,7 +74,9 @@ def test_the_order_of_the_rows_does_not_matter():
     shuffled = check_labels(LABELS[order], features=FEATURES[order])
     plain = check_labels(LABELS, features=FEATURES).take(order)
     np.testing.assert_allclose(shuffled["p_wrong"], plain["p_wrong"], atol=1e-4)
-    assert shuffled.drop_columns("p_wrong").equals(plain.drop_columns("p_wrong"))
+    np.testing.assert_allclose(shuffled["strangeness"], plain["strangeness"], atol=1e-3)
+    exact = ["label", "suggested", "verdict", "rival"]
+    assert shuffled.select(exact).equals(plain.select(exact))
 
 
 @pytest.mark.parametrize(
@@ -174,3 +183,15 @@ def test_it_leaves_no_trace(tmp_path):
     done = subprocess.run([sys.executable, "-P", "-c", code], cwd=tmp_path, capture_output=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, b"", b"")
     assert not list(tmp_path.iterdir())
+
+
+def test_strangers_that_resemble_each_other_still_have_no_class():
+    random = np.random.default_rng(0)
+    screenshots = random.normal(
+        3 * random.normal(size=FEATURES.shape[1]), 0.1, (12, FEATURES.shape[1])
+    )
+    labels = np.concatenate([LABELS, np.resize(np.unique(LABELS), 12)])
+    table = check_labels(labels, features=np.concatenate([FEATURES, screenshots]))
+    strangers = list(range(len(LABELS), len(labels)))
+    assert sorted(table["strangeness"].to_numpy().argsort()[-12:]) == strangers
+    assert np.flatnonzero(table["verdict"].to_numpy() == "no_class").tolist() == strangers

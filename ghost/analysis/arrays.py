@@ -25,8 +25,8 @@ def as_array(values: Any, name: str) -> np.ndarray:
     return array
 
 
-def as_column(values: Any, name: str, rows: int | None = None) -> pa.Array:
-    """One value a row, none missing."""
+def as_column(values: Any, name: str, rows: int | None = None, gaps: bool = False) -> pa.Array:
+    """One value a row, none missing unless there may be `gaps`."""
     is_plain = isinstance(values, list | tuple) and not any(map(np.ndim, values[:1]))
     is_plain = is_plain and not any(hasattr(value, "detach") for value in values[:1])
     # NumPy would turn a NaN among words into the word "nan".
@@ -42,7 +42,7 @@ def as_column(values: Any, name: str, rows: int | None = None) -> pa.Array:
         column = pa.array(array, from_pandas=True)
     except (pa.ArrowException, OverflowError) as error:
         raise GhostError(f"{name} must be all strings or all integers: {error}") from error
-    if column.null_count:
+    if column.null_count and not gaps:
         row = pc.index(column.is_null(), True).as_py()
         raise GhostError(
             f"{name} is missing or NaN in {column.null_count:,} rows, first in row {row:,}; "
@@ -56,6 +56,14 @@ def as_labels(values: Any) -> pa.Array:
     if pa.types.is_floating(labels.type) and (np.mod(labels.to_numpy(), 1) != 0).any():
         raise GhostError("labels holds fractions, but must hold classes: strings or integers")
     return labels
+
+
+def as_groups(values: Any, name: str, rows: int) -> np.ndarray:
+    """A number for each value, and -1 where there is none."""
+    column = as_column(values, name, rows, gaps=True)
+    if column.null_count == rows:
+        return np.full(rows, -1)
+    return pc.index_in(column, column.drop_null().unique()).fill_null(-1).to_numpy()
 
 
 def as_matrix(values: Any, name: str, rows: int) -> np.ndarray:

@@ -30,8 +30,9 @@ def check_labels(
     splits: Any = None,
     verified: Any = None,
     evidence: Literal["all", "train"] = "all",
+    together: Any = None,
 ) -> pa.Table:
-    """Which labels are wrong: `label`, `p_wrong`, `suggested`, `verdict` and `rival`, row by row.
+    """Which labels are wrong: `label`, `p_wrong`, `suggested`, `verdict` and more, row by row.
 
     labels: a string or an integer for each row, as a list, or from NumPy, pandas, Arrow or torch.
     features: [rows, D], from a model that was not trained on these labels.
@@ -40,6 +41,7 @@ def check_labels(
     splits: a name for each row. Each split gets an error rate of its own.
     verified: True where a person has confirmed the label.
     evidence: "train" lets only that split's labels speak for other rows.
+    together: a patient, video or copy group for each row, or None. Each is held out as one.
     """
     if features is None and probabilities is None:
         raise GhostError("give features, held-out probabilities, or both")
@@ -55,6 +57,7 @@ def check_labels(
         split_numbers,
         is_train | (evidence == "all"),
         np.zeros(rows, bool) if verified is None else arrays.as_mask(verified, "verified", rows),
+        together=None if together is None else arrays.as_groups(together, "together", rows),
     )
 
     space = chances = None
@@ -68,7 +71,10 @@ def check_labels(
 
     heard = gather_evidence(Case(examples, space, chances))
     beliefs = infer_beliefs(fit_label_model(heard, examples), heard, examples)
-    return pa.table({"label": given, **reach_verdicts(beliefs, examples).columns(names)})
+    verdicts = reach_verdicts(beliefs, examples)
+    return pa.table(
+        {"label": given, **verdicts.columns(names), "strangeness": verdicts.strangeness}
+    )
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -20,8 +20,8 @@ class Evidence:
     judges: tuple[str, ...]  # who gave each of the S signals
     lead: np.ndarray  # [rows]: of the best class over the second, in the judges' mean vote
     misfit: np.ndarray  # [rows]: how badly the best class fits, by the kindest judge
-    isolation: np.ndarray  # [rows]: how far its nearest rows lie; 0 without features
-    sample: np.ndarray  # rows to fit to, in random order; none repeats another's input and label
+    isolation: np.ndarray  # [rows]: how far the nearest class lies; 0 without features
+    sample: np.ndarray  # rows to fit to, in random order; none repeats another's picture and label
 
     def only(self, judges: set[str]) -> "Evidence":
         kept = [i for i, judge in enumerate(self.judges) if judge in judges]
@@ -33,9 +33,9 @@ def gather_evidence(case: Case, kinds: Sequence[type[Judge]] = JUDGES) -> Eviden
     judges = [kind(case) for kind in kinds if kind.takes(case)]
     labels, classes = case.examples.labels, case.examples.classes
     if case.space:
-        order, first = case.space.copies.order, case.space.copies.first
+        order, sample = case.space.folds.by_group(), case.space.folds.once_each(labels)
     else:
-        order, first = np.random.default_rng(0).permutation(len(labels)), np.arange(len(labels))
+        order = sample = np.random.default_rng(0).permutation(len(labels))
 
     whole: dict[str, np.ndarray] = {}
     for block in blocks(len(labels), min(4096, CELLS_AT_ONCE // classes)):
@@ -46,9 +46,8 @@ def gather_evidence(case: Case, kinds: Sequence[type[Judge]] = JUDGES) -> Eviden
             if name not in whole:
                 whole[name] = np.empty((len(labels), *array.shape[1:]), array.dtype)
             whole[name][rows] = array
-    _, distinct = np.unique((first * classes + labels)[order], return_index=True)
     whole["isolation"] = case.space.isolation if case.space else np.zeros(len(labels), np.float32)
-    return Evidence(judges=names, sample=order[np.sort(distinct)[:FITTED_ROWS]], **whole)
+    return Evidence(judges=names, sample=sample[:FITTED_ROWS], **whole)
 
 
 def _shortlist(

@@ -12,6 +12,11 @@ class Examples:
     splits: np.ndarray  # numbered from 0
     is_evidence: np.ndarray  # whether the row's label speaks for the rows that look like it
     verified: np.ndarray  # whether a person has confirmed it
+    copies: np.ndarray | None = None  # a number that copies of one picture share, or -1
+    together: np.ndarray | None = None  # the same for a patient, a video or a site
+    truths: np.ndarray | None = (
+        None  # the class that a review found, whatever the label; or below 0
+    )
 
     @classmethod
     def plain(cls, labels: np.ndarray, classes: int) -> "Examples":
@@ -21,7 +26,10 @@ class Examples:
 
     def take(self, rows: np.ndarray) -> "Examples":
         columns = self.splits[rows], self.is_evidence[rows], self.verified[rows]
-        return Examples(self.labels[rows], self.classes, *columns)
+        optional = (
+            None if g is None else g[rows] for g in (self.copies, self.together, self.truths)
+        )
+        return Examples(self.labels[rows], self.classes, *columns, *optional)
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ghost.analysis.sanity import nearest_candidates
 from ghost.analysis.verdicts import Verdicts
+from ghost.direction import pointing
 from ghost.progress import counted
-from ghost.training.recipe import SCRATCH_NETWORKS
+from ghost.training.recipe import FIT_WITHIN, SCRATCH_NETWORKS
 
 WORTH_READING_FROM = 0.2
 NAMED = 3
@@ -26,13 +28,37 @@ def matrix_findings(
         f"{threshold:g}."
     )
     largest = [
-        f"{cell['label']} → {cell['ghost_class']} ({cell['count']:,})"
+        f"{pointing(cell['label'], cell['ghost_class'])} ({cell['count']:,})"
         for cell in cells.slice(0, NAMED).to_pylist()
     ]
     return [f"{sentence} Largest cells: {', '.join(largest)}." if largest else sentence]
 
 
-def _listed(names: list[str], most: int = 5) -> str:
+def nearest_findings(ghosts: pa.Table, seeds: int) -> list[str]:
+    """Why a matrix is empty."""
+    agreed = nearest_candidates(ghosts, seeds)
+    if not len(agreed):
+        return ["It is empty because the seeds agree on no image's ghost class."]
+    nearest = [
+        f"{row['id']} ({pointing(row['label'], row['ghost_class'])}, {row['ghost_mean']:.2f})"
+        for row in ghosts.take(agreed[:NAMED]).to_pylist()
+    ]
+    return [
+        f"It is empty because the seeds agree on {counted(len(agreed), 'image')}, but none is that "
+        f"near. The nearest: {', '.join(nearest)}."
+    ]
+
+
+def fit_findings(fits: list[float]) -> list[str]:
+    unfit = sum(fit > FIT_WITHIN for fit in fits)
+    sentence = (
+        f"Warning: {unfit:,} of {counted(len(fits), 'seed')} did not come to fit the training "
+        "labels, so the matrix may hold too little. Try more --epochs."
+    )
+    return [sentence] if unfit else []
+
+
+def listed(names: list[str], most: int = 5) -> str:
     return ", ".join(names[:most]) + (
         f" and {len(names) - most:,} more" if len(names) > most else ""
     )
@@ -40,6 +66,21 @@ def _listed(names: list[str], most: int = 5) -> str:
 
 def _estimate(part: dict[str, Any]) -> str:
     return "{:,.0f} ({:,} to {:,})".format(part["estimated_wrong"], *part["interval"])
+
+
+def decision_findings(counts: dict[str, int]) -> list[str]:
+    sentences = []
+    if taken := [f"{counts[a]:,} {a}" for a in ("kept", "relabelled", "dropped") if counts[a]]:
+        sentences.append(
+            f"Decided, and not asked again: {', '.join(taken)}. What follows is about the set "
+            "after that."
+        )
+    if disputed := counts["conflicts"]:
+        sentences.append(
+            f"Conflicts: the reviewers differ on {counted(disputed, 'image')}, left undecided "
+            "(conflicts.csv)."
+        )
+    return sentences
 
 
 def weakness_findings(summary: dict[str, Any], verdicts: Verdicts, backbone: str) -> list[str]:
@@ -104,7 +145,7 @@ def shift_findings(shifts: dict[str, dict[str, Any]], pooled: bool) -> list[str]
         f"The {name} split is shifted from the training split: a linear model gets "
         f"{shift['accuracy_from_train']:.0%} of it right from training images alone, and "
         f"{shift['accuracy_from_all']:.0%} from all splits. "
-        + (f"It hits {_listed(shift['classes'])}. " if shift["classes"] else "")
+        + (f"It hits {listed(shift['classes'])}. " if shift["classes"] else "")
         + consequence
         for name, shift in shifts.items()
         if shift["is_large"]
@@ -133,11 +174,26 @@ def self_check_findings(check: dict[str, Any] | None) -> list[str]:
     return [f"{sentence}. Real errors are harder to find."]
 
 
+def cleaning_findings(scores: dict[str, Any] | None) -> list[str]:
+    if not scores or not scores["suspects"]:
+        return []
+    gain = max(scores["fixed"], scores["dropped"]) - scores["as_is"]
+    verdict = "pays" if gain > scores["margin"] else "costs" if -gain > scores["margin"] else None
+    return [
+        f"Cleaning {verdict or 'makes no clear difference'} for a linear model: it scores "
+        f"{scores['as_is']:.1%} from the labels as they are, {scores['fixed']:.1%} with the "
+        f"{scores['suspects']:,} likely errors among its {scores['trained_on']:,} training images "
+        f"fixed, and {scores['dropped']:.1%} with them dropped (gaps are ±"
+        f"{100 * scores['margin']:.1f} points). It is scored on the untouched labels of "
+        f"{scores['scored_on']:,} other images, which played no part in the cleaning."
+    ]
+
+
 def unlearnt_findings(verdicts: Verdicts, classes: list[str]) -> list[str]:
     names = [classes[k] for k in np.flatnonzero(verdicts.unlearnt)]
     if verdicts.learnt_nothing or not names:
         return []
-    return [f"Not judged, being too rare or too like another class to learn: {_listed(names)}."]
+    return [f"Not judged, being too rare or too like another class to learn: {listed(names)}."]
 
 
 def overlap_findings(overlap: pa.Table) -> list[str]:
@@ -151,15 +207,6 @@ def overlap_findings(overlap: pa.Table) -> list[str]:
     ]
 
 
-def twin_findings(twins: pa.Table) -> list[str]:
-    kinds = Counter(twins["kind"].to_pylist())
-    sentence = (
-        f"Near-identical images: {counted(kinds['different_labels'], 'pair')} with different "
-        f"labels, and {kinds['across_splits']:,} more across splits (twins.csv)."
-    )
-    return [sentence] if kinds else []
-
-
 def group_findings(problems: pa.Table) -> list[str]:
     found = set(zip(problems["group"].to_pylist(), problems["problem"].to_pylist(), strict=True))
     kinds = Counter(problem for _, problem in found)
@@ -170,6 +217,14 @@ def group_findings(problems: pa.Table) -> list[str]:
     }
     parts = [f"{counted(kinds[kind], 'group')} {words[kind]}" for kind in words if kinds[kind]]
     return [f"{'; '.join(parts)} (groups.csv)."] if parts else []
+
+
+def unlabelled_findings(chances: np.ndarray) -> list[str]:
+    sentence = (
+        f"No label: {counted(len(chances), 'image')}, of which {(chances > 0.9).sum():,} have a "
+        "suggestion with a chance above 0.9 (unlabelled.csv)."
+    )
+    return [sentence] if len(chances) else []
 
 
 def skipped_findings(skipped: int) -> list[str]:

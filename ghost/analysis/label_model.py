@@ -34,6 +34,7 @@ FIRST_RATE_LOGIT = -1.0  # from below, the fit can stick at no errors at all
 MOST_OF_CHANCE = 0.8  # labels must beat guessing, or the classes could be renamed at will
 ASSUMED_ERRORS = 0.0005  # no set is taken to be flawless, or no single error could be found
 SLIPS = 0.002  # of verified labels; without any, one slip would make all judges look unsure
+REVIEW_SLIPS = 0.1  # a reviewer is shown the hardest images, and many of them
 # Only images whose class is beyond doubt tell the labels' errors from the judges'.
 SURE_FROM = 0.9
 FEWEST_SURE = 0.15
@@ -54,6 +55,7 @@ class Batch:
     lead: np.ndarray  # its rank, from -1 to 1
     splits: np.ndarray
     verified: np.ndarray
+    refuted: np.ndarray  # the candidates that a review has ruled out
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,9 @@ class LabelModel:
         lead = np.interp(evidence.lead[rows], self.leads, np.linspace(-1, 1, len(self.leads)))
         splits = examples.splits[rows]
         cells = splits * self.classes + candidates
-        return Batch(signals, candidates, pairs, cells, lead, splits, examples.verified[rows])
+        truths = np.full(len(splits), -1) if examples.truths is None else examples.truths[rows]
+        known = examples.verified[rows], (truths >= 0) & (candidates != truths)
+        return Batch(signals, candidates, pairs, cells, lead, splits, *known)
 
     def rates(self) -> np.ndarray:
         """[splits, classes]: the share of each true class mislabelled, at a middling lead."""
@@ -184,6 +188,7 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
     classes, rates = model.classes, model.rates()
     logits, given = model.class_logits(batch), model.label_log_chances(batch)
     given[0, batch.verified], given[1:, batch.verified] = 0, np.log(SLIPS / (classes - 1))
+    given[batch.refuted] += np.log(REVIEW_SLIPS / (classes - 1))
     (before, total_before), (after, total_after) = softmax(logits), softmax(logits + given)
 
     def summed(places: np.ndarray, amounts: np.ndarray, size: int) -> np.ndarray:

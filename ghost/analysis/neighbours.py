@@ -51,19 +51,34 @@ class Projection:
         return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
 
 
-def nearest(vectors: Vectors, among: np.ndarray, count: int) -> np.ndarray:
-    """Each row's `count` nearest other rows out of `among`; -1 where there are too few.
+def nearest(
+    vectors: Vectors, among: np.ndarray, count: int, rows: np.ndarray | None = None
+) -> np.ndarray:
+    """The `count` nearest other rows out of `among`, for all rows or these; -1 for too few.
 
     `among` must be in random order.
     """
+    rows = np.arange(len(vectors)) if rows is None else rows
+    return nearest_outside(np.arange(len(vectors)), 1, vectors, among, count, rows)
+
+
+def nearest_outside(
+    groups: np.ndarray,
+    largest: int,
+    vectors: Vectors,
+    among: np.ndarray,
+    count: int,
+    rows: np.ndarray,
+) -> np.ndarray:
+    """The same, but outside each row's group, of which `among` holds `largest` rows at most."""
     search = _exact if len(among) <= EXACT_SEARCH_ROWS else _approximate
-    find, found = search(vectors, among), np.empty((len(vectors), count), np.int32)
-    for block in blocks(len(vectors), 16_384):
-        places = find(vectors[block], count + 1)
-        rows = np.where(places < 0, -1, among[places])
-        is_self = rows == np.arange(block.start, block.stop)[:, None]
-        others = np.argsort(is_self, axis=1, kind="stable")[:, :count]
-        found[block] = np.take_along_axis(rows, others, 1)
+    find, found = search(vectors, among), np.empty((len(rows), count), np.int32)
+    for block in blocks(len(rows), 16_384):
+        places = find(vectors[rows[block]], count + largest)
+        near = np.where(places < 0, -1, among[places])
+        is_own = groups[near] == groups[rows[block], None]
+        others = np.argsort(is_own, axis=1, kind="stable")[:, :count]
+        found[block] = np.take_along_axis(near, others, 1)
     return found
 
 

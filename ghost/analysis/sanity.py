@@ -46,3 +46,10 @@ def sanity_cells(table: pa.Table) -> pa.Table:
     cells = counted.aggregate([([], "count_all")]).rename_columns({"count_all": "count"})
     order = [("count", "descending"), ("label", "ascending"), ("ghost_class", "ascending")]
     return cells.select(["label", "ghost_class", "count"]).sort_by(order)
+
+
+def nearest_candidates(table: pa.Table, seeds: int) -> np.ndarray:
+    """The training rows on whose ghost class all seeds agree, nearest first."""
+    agreed = (table["split"].to_numpy() == "train") & (table["ghost_votes"].to_numpy() == seeds)
+    rows = np.flatnonzero(agreed)
+    return rows[np.argsort(table["ghost_mean"].to_numpy()[rows], kind="stable")]

@@ -32,7 +32,8 @@ def moved_at_random(labels: np.ndarray, classes: int) -> np.ndarray:
 def look_alikes(rivals: np.ndarray, examples: Examples) -> np.ndarray:
     """For each class, the one that is most often the rival of its images."""
     shape = examples.classes, examples.classes
-    return sparse.csr_array((np.ones(len(rivals)), (examples.labels, rivals)), shape).argmax(axis=1)
+    counts = sparse.csr_array((np.ones(len(rivals)), (examples.labels, rivals)), shape)
+    return counts.argmax(axis=1).ravel()  # a column in SciPy 1.13
 
 
 def check_itself(case: Case, real: Verdicts, split_names: list[str]) -> dict[str, Any]:

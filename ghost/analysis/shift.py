@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from ghost.analysis.examples import Examples
+from ghost.analysis.folds import Folds
 from ghost.analysis.judges import Case
 from ghost.analysis.judges.discriminant import Discriminant
-from ghost.analysis.space import Copies, Points, Space
+from ghost.analysis.space import Points, Space
 from ghost.files.matrix import blocks
 
 SAMPLE_ROWS = 50_000
@@ -27,7 +28,7 @@ def measure_shifts(
     """
     if len(splits) == 1:
         return {}
-    rows = space.copies.order[:SAMPLE_ROWS]
+    rows = space.folds.order[:SAMPLE_ROWS]
     sample, inputs = examples.take(rows), space.points.inputs[rows]
     is_train = sample.splits == splits.index("train")
     points = Points(inputs, space.points.projection)
@@ -63,7 +64,7 @@ def measure_shifts(
 
 
 def _recognised(space: Space, examples: Examples) -> np.ndarray:
-    space = replace(space, copies=Copies.find(space.points.inputs, examples))
+    space = replace(space, folds=Folds.find(space.points.inputs, examples))
     judge, rows = Discriminant(Case(examples, space)), np.arange(len(examples))
     guesses = [
         judge.scores(rows[b], space.points[b]).argmax(axis=1) for b in blocks(len(rows), 1024)

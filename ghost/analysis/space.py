@@ -1,17 +1,17 @@
-"""Where the rows lie and which lie near each other. No label has a say in it."""
+"""Where the rows lie and which lie near each other."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from hashlib import blake2b
 
 import numpy as np
 
 from ghost.analysis.examples import Examples
-from ghost.analysis.neighbours import Projection, Vectors, nearest, unit_rows
+from ghost.analysis.folds import Folds
+from ghost.analysis.neighbours import Projection, Vectors, nearest_outside, unit_rows
+from ghost.analysis.strangers import isolation
 from ghost.errors import GhostError
 from ghost.files.matrix import blocks
 
-FOLDS = 5
 FEATURE_COMPONENTS = 384
 PIXEL_COMPONENTS = 64  # finer components of raw pixels are mostly noise
 SEARCHED_COMPONENTS = 128
@@ -19,32 +19,6 @@ SAMPLE_ROWS = 20_000
 MOST_KEPT_ROWS = 50_000
 NEIGHBOURS = 40
 CLOSEST = 10
-
-
-@dataclass(frozen=True)
-class Copies:
-    """Copies of one input count as one row, or they would vouch for each other's labels."""
-
-    order: np.ndarray  # all rows, in a shuffle that the order they came in cannot change
-    first: np.ndarray  # for each row, the copy that stands for it
-    witnesses: np.ndarray  # the rows that are evidence and stand for themselves, in `order`
-    folds: np.ndarray  # for each row; -1 if no copy of it is evidence
-
-    @classmethod
-    def find(cls, inputs: Vectors, examples: Examples) -> "Copies":
-        digests = np.empty(len(inputs), "<u8")
-        for block in blocks(len(inputs), 4096):
-            rows = np.ascontiguousarray(inputs[block])
-            hashes = b"".join(blake2b(row, digest_size=8).digest() for row in rows)
-            digests[block] = np.frombuffer(hashes, "<u8")
-        order = np.lexsort((examples.labels, ~examples.verified, ~examples.is_evidence, digests))
-        first = order[np.searchsorted(digests[order], digests)]
-        witnesses = order[(first[order] == order) & examples.is_evidence[order]]
-        folds = np.full(len(inputs), -1)
-        # Dealt out class by class, so that each is spread evenly, whatever the classes are called.
-        _, met, of = np.unique(examples.labels[witnesses], return_index=True, return_inverse=True)
-        folds[witnesses] = np.argsort(np.argsort(met[of], kind="stable")) % FOLDS
-        return cls(order, first, witnesses, folds[first])
 
 
 @dataclass(frozen=True)
@@ -65,43 +39,55 @@ class Points:
         return np.concatenate([self._made(block) for block in blocks(len(self), 4096)])
 
     def _made(self, rows: slice | np.ndarray) -> np.ndarray:
-        return unit_rows(self.projection(self.inputs[rows]))
+        return self.like(self.inputs[rows])
+
+    def like(self, inputs: np.ndarray) -> np.ndarray:
+        return unit_rows(self.projection(inputs))
 
 
 @dataclass(frozen=True)
 class Space:
-    copies: Copies
+    folds: Folds
     points: Points
-    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] witnesses, nearest first
-    isolation: np.ndarray  # the mean distance to the closest of them
+    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] witnesses of other groups, nearest first
+    isolation: np.ndarray  # how far one must go to meet several rows of any one class
 
 
 def map_space(
     inputs: Vectors, examples: Examples, found: tuple[np.ndarray, np.ndarray] | None = None
 ) -> Space:
     """`inputs` are standardised features, or pixels. `found` spares the search for neighbours."""
-    copies = Copies.find(inputs, examples)
-    if len(copies.witnesses) < 2:
+    folds = Folds.find(inputs, examples)
+    if len(np.unique(folds.first[examples.is_evidence])) < 2:
         raise GhostError("all rows have the same features, so nothing can be learnt")
-    sample = inputs[copies.witnesses[:SAMPLE_ROWS]]
+    if folds.group_sizes.max() == len(folds.witnesses):
+        raise GhostError(
+            "all rows are copies of each other or belong together, so none is left to judge by"
+        )
+    sample = inputs[folds.witnesses[:SAMPLE_ROWS]]
     full = Projection.fit(sample, FEATURE_COMPONENTS if sample.ndim == 2 else PIXEL_COMPONENTS)
     if found:
-        return Space(copies, Points(inputs, full), *found)
+        return Space(folds, Points(inputs, full), *found)
     # Half-way to whitened: no few components decide who is near, and noise is not blown up.
     deviations = full.deviations[:SEARCHED_COMPONENTS]
     axes = full.axes[:, :SEARCHED_COMPONENTS] * deviations**-0.5
-    searched = Points(inputs, Projection(full.mean, axes, deviations**0.5))
-    count = min(NEIGHBOURS, len(copies.witnesses) - 1)
-    near = nearest(searched, copies.witnesses, count)[copies.first]
-    return Space(copies, Points(inputs, full), near, _isolation(inputs, near[:, :CLOSEST]))
+    near = _neighbours(Points(inputs, Projection(full.mean, axes, deviations**0.5)), folds)
+    sizes = np.bincount(examples.labels[folds.witnesses], minlength=examples.classes)
+    return Space(folds, Points(inputs, full), near, isolation(inputs, near, examples.labels, sizes))
 
 
-def _isolation(inputs: Vectors, neighbours: np.ndarray) -> np.ndarray:
-    """Measured in the whole input, where a projection hides nothing."""
-    result = np.empty(len(inputs), np.float32)
-    for block in blocks(len(inputs), 256):
-        own = inputs[block].astype(np.float32).reshape(block.stop - block.start, 1, -1)
-        others = inputs[neighbours[block].ravel()].astype(np.float32)
-        gaps = others.reshape(len(own), -1, own.shape[2]) - own
-        result[block] = np.sqrt(np.einsum("ijk,ijk->ij", gaps, gaps)).mean(axis=1)
-    return result
+def _neighbours(points: Points, folds: Folds) -> np.ndarray:
+    """A large group could fill any list of neighbours, so its rows look in the other folds."""
+    sizes, witnesses = folds.group_sizes[folds.groups], folds.witnesses
+    is_large = sizes > NEIGHBOURS
+    searches = [(np.flatnonzero(~is_large), witnesses, int(sizes[~is_large].max(initial=1)))]
+    searches += [
+        (np.flatnonzero(is_large & (folds.of == fold)), witnesses[folds.of[witnesses] != fold], 0)
+        for fold in np.unique(folds.of[is_large])
+    ]
+    count = min(NEIGHBOURS, *(len(among) - own for _, among, own in searches))
+    near = np.empty((len(points), count), np.int32)
+    for rows, among, own in searches:
+        if len(rows):
+            near[rows] = nearest_outside(folds.groups, own, points, among, count, rows)
+    return near[folds.first]

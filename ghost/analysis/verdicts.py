@@ -9,6 +9,12 @@ import pyarrow as pa
 from ghost.analysis.beliefs import Beliefs
 from ghost.analysis.examples import Examples
 from ghost.analysis.label_model import SURE_FROM, is_weak
+from ghost.analysis.strangers import (
+    STRANGE_IF_RECOGNISED_FROM,
+    is_stranger,
+    strangeness,
+    stray_blanks,
+)
 
 VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged")
 OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
@@ -16,7 +22,6 @@ OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
 WRONG_ABOVE = 0.5
 RIVAL_FITS_FROM = 0.3
 UNSURE_JUDGES_MISS = 0.1
-NEARER_TO_A_MISS = 0.5  # half-way from the hit zone to the miss zone
 FEWEST_EXAMPLES = 3
 SMALL_CLASS = 30
 BARELY_ABOVE_CHANCE = 0.15
@@ -34,6 +39,7 @@ class Verdicts:
     p_suggested: np.ndarray
     rival: np.ndarray
     fits_rival: np.ndarray
+    strangeness: np.ndarray
     recognised: np.ndarray  # whether the judges see the label in the image
     unlearnt: np.ndarray  # for each class
     learnt_nothing: bool
@@ -42,6 +48,12 @@ class Verdicts:
     @property
     def judged(self) -> np.ndarray:
         return self.verdict != NOT_JUDGED
+
+    @property
+    def unclear(self) -> np.ndarray:
+        """Flagged, but not for plainly showing another class."""
+        is_plain = (self.verdict == WRONG) & (self.p_suggested > SURE_FROM)
+        return np.isin(self.verdict, (WRONG, AMBIGUOUS, NO_CLASS)) & ~is_plain
 
     def columns(self, names: pa.Array) -> dict[str, pa.Array]:
         return {
@@ -53,7 +65,10 @@ class Verdicts:
 
 
 def reach_verdicts(
-    beliefs: Beliefs, examples: Examples, revise: Revision | None = None
+    beliefs: Beliefs,
+    examples: Examples,
+    revise: Revision | None = None,
+    blanks: np.ndarray | None = None,
 ) -> Verdicts:
     labels, candidates, from_image = examples.labels, beliefs.candidates, beliefs.from_image
     record = recognised_shares(labels, from_image, examples.is_evidence, examples.classes)
@@ -73,10 +88,16 @@ def reach_verdicts(
     p_suggested = np.where(suggested == labels, 1 - p_wrong, p_wrong * share.clip(max=1))
 
     rival, rival_fit = best_rival(candidates, from_image)
-    no_class = fits_no_class(from_image, beliefs.misfit, beliefs.isolation, examples.is_evidence)
+    is_blank = np.zeros(len(labels), bool) if blanks is None else stray_blanks(blanks, labels)
+    is_usual = examples.is_evidence & ~is_blank
+    strange = strangeness(beliefs.isolation, beliefs.misfit, is_usual | ~is_usual.any())
+    strange[is_blank] = strange[is_blank].clip(min=0) + STRANGE_IF_RECOGNISED_FROM + 1
+    no_class = is_stranger(strange, from_image[:, 0] > 0.5)
     recognised, stands = from_image.argmax(axis=1) == 0, p_wrong <= WRONG_ABOVE
     ambiguous = rival_fit >= ambiguous_from(labels[stands & judged], recognised[stands & judged])
-    verdict = np.where(examples.verified, OK, decide(p_wrong, ambiguous, no_class, ~judged))
+    verdict = np.where(
+        examples.verified, OK, decide(p_wrong, ambiguous, no_class, ~judged & ~is_blank)
+    )
     fits_rival = stands & ~no_class & (rival_fit >= RIVAL_FITS_FROM) & (not blind)
     return Verdicts(
         verdict,
@@ -85,6 +106,7 @@ def reach_verdicts(
         p_suggested,
         rival,
         fits_rival,
+        strange,
         recognised,
         unlearnt,
         bool(blind),
@@ -112,21 +134,6 @@ def ambiguous_from(labels: np.ndarray, recognised: np.ndarray) -> float:
     shares = np.bincount(labels, ~recognised)[sizes > 0] / sizes[sizes > 0]
     missed = np.median(shares) if len(shares) else 0
     return float(np.interp(missed, [0, UNSURE_JUDGES_MISS], [RIVAL_FITS_FROM, SURE_FROM]))
-
-
-def fits_no_class(
-    from_image: np.ndarray, misfit: np.ndarray, isolation: np.ndarray, is_evidence: np.ndarray
-) -> np.ndarray:
-    """Missed by every class, and an outlier too: noisy labels alone make every class fit badly."""
-
-    def is_outlier(values: np.ndarray, ranges: float) -> np.ndarray:
-        low, high = np.quantile(values[is_evidence], [0.25, 0.75])
-        return values > high + ranges * (high - low)
-
-    missed = (misfit > NEARER_TO_A_MISS) & (is_outlier(misfit, 2) | is_outlier(isolation, 1.5))
-    # Far from all other images, a judge's opinion is a guess.
-    guessed = is_outlier(isolation, 3) & (from_image.max(axis=1) < SURE_FROM)
-    return (missed & (from_image[:, 0] < 0.5)) | guessed
 
 
 def recognised_shares(

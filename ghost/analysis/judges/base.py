@@ -26,7 +26,7 @@ class Case:
     def noise_to_signal(self) -> float:
         """The odds that close rows differ in label, beyond chance. It sets the penalties."""
         assert self.space is not None
-        labels, rows = self.examples.labels, self.space.copies.witnesses
+        labels, rows = self.examples.labels, self.space.folds.witnesses
         same = (labels[self.space.neighbours[rows, :CLOSEST]] == labels[rows, None]).mean()
         by_chance = np.square(np.bincount(labels[rows]) / len(rows)).sum()
         return float(np.clip((1 - same) / max(same - by_chance, 1e-6), 0.25, 4))

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from ghost.analysis.folds import FOLDS
 from ghost.analysis.judges.base import Case, Judge, sum_by_class
-from ghost.analysis.space import FOLDS
 from ghost.files.matrix import blocks
 
 SHRINKAGE = 0.3
@@ -18,12 +18,12 @@ class Discriminant(Judge):
     def __init__(self, case: Case) -> None:
         assert case.space is not None
         space, labels, classes = case.space, case.examples.labels, case.examples.classes
-        self.folds, size = space.copies.folds, space.points.projection.axes.shape[1]
+        self.folds, size = space.folds.of, space.points.projection.axes.shape[1]
         fits = FOLDS + 1  # the last leaves nothing out, for the rows of fold -1
         counts, sums = np.zeros((fits, classes)), np.zeros((fits, classes, size))
         squares = np.zeros((fits, size, size))
         for fold in range(FOLDS):
-            members = space.copies.witnesses[self.folds[space.copies.witnesses] == fold]
+            members = space.folds.witnesses[self.folds[space.folds.witnesses] == fold]
             counts[fold] = np.bincount(labels[members], minlength=classes)
             for block in blocks(len(members), 4096):
                 points = space.points[members[block]]

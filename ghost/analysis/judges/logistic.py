@@ -4,8 +4,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from ghost.analysis.folds import FOLDS
 from ghost.analysis.judges.base import Case, Judge
-from ghost.analysis.space import FOLDS
 
 PENALTY = 0.1  # times the labels' noise
 INTERCEPT = 0.3  # the constant coordinate, beside points of length 1
@@ -26,16 +26,19 @@ class Logistic(Judge):
 
     def __init__(self, case: Case) -> None:
         assert case.space is not None
-        copies, classes = case.space.copies, case.examples.classes
-        rows = copies.witnesses[: min(MOST_ROWS, MOST_CELLS // classes)]
-        self.folds, labels = copies.folds, case.examples.labels[rows]
-        points, penalty = _with_intercept(case.space.points[rows]), PENALTY * case.noise_to_signal()
-        weights = _fit(points, labels, self.folds[rows], classes, penalty)
+        folds, classes = case.space.folds, case.examples.classes
+        rows = folds.witnesses[: min(MOST_ROWS, MOST_CELLS // classes)]
+        self.folds, labels = folds.of, case.examples.labels[rows]
+        used, penalty = (
+            self.folds[rows] != np.arange(FOLDS)[:, None],
+            PENALTY * case.noise_to_signal(),
+        )
+        weights = fit(case.space.points[rows], labels[None], used, classes, penalty, ITERATIONS)
         self.weights = np.concatenate([weights, weights.mean(axis=0, keepdims=True)])  # fold -1
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         """Log chances."""
-        points, folds = _with_intercept(points), self.folds[rows]
+        points, folds = with_intercept(points), self.folds[rows]
         logits = np.empty((len(rows), self.weights.shape[1]), np.float32)
         for fold in np.unique(folds):
             logits[folds == fold] = points[folds == fold] @ self.weights[fold].T
@@ -48,35 +51,42 @@ class Logistic(Judge):
         return [scores]
 
 
-def _with_intercept(points: np.ndarray) -> np.ndarray:
+def with_intercept(points: np.ndarray) -> np.ndarray:
     return np.column_stack([points, np.full(len(points), INTERCEPT, np.float32)])
 
 
-def _fit(
-    points: np.ndarray, labels: np.ndarray, folds: np.ndarray, classes: int, penalty: float
+def fit(
+    points: np.ndarray,
+    labels: np.ndarray,
+    used: np.ndarray,
+    classes: int,
+    penalty: float,
+    steps: int,
 ) -> np.ndarray:
-    """[FOLDS, classes, size]. All folds are fitted at once, so that they share each product."""
+    """[fits, classes, size + 1] for [fits, rows] labels and masks. The fits share each product."""
+    points, fits = with_intercept(points), len(used)
     # In units of the loss's usual curvature, a dozen steps do the work of a hundred.
     variances, axes = np.linalg.eigh(points.T @ points)
     curvature = 0.3 / classes * variances.clip(min=0) + penalty
     axes, penalties = axes / np.sqrt(curvature), penalty / curvature
     points, rows = np.ascontiguousarray((points @ axes).T), np.arange(len(points))
-    is_fitted = (folds != np.arange(FOLDS)[:, None]).astype(np.float32)
+    is_fitted = used.astype(np.float32)
+    given = np.arange(fits)[:, None], labels, rows
 
     def cost(position: np.ndarray) -> tuple[float, np.ndarray]:
-        weights = position.astype(np.float32).reshape(FOLDS * classes, -1)
-        logits = (weights @ points).reshape(FOLDS, classes, -1)
+        weights = position.astype(np.float32).reshape(fits * classes, -1)
+        logits = (weights @ points).reshape(fits, classes, -1)
         logits -= logits.max(axis=1, keepdims=True)
-        own = logits[:, labels, rows]
+        own = logits[given]
         odds = np.exp(logits.clip(min=-30, out=logits), out=logits)
         totals = odds.sum(axis=1)
         loss = ((np.log(totals) - own) * is_fitted).sum(dtype=np.float64)
         odds *= (is_fitted / totals)[:, None]
-        odds[:, labels, rows] -= is_fitted
+        odds[given] -= is_fitted
         slopes = odds.reshape(len(weights), -1) @ points.T + penalties * weights
         loss += (penalties * weights**2).sum(dtype=np.float64) / 2
         return float(loss), slopes.ravel().astype(np.float64)
 
-    start, options = np.zeros(FOLDS * classes * len(points)), {"maxiter": ITERATIONS}
+    start, options = np.zeros(fits * classes * len(points)), {"maxiter": steps}
     best = minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x
-    return best.astype(np.float32).reshape(FOLDS, classes, -1) @ axes.T
+    return best.astype(np.float32).reshape(fits, classes, -1) @ axes.T

@@ -1,4 +1,6 @@
-"""Kernel ridge regression on the labels, with each row's own label left out exactly."""
+"""Kernel ridge regression on the labels, with the labels of each row's group left out exactly."""
+
+from collections.abc import Iterator
 
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
@@ -12,6 +14,8 @@ KERNEL_SHARPNESS = 1.5
 PENALTY = 1.0  # times the labels' noise
 ROUNDING = 1e-6  # of float32 sums, which must not make the system singular
 
+Pull = tuple[np.ndarray, np.ndarray]  # a basis [B, landmarks] and its weights [B, classes]
+
 
 class Ridge(Judge):
     """The kernel is approximated on a fixed number of landmarks, so time is linear in the rows."""
@@ -20,22 +24,26 @@ class Ridge(Judge):
 
     def __init__(self, case: Case) -> None:
         assert case.space is not None
-        points, copies, examples = case.space.points, case.space.copies, case.examples
+        points, folds, examples = case.space.points, case.space.folds, case.examples
         count = np.clip(LANDMARKS_PER_CLASS * examples.classes, FEWEST_LANDMARKS, MOST_LANDMARKS)
-        self.landmarks = points[copies.witnesses[:count]]
-        self.fitted_as = np.where(copies.folds < 0, -1, examples.labels[copies.first])
+        self.landmarks = points[folds.witnesses[:count]]
+        self.points, self.folds, self.labels = points, folds, examples.labels
+        self.fitted_as = np.full(len(examples), -1)
+        self.fitted_as[folds.witnesses] = examples.labels[folds.witnesses]
+        self.fitted_as = self.fitted_as[folds.first]
 
         penalty = PENALTY * case.noise_to_signal()
         system = penalty * self._kernel(self.landmarks).astype(np.float64)
         class_sums = np.zeros((examples.classes, len(system)))
-        for block in blocks(len(copies.witnesses), 4096):
-            rows = copies.witnesses[block]
+        for block in blocks(len(folds.witnesses), 4096):
+            rows = folds.witnesses[block]
             kernel = self._kernel(points[rows])
             system += kernel.T @ kernel
             class_sums += sum_by_class(kernel, examples.labels[rows], examples.classes)
         system[np.diag_indices_from(system)] += 10 * ROUNDING * system.max()
         whiten = lapack.dtrtri(cholesky(system, lower=True), lower=True)[0]
         self.whiten = np.asfortranarray(whiten, np.float32)
+        self.last_large: tuple[int, Pull] = -1, (whiten[:0], whiten[:0])
         self.class_sums = (class_sums @ whiten.T).astype(np.float32)
 
     def _kernel(self, points: np.ndarray) -> np.ndarray:
@@ -43,9 +51,52 @@ class Ridge(Judge):
         kernel -= KERNEL_SHARPNESS
         return np.exp(kernel, out=kernel)
 
+    def _mapped(self, points: np.ndarray) -> np.ndarray:
+        """Into the space in which the fit is a plain sum over the witnesses."""
+        return blas.strmm(1, self.whiten, self._kernel(points).T, lower=True, overwrite_b=True).T
+
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
-        mapped = blas.strmm(1, self.whiten, self._kernel(points).T, lower=True, overwrite_b=True).T
+        mapped, groups = self._mapped(points), self.folds.groups[rows]
         votes, fitted_as = mapped @ self.class_sums.T, self.fitted_as[rows]
-        own_weight = np.einsum("ij,ij->i", mapped, mapped) * (fitted_as >= 0)
+        has_company = self.folds.group_sizes[groups] > (fitted_as >= 0)
+        own_weight = np.einsum("ij,ij->i", mapped, mapped) * ((fitted_as >= 0) & ~has_company)
         votes[np.arange(len(votes)), fitted_as] -= own_weight
-        return votes / (1 - own_weight[:, None])
+        votes /= 1 - own_weight[:, None]
+        for group, (basis, weights) in self._pulls(np.unique(groups[has_company])):
+            own = np.flatnonzero(has_company & (groups == group))
+            votes[own] -= mapped[own] @ basis.T @ weights
+        return votes
+
+    def _pulls(self, groups: np.ndarray) -> Iterator[tuple[int, Pull]]:
+        """What each group's labels add to the fit."""
+        is_small = self.folds.group_sizes[groups] <= len(self.landmarks)
+        if members := self.folds.witnesses_of(groups[is_small]):
+            rows, ends = np.concatenate(members), np.cumsum([*map(len, members)])[:-1]
+            mapped, residues = (np.split(part, ends) for part in self._with_residues(rows))
+            for group, own, left in zip(groups[is_small], mapped, residues, strict=True):
+                yield group, (own, _unfitted(own @ own.T, left))
+        for group in groups[~is_small]:
+            if self.last_large[0] != group:  # its rows come in one run of blocks
+                self.last_large = group, self._large_pull(group)
+            yield self.last_large
+
+    def _large_pull(self, group: int) -> Pull:
+        """The same, solved among the landmarks, which are fewer."""
+        (rows,) = self.folds.witnesses_of(np.array([group]))
+        overlap, pull = np.zeros_like(self.whiten), np.zeros_like(self.class_sums.T)
+        for block in blocks(len(rows), 4096):
+            mapped, residues = self._with_residues(rows[block])
+            overlap += mapped.T @ mapped
+            pull += mapped.T @ residues
+        return np.eye(len(overlap), dtype=np.float32), _unfitted(overlap, pull)
+
+    def _with_residues(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        mapped = self._mapped(self.points[rows])
+        residues = -(mapped @ self.class_sums.T)
+        residues[np.arange(len(rows)), self.labels[rows]] += 1
+        return mapped, residues
+
+
+def _unfitted(overlap: np.ndarray, residues: np.ndarray) -> np.ndarray:
+    """What the residues would be, had the fit not seen their rows."""
+    return np.linalg.solve(np.eye(len(overlap), dtype=np.float32) - overlap, residues)

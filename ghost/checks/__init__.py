@@ -1,0 +1,1 @@
+"""What can be told from the pictures with no labels: copies and flaws."""

@@ -1,0 +1,112 @@
+"""Whether two pictures are one: each test is dearer than the last, and fewer pairs reach it."""
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from ghost.checks.alignment import Overlay, refined
+from ghost.checks.pictures import SMALL_SIDE, THUMBNAIL_SIDE, Pictures, at_most_detail
+from ghost.checks.placing import Windows
+from ghost.checks.resample import greys
+from ghost.checks.tones import in_like_tones
+from ghost.files.matrix import blocks
+from ghost.parallel import threaded_map
+from ghost.progress import Progress
+
+PLACED_FROM = 0.84
+ROUGH_SIDE = 14
+MOST_MISMATCH = 0.06  # two shots of one scene, from one spot, can come down to this
+SMOOTH_BELOW = 2.6  # times the roughness of its thumbnail, as a picture is that was enlarged
+# Small pictures have few pixels to prove a match with, so they may be changed less.
+SMALLEST_CROP = {"small": 0.8, "large": 0.6}
+MOST_UNEXPLAINED_IN_A_THUMBNAIL = {"small": 0.04, "large": 0.2}
+PAIRS_AT_ONCE = 128
+
+MATCH = np.dtype([("pair", np.intp, 2), ("mismatch", float), ("doubt", float)])
+
+
+def matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> np.ndarray:
+    """The MATCH of each of the [pairs, 2] rows whose pictures share nearly all their detail."""
+    crop = SMALLEST_CROP[_size(pictures)]
+    windows = Windows.down_to(crop, min(pictures.small.shape[1], THUMBNAIL_SIDE))
+    both = np.concatenate([pairs, pairs[:, ::-1]])
+    scores, found = _placed(pictures, windows, both, cores)
+    better = np.arange(len(pairs)) + len(pairs) * (scores[len(pairs) :] > scores[: len(pairs)])
+    placed = better[scores[better] >= PLACED_FROM]
+
+    def compare(block: slice) -> np.ndarray:
+        return _compared(pictures, both[placed[block]], windows.warps(found[placed[block]]))
+
+    parts, work = [np.empty(0, MATCH)], list(blocks(len(placed), PAIRS_AT_ONCE))
+    progress = Progress("Comparing look-alikes", lambda: (len(parts) - 1) / max(len(work), 1))
+    for part in threaded_map(compare, work, cores):
+        parts.append(part)
+        progress()
+    return np.concatenate(parts)
+
+
+def _placed(
+    pictures: Pictures, windows: Windows, pairs: np.ndarray, cores: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The best window of each pair's first picture for its second, and that window's score."""
+    order, done = np.argsort(pairs[:, 0], kind="stable"), 0
+    scores, found = np.zeros(len(pairs), np.float32), np.zeros(len(pairs), np.int32)
+    parts = (pairs[order[block]] for block in blocks(len(pairs), 4 * PAIRS_AT_ONCE))
+    progress = Progress("Looking for copies", lambda: done / max(len(pairs), 1))
+    for part_scores, part_found in threaded_map(partial(_search, pictures, windows), parts, cores):
+        own = order[done : (done := done + len(part_scores))]
+        scores[own], found[own] = part_scores, part_found
+        progress()
+    return scores, found
+
+
+def _search(pictures: Pictures, windows: Windows, pairs: np.ndarray) -> tuple[np.ndarray, ...]:
+    outer, starts = np.unique(pairs[:, 0], return_index=True)
+    views = np.split(windows.views(pictures.thumbnails(pairs[:, 1])), starts[1:])
+    found = map(windows.search, pictures.thumbnails(outer), views)
+    return tuple(map(np.concatenate, zip(*found, strict=True)))
+
+
+def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+    thumbnails = np.stack([*map(pictures.thumbnails, pairs.T)])
+    close, most = np.arange(len(pairs)), MOST_UNEXPLAINED_IN_A_THUMBNAIL[_size(pictures)]
+    for side in (ROUGH_SIDE, thumbnails.shape[-1]):
+        if len(close):
+            outer, inner = thumbnails[:, close]
+            warps[close], unexplained = refined(outer, inner, warps[close], side)
+            close = close[unexplained < most]
+    result = np.ones(len(pairs), MATCH)
+    result["pair"] = pairs
+    for block in blocks(len(close), max(1, 2**17 // pictures.side**2)):
+        own = close[block]
+        large = np.stack([*map(pictures.large, pairs[own].T)])
+        for which, overlay in _overlays(large, thumbnails[:, own], warps[own]):
+            result["mismatch"][own[which]] = mismatch = overlay.mismatch()
+            result["doubt"][own[which]] = mismatch * overlay.plainness()
+    return result[result["mismatch"] < MOST_MISMATCH]
+
+
+def _overlays(
+    large: np.ndarray, thumbnails: np.ndarray, warps: np.ndarray
+) -> Iterator[tuple[np.ndarray, Overlay]]:
+    """Each pair at a size that it has the detail for. The stacks are [2, pairs, ...]."""
+    grey = at_most_detail(greys(large))
+    is_smooth = (_roughness(grey) < SMOOTH_BELOW * _roughness(thumbnails)).any(axis=0)
+    if len(smooth := np.flatnonzero(is_smooth)):
+        yield smooth, Overlay(thumbnails[:, smooth], warps[smooth])
+    if len(fine := np.flatnonzero(~is_smooth)):
+        pair, own = grey[:, fine], warps[fine]
+        if grey.shape[-1] > SMALL_SIDE:  # in less, a curve of tones could thicken a stroke
+            pair = at_most_detail(in_like_tones(large[:, fine], own))
+            own = refined(pair[0], pair[1], own, SMALL_SIDE)[0]
+        yield fine, Overlay(pair, own)
+
+
+def _roughness(stack: np.ndarray) -> np.ndarray:
+    """The same at any size for a picture that has no finer detail."""
+    return np.add(*(np.square(np.diff(stack, axis=a)).sum(axis=(-2, -1)) for a in (-2, -1)))
+
+
+def _size(pictures: Pictures) -> str:
+    return "large" if pictures.side > SMALL_SIDE else "small"

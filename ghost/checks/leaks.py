@@ -1,0 +1,58 @@
+"""What lies in two splits, and what that does to a score."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.analysis.examples import Examples
+
+
+def copy_counts(groups: np.ndarray, labels: np.ndarray) -> dict[str, int]:
+    rows = np.flatnonzero(groups >= 0)
+    labelled = np.unique(np.stack([groups[rows], labels[rows]]), axis=1)[0]
+    return {
+        "groups": len(np.unique(labelled)),
+        "images": len(rows),
+        "groups_with_different_labels": int((np.bincount(labelled) > 1).sum()),
+    }
+
+
+def leaks(
+    groups: np.ndarray, examples: Examples, splits: list[str], recognised: np.ndarray
+) -> dict[str, dict[str, Any]]:
+    """For each split but "train". `recognised` is by judges that never saw a row's copies.
+
+    A model that remembers its training images gives a leaked image the label that it saw.
+    """
+    is_train = examples.splits == splits.index("train")
+    trained = is_train & (groups >= 0)
+    is_leaked = np.isin(groups, groups[trained])
+    cells = groups * examples.classes + examples.labels
+    remembered = np.where(is_leaked, np.isin(cells, cells[trained]), recognised)
+    return {
+        name: {
+            "images": int((own := examples.splits == number).sum()),
+            "with_a_copy_in_train": int(is_leaked[own].sum()),
+            "accuracy": round(float(recognised[own].mean()), 4),
+            "accuracy_with_copies": round(float(remembered[own].mean()), 4),
+        }
+        for number, name in enumerate(splits)
+        if name != "train" and (examples.splits == number).any()
+    }
+
+
+def values_in_two_splits(
+    values: pa.ChunkedArray, splits: pa.ChunkedArray
+) -> dict[str, dict[str, int]]:
+    """Each such value's number of images in each split, the commonest value first."""
+    table = pa.table({"value": values, "split": splits}).drop_null()
+    counts: dict[str, dict[str, int]] = {}
+    for row in (
+        table.group_by(["value", "split"], use_threads=False)
+        .aggregate([([], "count_all")])
+        .to_pylist()
+    ):
+        counts.setdefault(row["value"], {})[row["split"]] = row["count_all"]
+    shared = [(value, own) for value, own in counts.items() if len(own) > 1]
+    return dict(sorted(shared, key=lambda item: -sum(item[1].values())))
