@@ -2,86 +2,111 @@
 
 import base64
 import hashlib
-import math
-import zlib
-from collections import Counter
-from collections.abc import Iterable
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from jinja2 import Environment, StrictUndefined
+import pyarrow.compute as pc
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.utils import htmlsafe_json_dumps
 
 from ghost import __version__
-from ghost.analysis.sanity import sanity_cells
-from ghost.data.store import Store, class_numbers
-from ghost.figures.selection import MOST_CLASSES_IN_A_SQUARE
+from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.atomic import write_text
-from ghost.review.contents import Contents, compact_json
-from ghost.stages.results import read_result
+from ghost.fix.reading import Outcomes, action_of
+from ghost.review.overview import overview
+from ghost.review.pictures import Packer, typical_count, wanted_rows
+from ghost.review.table import PageTable
+from ghost.stages.results import read_audit, read_result, taken_decisions
 
-BUDGET = 14_000_000  # bytes of data; the page's own text is far below the last million
-TOP_PAIRS = 100
-MOST_CHECKED_IDS = 500_000
+BUDGET = 24_000_000  # bytes
+TABLE_SHARE = 0.35  # of the budget, at most
+ROW_BYTES = 60  # beside its id
 STYLES = ("base", "findings", "review")
-SCRIPTS = ("data", "dom", "csv", "decisions", "files", "chooser", "focus", "gallery", "main")
 
 
-def write_report(folder: Path, *, budget: int = BUDGET) -> Path:
+def write_report(folder: Path, *, budget: int = BUDGET, cores: int = 1) -> Path:
     store = Store.open(folder)
-    table, notes = read_result(store, layout.AUDIT)
-    twins, _ = read_result(store, layout.TWINS)
-
-    cells = _cells(table, store.classes)
-    data = {
-        "key": _storage_key(folder, notes["audit_id"]),
-        "classes": store.classes,
-        "seeds": notes["seeds"],
-        "idHashes": _id_hashes(table),
-        "cells": [[*cell, count] for cell, count in cells.items()],
+    table, notes = read_audit(store)
+    page = PageTable.of(store, table, read_result(store, layout.TWINS)[0])
+    typical, wanted = page.typical(typical_count(len(store.classes))), wanted_rows(page)
+    examples = np.array([row for own in typical.values() for row in own], np.intp)
+    earlier = taken_decisions(store)
+    rows = _listed_rows(page, np.concatenate([examples, wanted]), TABLE_SHARE * budget)
+    places = dict(zip(rows.tolist(), range(len(rows)), strict=True))
+    data = page.packed(rows) | {
+        "typical": {k: [places[row] for row in own if row in places] for k, own in typical.items()},
+        "earlier": decision_rows(page.store, earlier),
+        "served": None,
+        "scenes": {},
     }
-    contents = Contents(store, table, twins, budget - len(compact_json(data)))
-    data |= {
-        "records": contents.records,
-        "typical": contents.typical,
-        "lists": contents.lists,
-        "totals": contents.totals,
+    facts = overview(page) | {"carried": dict.fromkeys(page.lists, 0)}
+    packer = Packer(page, budget - len(render(page, notes, data, facts).encode()), cores)
+    packer.pack(examples[np.isin(examples, rows)], wanted[np.isin(wanted, rows)], rows)
+    data["pictures"] = {places[row]: picture for row, picture in packer.pictures.items()}
+    data["scenes"] = packer.scenes
+    shown = list(packer.pictures)
+    facts["carried"] = {
+        n: int(np.isin(np.unique(own), shown).sum()) for n, own in page.lists.items()
     }
+    write_text(folder / layout.PAGE, render(page, notes, data, facts))
+    return folder / layout.PAGE
 
-    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
-    environment.filters["count"] = "{:,}".format
-    html = environment.from_string(_page_text(["report.html.j2"])).render(
-        notes=notes,
-        classes=store.classes,
-        images=len(table),
-        verdicts=Counter(table["verdict"].to_pylist()),
-        cells=cells,
-        square=len(store.classes) <= MOST_CLASSES_IN_A_SQUARE,
-        top_pairs=list(cells.items())[:TOP_PAIRS],
-        shade=lambda count: round(math.log(count) / math.log(max(10, *cells.values())), 2),
-        totals=contents.totals,
-        carried={name: len(entries) for name, entries in contents.lists.items()},
-        version=__version__,
-        data=compact_json(data),
-        style=_page_text(f"{name}.css" for name in STYLES),
-        script=_page_text(f"{name}.js" for name in SCRIPTS),
+
+def _listed_rows(page: PageTable, first: np.ndarray, room: float) -> np.ndarray:
+    """All of them if they fit. Else `first`, the other copies, and then the most doubtful."""
+    costs = pc.binary_length(page.store.index["id"]).to_numpy() + ROW_BYTES
+    rows = np.concatenate([first, *(page.lists[name] for name in ("copies", "unlabelled", "all"))])
+    rows = rows[np.sort(np.unique(rows, return_index=True)[1])]
+    return np.sort(rows[costs[rows].cumsum() <= room])
+
+
+def decision_rows(store: Store, outcomes: Outcomes) -> list[tuple[str, str, str]]:
+    rows = np.array(list(outcomes), np.intp)
+    ids, labels = (store.index[name].take(rows).to_pylist() for name in ("id", "label"))
+    triples = zip(ids, outcomes.values(), labels, strict=True)
+    return [(image, *action_of(new, label)) for image, new, label in triples]
+
+
+def render(
+    page: PageTable, notes: dict[str, Any], data: dict[str, Any], facts: dict[str, Any]
+) -> str:
+    own = {"key": _storage_key(page.store.folder, notes["audit_id"]), "seeds": notes["seeds"]}
+    environment = Environment(
+        loader=PackageLoader("ghost.review", "page"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
     )
-    path = folder / layout.PAGE
-    write_text(path, html)
-    return path
+    environment.filters["count"] = "{:,}".format
+    return environment.get_template("report.html.j2").render(
+        notes=notes,
+        served=data["served"],
+        has_every_copy=data["hasEveryCopy"],
+        version=__version__,
+        data=htmlsafe_json_dumps(own | data, separators=(",", ":")),
+        style="\n".join(_page_file(f"{name}.css") for name in STYLES),
+        imports=htmlsafe_json_dumps({"imports": _modules()}),
+        **facts,
+    )
 
 
-def _page_text(names: Iterable[str]) -> str:
-    return "\n".join((files("ghost.review") / "page" / name).read_text("utf-8") for name in names)
+def _page_file(name: str) -> str:
+    return (files("ghost.review") / "page" / name).read_text("utf-8")
 
 
-def _cells(table: pa.Table, classes: list[str]) -> dict[tuple[int, int], int]:
-    """Counts by (label, ghost class) numbers, largest first."""
-    cells = sanity_cells(table)
-    labels, ghosts = (class_numbers(cells[c], classes).tolist() for c in ("label", "ghost_class"))
-    return dict(zip(zip(labels, ghosts, strict=True), cells["count"].to_pylist(), strict=True))
+def _modules() -> dict[str, str]:
+    """Each script as an address that holds it, which is how one file can have modules."""
+    names = sorted(file.name for file in (files("ghost.review") / "page").iterdir())
+    texts = {
+        n: _page_file(n).replace(' from "./', ' from "page/') for n in names if n.endswith(".js")
+    }
+    return {
+        f"page/{name}": f"data:text/javascript;base64,{base64.b64encode(text.encode()).decode()}"
+        for name, text in texts.items()
+    }
 
 
 def _storage_key(folder: Path, audit_id: str) -> str:
@@ -91,11 +116,3 @@ def _storage_key(folder: Path, audit_id: str) -> str:
     """
     digest = hashlib.sha256(f"{audit_id}\0".encode() + bytes(folder.resolve()))
     return f"ghost-loss:{digest.hexdigest()[:32]}"
-
-
-def _id_hashes(table: pa.Table) -> str | None:
-    """Lets the page tell a mistyped id from that of an image it does not carry."""
-    if len(table) > MOST_CHECKED_IDS:
-        return None
-    hashes = np.array([zlib.crc32(name.encode()) for name in table["id"].to_pylist()], dtype="<u4")
-    return base64.b64encode(hashes.tobytes()).decode()

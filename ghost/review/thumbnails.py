@@ -1,4 +1,4 @@
-"""Stored images, encoded small enough to travel inside the page."""
+"""Images, encoded small enough to travel inside the page."""
 
 import base64
 import io
@@ -6,17 +6,23 @@ import io
 import numpy as np
 from PIL import Image
 
+from ghost.data.pixels import as_image
+
 _LOSSLESS_VALUES = 32 * 32
 _SMALL_SIDE = 64
 
 
-def thumbnail(pixels: np.ndarray, most_side: int) -> str:
-    """Base64 WebP of uint8 [side, side, 1 or 3]. The smaller the image, the less of it is lost."""
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    image.thumbnail((most_side, most_side), Image.Resampling.LANCZOS)
-    encoded = io.BytesIO()
+def webp(pixels: np.ndarray, most_side: int) -> bytes:
+    """Of uint8 [height, width, 1 or 3]. The smaller the image, the less of it is lost."""
+    image, encoded = as_image(pixels), io.BytesIO()
+    image.thumbnail((most_side, most_side), Image.Resampling.BICUBIC)
     if pixels.size <= _LOSSLESS_VALUES:
         image.save(encoded, "WEBP", lossless=True, method=1, quality=25)
     else:
-        image.save(encoded, "WEBP", method=3, quality=92 if len(pixels) <= _SMALL_SIDE else 72)
-    return base64.b64encode(encoded.getvalue()).decode()
+        quality = 92 if max(pixels.shape) <= _SMALL_SIDE else 70
+        image.save(encoded, "WEBP", method=1, quality=quality)
+    return encoded.getvalue()
+
+
+def thumbnail(pixels: np.ndarray, most_side: int) -> str:
+    return base64.b64encode(webp(pixels, most_side)).decode()

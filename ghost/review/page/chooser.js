@@ -1,41 +1,67 @@
 // The dialog that picks any class by typing part of its name.
 
-const MATCHES_SHOWN = 60;
+import { CLASSES, typicalOf } from "./data.js";
+import { $, control, dialog, element, number, picture } from "./dom.js";
+import { folded, matcher } from "./search.js";
 
-function chooseClass(likely, onChoice) {
-  const [dialog, search, list] = [$("chooser"), $("search"), $("matches")];
-  const ordered = [...new Set([...likely.filter((name) => name !== undefined), ...CLASSES])];
-  const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
-  let [matches, at] = [[], 0];
+const MATCHES_SHOWN = 40;
+const EXAMPLES = 3;
 
+/** @type {(typed: string, names: string[]) => string[]} */
+function bestFirst(typed, names) {
+  const [key, fits] = [folded(typed), matcher(typed)];
+  /** @type {((name: string) => boolean)[]} */
+  const tests = [
+    (name) => name === typed,
+    (name) => folded(name) === key,
+    (name) => folded(name).startsWith(key),
+    (name) => fits(folded(name)),
+  ];
+  return [...new Set(tests.flatMap((test) => names.filter(test)))];
+}
+
+/**
+ * @param {string} title
+ * @param {(string | undefined)[]} likely
+ * @param {(name: string) => void} onChoice
+ */
+export function chooseClass(title, likely, onChoice) {
+  const [chooser, search] = [dialog("chooser"), control("search")];
+  const ordered = [...new Set([...likely.flatMap((name) => name ?? []), ...CLASSES])];
+  let [matches, at] = [ordered, 0];
+
+  /** @param {string} name */
   function pick(name) {
-    dialog.close();
+    chooser.close();
     search.blur(); // or the next key would still go to the closed dialog
     onChoice(name);
   }
 
   function draw() {
     const buttons = matches.slice(0, MATCHES_SHOWN).map((name, i) => {
-      const button = element("button", i === at ? "first" : "", name);
+      const examples = typicalOf(name)
+        .slice(0, EXAMPLES)
+        .map((row) => picture(row));
+      const button = element(
+        "button",
+        i === at ? "first" : "",
+        element("span", "", name),
+        ...examples,
+      );
+      button.ariaLabel = name;
       button.onclick = () => pick(name);
       return button;
     });
     const rest = matches.length - buttons.length;
-    const remark = rest ? `${number(rest)} more: keep typing.` : !matches.length && "No such class.";
-    list.replaceChildren(...buttons, remark ? element("p", "muted", remark) : "");
+    const remark = rest
+      ? `${number(rest)} more: keep typing.`
+      : !matches.length && "No such class.";
+    $("matches").replaceChildren(...buttons, remark ? element("p", "muted", remark) : "");
     buttons[at]?.scrollIntoView({ block: "nearest" });
   }
 
   search.oninput = () => {
-    const typed = fold(search.value);
-    const tests = [
-      (name) => name === search.value,
-      (name) => fold(name) === typed,
-      (name) => fold(name).startsWith(typed),
-      (name) => fold(name).includes(typed),
-    ];
-    matches = [...new Set(tests.flatMap((test) => ordered.filter(test)))];
-    at = 0;
+    [matches, at] = [search.value ? bestFirst(search.value, ordered) : ordered, 0];
     draw();
   };
   search.onkeydown = (event) => {
@@ -46,8 +72,9 @@ function chooseClass(likely, onChoice) {
     at = Math.max(0, Math.min(at + step, matches.length - 1, MATCHES_SHOWN - 1));
     draw();
   };
-  $("cancel").onclick = () => dialog.close();
+  $("cancel").onclick = () => chooser.close();
+  $("chooser-title").textContent = title;
   search.value = "";
-  dialog.showModal();
-  search.oninput();
+  chooser.showModal();
+  draw();
 }

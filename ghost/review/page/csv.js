@@ -1,45 +1,65 @@
-// CSV text. `guard` and `unguard` must stay the same as in ghost/files/csv_out.py.
+// CSV text, as ghost/files/csv_out.py writes it and csv_in.py reads it.
 
-function guard(text) {
-  return /^'*[=+\-@\t\r]/.test(text) && !/^[+-]?\p{Nd}+(\.\p{Nd}+)?$/u.test(text) ? `'${text}` : text;
+/** @param {string} text */
+export function guard(text) {
+  const isFormula = /^'*[=+\-@\t\r]/.test(text) && !/^[+-]?\p{Nd}+(\.\p{Nd}+)?$/u.test(text);
+  return isFormula ? `'${text}` : text;
 }
 
-function unguard(text) {
-  return guard(text.slice(1)) === text ? text.slice(1) : text;
-}
+/** @param {string} text */
+export const unguard = (text) => (guard(text.slice(1)) === text ? text.slice(1) : text);
 
-function formatCsv(rows) {
-  const quote = (cell) => (/[",;\t\r\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell);
+/** @param {string[][]} rows */
+export function formatCsv(rows) {
+  /** @param {string} cell */
+  const quote = (cell) =>
+    /[",;\t\r\n]|^\s|\s$/.test(cell) ? `"${cell.replaceAll('"', '""')}"` : cell;
   return rows.map((row) => `${row.map(guard).map(quote).join(",")}\r\n`).join("");
 }
 
+/** @type {(text: string, delimiter: string) => {cells: string[], isOpenQuote: boolean}[]} */
 function parseCsv(text, delimiter) {
   const end = `(${delimiter}|\r\n|\r|\n|$)`;
-  const cell = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)" *|([^${delimiter}\r\n]*))${end}`, "y");
-  const rows = [[]];
-  for (;;) {
-    const [, quoted, bare, after] = cell.exec(text);
-    rows.at(-1).push(quoted === undefined ? bare : quoted.replaceAll('""', '"'));
-    if (!after) return rows;
-    if (after !== delimiter) rows.push([]);
+  const cell = new RegExp(`(?: *"([^"]*(?:""[^"]*)*)"|([^${delimiter}\r\n]*))${end}`, "y");
+  const rows = [];
+  for (let after = ""; after || !rows.length; ) {
+    const row = { cells: /** @type {string[]} */ ([]), isOpenQuote: false };
+    do {
+      const [, quoted, bare, next] = /** @type {RegExpExecArray} */ (cell.exec(text));
+      row.cells.push(quoted === undefined ? bare : quoted.replaceAll('""', '"'));
+      row.isOpenQuote ||= bare?.startsWith('"') ?? false;
+      after = next;
+    } while (after === delimiter);
+    rows.push(row);
   }
+  return rows;
 }
 
-// The filled rows under the header, as {row, id, action, label}; null if there is no such header.
-function readDecisionRows(text) {
+/** @param {string} name */
+const columnKey = (name) => name.replace(/[\s_-]+/g, "").toLowerCase();
+
+/**
+ * The filled rows under the first header that has the `needed` columns; null if there is none.
+ * @param {string} text
+ * @param {string[]} needed
+ */
+export function readSheet(text, needed) {
   for (const delimiter of ",;\t") {
     const rows = parseCsv(text, delimiter);
-    const names = (row) => row.map((cell) => cell.trim().toLowerCase());
-    const top = rows.findIndex((row) => ["id", "action"].every((name) => names(row).includes(name)));
+    const top = rows.findIndex(({ cells }) =>
+      needed.every((name) => cells.map(columnKey).includes(name)),
+    );
     if (top < 0) continue;
-    const columns = ["id", "action", "label"].map((name) => names(rows[top]).indexOf(name));
-    return rows
-      .map((cells, i) => {
-        const [id, action, label] = columns.map((column) => cells[column] ?? "");
-        return { row: i + 1, id, action: action.trim().toLowerCase(), label };
-      })
-      .slice(top + 1)
-      .filter(({ id, action, label }) => (id + action + label).trim());
+    const header = rows[top].cells.map(columnKey);
+    const lines = rows.map(({ cells, isOpenQuote }, i) => ({
+      number: i + 1,
+      isFilled: Boolean(cells.join("").trim()),
+      isOpenQuote,
+      isTooLong: Boolean(cells.slice(header.length).join("").trim()),
+      /** @param {string} name */
+      cell: (name) => cells[header.indexOf(columnKey(name))] ?? "",
+    }));
+    return { header, lines: lines.slice(top + 1).filter(({ isFilled }) => isFilled) };
   }
   return null;
 }

@@ -1,70 +1,113 @@
-// The audit, as contents.py and report.py pack it. The scripts of this folder share one scope.
+// The audit, as table.py and report.py pack it. A row is a position in this page's own table.
 
-const DATA = JSON.parse(document.getElementById("data").textContent);
-const CLASSES = DATA.classes;
+/** @typedef {{type: string, bytes: string}} Packed */
+/** @typedef {"keep" | "relabel" | "drop"} Action */
+/** @typedef {[id: string, action: Action, label: string]} DecisionRow */
+/**
+ * @typedef {object} Data
+ * @property {string} key of this audit, in the browser's storage
+ * @property {{decisions: DecisionRow[], version: number} | null} served
+ * @property {DecisionRow[]} earlier the decisions that the audit was run with
+ * @property {string[]} ids
+ * @property {string[]} classes
+ * @property {string[]} splits
+ * @property {string[]} verdicts
+ * @property {string[]} flaws
+ * @property {number} seeds
+ * @property {number} stopBelow
+ * @property {boolean} isWhole whether the table has every image of the audit
+ * @property {boolean} hasEveryCopy
+ * @property {boolean} hasNumberedIds
+ * @property {Record<string, number>} totals
+ * @property {Record<string, Packed>} columns
+ * @property {Record<string, Packed>} lists
+ * @property {Packed | null} digests
+ * @property {Record<number, string>} pictures
+ * @property {Record<number, string>} scenes the whole images of boxes
+ * @property {Record<number, number[]>} typical
+ */
 
-const ITEMS = new Map(
-  Object.entries(DATA.records).map(([row, record]) => {
-    const [id, split, verdict] = record;
-    const [label, suggested, rival, ghost] = record.slice(3, 7).map((k) => CLASSES[k]);
-    const [votes, hits, pWrong, aspect, webp] = record.slice(7);
-    const names = { label, suggested, rival, ghost };
-    return [Number(row), { id, split, verdict, ...names, votes, hits, pWrong, aspect, webp }];
-  }),
-);
-const BY_ID = new Map([...ITEMS.values()].map((item) => [item.id, item]));
-const TYPICAL = new Map(
-  Object.entries(DATA.typical).map(([k, rows]) => [CLASSES[k], rows.map((row) => ITEMS.get(row))]),
-);
-const SUSPECT_IDS = new Set(DATA.lists.suspects.map(([row]) => ITEMS.get(row).id));
+/** @type {Data} */
+export const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "");
+export const { ids: IDS, classes: CLASSES } = DATA;
 
-// An entry is an image as one list shows it. `proposal` is the class that Accept would give it.
-// Where the label is still the likeliest class, a second that fits is proposed as `tentative`.
-function entry(item, proposal = item.suggested) {
-  if (proposal === item.label && item.verdict === "ambiguous") {
-    return { item, proposal: item.rival, tentative: true };
-  }
-  return { item, proposal: proposal === item.label ? undefined : proposal };
+const NO_CHANCE = 65535;
+/** @type {Record<string, new (buffer: ArrayBuffer) => Uint8Array | Uint16Array | Uint32Array>} */
+const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array };
+
+/** @param {Packed} packed */
+function bufferOf(packed) {
+  const text = atob(packed.bytes);
+  const bytes = new Uint8Array(text.length);
+  for (let i = 0; i < text.length; i++) bytes[i] = text.charCodeAt(i);
+  return bytes.buffer;
 }
 
-function listEntries(name) {
-  return DATA.lists[name].map(([row]) => entry(ITEMS.get(row)));
+/** @param {Record<string, Packed>} arrays */
+function unpacked(arrays) {
+  const pairs = Object.entries(arrays);
+  return Object.fromEntries(pairs.map(([name, a]) => [name, new ARRAYS[a.type](bufferOf(a))]));
 }
 
-function cellEntries(label, ghost) {
-  return listEntries("matrix")
-    .filter(({ item }) => item.label === label && item.ghost === ghost)
-    .map(({ item }) => entry(item, ghost));
+// A class or a copy group is held as its number plus one, and 0 is for none.
+export const COLUMN = unpacked(DATA.columns);
+export const LIST = unpacked(DATA.lists);
+export const DIGESTS = DATA.digests && new BigUint64Array(bufferOf(DATA.digests));
+
+/**
+ * @template T
+ * @param {() => T} make
+ * @returns {() => T}
+ */
+export function once(make) {
+  /** @type {T | undefined} */
+  let made;
+  return () => {
+    made ??= make();
+    return made;
+  };
 }
 
-function twinPairs() {
-  // The proposal follows the twin's decided label, so accepting twice cannot swap the two.
-  const facing = (item, twin) => ({
-    item,
-    twin,
-    get proposal() {
-      const label = decisions.get(twin.id)?.label || twin.label;
-      return label === item.label ? undefined : label;
-    },
-  });
-  return DATA.lists.twins
-    .map((rows) => rows.map((row) => ITEMS.get(row)))
-    .map(([a, b]) => [facing(a, b), facing(b, a)]);
+const rowsById = once(() => new Map(IDS.map((id, row) => [id, row])));
+
+/** @param {string} id */
+export const rowOf = (id) => rowsById().get(id);
+/** @param {number} row */
+export const labelOf = (row) => CLASSES[COLUMN.label[row] - 1] ?? "";
+/** @param {number} row */
+export const isTrain = (row) => DATA.splits[COLUMN.split[row]] === "train";
+
+/**
+ * @param {"pWrong" | "pRival" | "pGhost"} column
+ * @param {number} row
+ */
+export function chanceOf(column, row) {
+  return COLUMN[column][row] === NO_CHANCE ? null : COLUMN[column][row] / (NO_CHANCE - 1);
 }
 
-function crc32(text) {
-  let crc = -1;
-  for (const byte of new TextEncoder().encode(text)) {
-    crc ^= byte;
-    for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);
-  }
-  return ~crc >>> 0;
+/** @param {number} row */
+export function itemAt(row) {
+  /** @type {(column: string) => string | undefined} */
+  const named = (column) => CLASSES[COLUMN[column][row] - 1];
+  return {
+    row,
+    id: IDS[row],
+    label: labelOf(row),
+    suggested: named("suggested"),
+    rival: named("rival"),
+    ghost: named("ghost"),
+    split: DATA.splits[COLUMN.split[row]],
+    verdict: DATA.verdicts[COLUMN.verdict[row]],
+    pWrong: chanceOf("pWrong", row),
+    votes: COLUMN.votes[row],
+    hits: COLUMN.hits[row],
+    width: COLUMN.width[row],
+    height: COLUMN.height[row],
+    flaws: DATA.flaws.filter((_, bit) => COLUMN.flaws[row] & (1 << bit)),
+    reason: DATA.flaws[COLUMN.reason[row] - 1],
+  };
 }
+/** @typedef {ReturnType<typeof itemAt>} Item */
 
-// A test for ids of the whole audit. A huge audit has no hashes, and leaves that to `ghost apply`.
-function idChecker() {
-  if (DATA.idHashes === null) return () => true;
-  const bytes = Uint8Array.from(atob(DATA.idHashes), (character) => character.charCodeAt(0));
-  const hashes = new Set(new Uint32Array(bytes.buffer));
-  return (id) => hashes.has(crc32(id));
-}
+/** @param {string} name */
+export const typicalOf = (name) => DATA.typical[CLASSES.indexOf(name)] ?? [];

@@ -1,42 +1,74 @@
 // Elements are built from nodes and strings, never from markup, so users' names stay text.
 
-const $ = (id) => document.getElementById(id);
-const number = (value) => value.toLocaleString("en");
-const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+import { COLUMN, DATA, IDS } from "./data.js";
 
-function percent(chance) {
+/** @param {string} id */
+export const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+/** @param {string} id of a button, a field or a list to choose from */
+export const control = (id) => /** @type {HTMLInputElement} */ ($(id));
+/** @param {string} id */
+export const dialog = (id) => /** @type {HTMLDialogElement} */ ($(id));
+
+/** @param {number} value */
+export const number = (value) => value.toLocaleString("en");
+/** @type {(value: number, noun: string) => string} */
+export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+
+/** @param {number} chance */
+export function percent(chance) {
   if (chance > 0.99) return ">99%";
   return chance < 0.01 ? "<1%" : `${Math.round(100 * chance)}%`;
 }
 
-function element(tag, className, ...children) {
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {string} className
+ * @param {(Node | string | false | 0 | null | undefined)[]} children
+ */
+export function element(tag, className = "", ...children) {
   const node = document.createElement(tag);
   if (className) node.className = className;
-  node.append(...children.filter(Boolean));
+  for (const child of children) if (child) node.append(child);
   return node;
 }
 
-// Stored images are squashed to a square; this stretches one back to its own shape.
-function picture(item, className = "") {
-  const image = element("img");
-  image.src = `data:image/webp;base64,${item.webp}`;
-  image.alt = image.title = item.id;
+/**
+ * Small pictures are squashed to a square; this stretches one back to its own shape.
+ * @param {number} row
+ */
+export function picture(row, { className = "", isLarge = false } = {}) {
+  const [image, aspect] = [element("img"), COLUMN.width[row] / COLUMN.height[row]];
+  image.alt = image.title = IDS[row];
+  if (DATA.served) image.src = `${isLarge ? "full" : "small"}/${row}`;
+  else if (DATA.pictures[row]) image.src = `data:image/webp;base64,${DATA.pictures[row]}`;
+  else return element("div", `picture absent ${className}`, image);
   image.draggable = false;
-  image.style.width = `${100 * Math.min(1, item.aspect)}%`;
-  image.style.height = `${100 * Math.min(1, 1 / item.aspect)}%`;
+  image.style.width = `${100 * Math.min(1, aspect)}%`;
+  image.style.height = `${100 * Math.min(1, 1 / aspect)}%`;
   return element("div", `picture ${className}`, image);
 }
 
-let messageTimer;
+let messageTimer = 0;
 
-// A problem stays until it is dismissed.
-function say(text, { problem = false } = {}) {
+/**
+ * A problem stays until it is dismissed.
+ * @param {string} text
+ */
+export function say(text, { problem = false } = {}) {
   const box = $("message");
-  box.firstElementChild.textContent = text;
+  $("message-text").textContent = text;
   box.classList.toggle("problem", problem);
   box.hidden = false;
   clearTimeout(messageTimer);
-  if (!problem) messageTimer = setTimeout(() => (box.hidden = true), 7000);
+  if (!problem) messageTimer = setTimeout(dismiss, 7000);
 }
 
-$("message").lastElementChild.onclick = () => ($("message").hidden = true);
+export function dismiss() {
+  $("message").hidden = true;
+}
+
+const changes = new EventTarget();
+export const redraw = () => changes.dispatchEvent(new Event("change"));
+/** @param {() => void} draw */
+export const onRedraw = (draw) => changes.addEventListener("change", draw);

@@ -1,93 +1,139 @@
 // The panel that shows one image with its evidence, and the buttons under it.
 
-const verdictName = (item) => (item.verdict === "ok" ? "not flagged" : item.verdict.replace("_", " "));
+import { copiesOf } from "./copies.js";
+import { CLASSES, DATA, itemAt, labelOf, typicalOf } from "./data.js";
+import { canUndo, decisionAt, EARLIER, isOpen } from "./decisions.js";
+import { $, control, counted, element, number, percent, picture } from "./dom.js";
+import { entryAt } from "./lists.js";
+import { chosenPositions, place, proposals, targetPositions } from "./place.js";
+import { sceneOf } from "./scene.js";
+import { decisionChip, flawNames, verdictName } from "./words.js";
 
-function decisionChip(item) {
-  const decision = decisions.get(item.id);
-  if (!decision) return null;
-  const text = { keep: "kept", drop: "dropped", relabel: `→ ${decision.label}` }[decision.action];
-  return element("p", `chip ${decision.action}`, text);
+/** @typedef {import("./data.js").Item} Item */
+
+/** @type {(role: string, name: string, className?: string) => HTMLElement} */
+const named = (role, name, className = "") =>
+  element("p", `name ${className}`, element("small", "", role), name);
+
+/** @param {Item} item */
+function details(item) {
+  const copies = copiesOf(item.row).length;
+  const looks = [
+    `${item.width} × ${item.height}`,
+    flawNames(item),
+    copies && `one of ${number(copies)} copies`,
+  ];
+  const where = item.id.startsWith(`${item.split}/`) ? item.id : `${item.id} (${item.split})`;
+  const isAbsent = !DATA.served && !DATA.pictures[item.row];
+  return [
+    element("p", "muted", looks.filter(Boolean).join(" · ")),
+    element("p", "muted id", element("bdi", "", where)),
+    isAbsent &&
+      element("p", "muted", "This file has no room for its picture. `ghost review` shows it."),
+    decisionChip(item.row),
+  ];
 }
 
-function named(role, name, className = "") {
-  return element("p", `name ${className}`, element("small", "", role), name);
-}
-
-function whereabouts(item) {
-  const text = item.id.startsWith(`${item.split}/`) ? item.id : `${item.id} (${item.split})`;
-  const line = element("p", "muted id", element("bdi", "", text));
-  line.title = text;
+/** @param {Item} item */
+function ghostSentence({ votes, hits, ghost }) {
+  const networks = `${votes} of ${counted(DATA.seeds, "network")}`;
+  const line = element("p", "muted", `${networks} took ${ghost} for its second class.`);
+  line.append(hits ? ` For ${hits}, that was a hit: it fitted as well as a label does.` : "");
   return line;
 }
 
-function facts({ item, proposal, twin, tentative }) {
-  const suggests = item.suggested !== undefined && item.suggested !== item.label;
-  const role = tentative ? "Also fits" : "Ghost class";
-  const ghost = item.ghost === proposal && !twin ? "it" : item.ghost;
-  const agreement =
-    `${item.votes} of ${counted(DATA.seeds, "seed")} chose ${ghost} as the ghost class` +
-    ` (${counted(item.hits, "hit")}).`;
+/** @param {import("./lists.js").Entry} entry */
+function facts({ item, proposal, chance, twin }) {
+  const [decision, suggests] = [decisionAt(item.row), item.suggested !== item.label];
+  const verdict = element(
+    "p",
+    "",
+    element("span", `chip ${item.verdict}`, verdictName(item)),
+    item.pWrong !== null &&
+      ` ${percent(item.pWrong)} chance ${item.label ? "of a wrong label" : "of the suggestion"}`,
+  );
+  const offers = [
+    suggests && item.suggested && named("Suggested", item.suggested, "other"),
+    proposal &&
+      chance &&
+      named(`Also fits, with a chance of ${percent(chance)}`, proposal, "other"),
+    twin === undefined && !proposal && element("p", "", "No other class is likely."),
+  ];
   return element(
     "div",
     "facts",
-    element(
-      "p",
-      "",
-      element("span", `chip ${item.verdict}`, verdictName(item)),
-      item.pWrong !== null && ` ${percent(item.pWrong)} chance of a wrong label`,
-    ),
-    named("Given label", item.label),
-    suggests && named("Suggested", item.suggested, "other"),
-    !twin && proposal && proposal !== item.suggested && named(role, proposal, "other"),
-    !twin && !proposal && element("p", "", "No other class is suggested."),
-    CLASSES.length > 2 && DATA.seeds > 0 && element("p", "muted", agreement),
-    whereabouts(item),
-    decisionChip(item),
+    !EARLIER.has(item.id) && verdict,
+    item.reason &&
+      element(
+        "p",
+        "",
+        `Perhaps because it is ${item.reason === "no_area" ? "without area" : item.reason}.`,
+      ),
+    item.label && named("Given label", item.label),
+    ...(decision ? [decision.label && named("Your label", decision.label, "other")] : offers),
+    CLASSES.length > 2 && DATA.seeds > 0 && item.ghost && twin === undefined && ghostSentence(item),
+    ...details(item),
   );
 }
 
-function examples(name, item, className) {
-  const shown = (TYPICAL.get(name) ?? []).filter((example) => example !== item);
+/** @type {(name: string, row: number, className: string) => HTMLElement} */
+function examples(name, row, className) {
+  const shown = typicalOf(name).filter((example) => example !== row);
   return element(
     "div",
     "examples",
     element("h3", "", "Typical of ", element("b", className, name)),
     ...shown.map((example) => picture(example)),
-    !shown.length && element("p", "muted", "No image of this class is sure enough to show."),
+    !shown.length && element("p", "muted", "This page has no other image of this class."),
   );
 }
 
-function twinFacts(twin) {
-  const about = [named("Its twin is labelled", twin.label), whereabouts(twin)];
-  return element("div", "facts", ...about, decisionChip(twin));
-}
-
-function drawEvidence(shown) {
-  const { item, proposal, twin } = shown;
-  const rival = proposal ?? item.rival;
-  $("evidence").classList.toggle("twins", Boolean(twin));
+function drawEvidence() {
+  const entry = entryAt(place.list, place.cursor);
+  const { item, twin, other } = entry;
+  /** @param {number} row */
+  const subject = (row) => picture(row, { className: "subject", isLarge: true });
+  /** @param {number} row */
+  const twinFacts = (row) =>
+    element("div", "facts", named("Its copy is labelled", labelOf(row)), ...details(itemAt(row)));
+  const first = item.label || item.rival;
+  const second = decisionAt(item.row)?.label || other;
+  const scene = twin === undefined ? sceneOf(item.row) : null;
+  $("evidence").classList.toggle("boxed", Boolean(scene));
+  $("evidence").classList.toggle("twins", twin !== undefined);
   $("evidence").replaceChildren(
-    picture(item, "subject"),
-    ...(twin ? [picture(twin, "subject"), facts(shown), twinFacts(twin)] : [facts(shown)]),
-    examples(item.label, item, ""),
-    rival === undefined ? "" : examples(rival, item, "other"),
+    subject(item.row),
+    scene ?? "",
+    ...(twin === undefined ? [facts(entry)] : [subject(twin), facts(entry), twinFacts(twin)]),
+    first ? examples(first, item.row, "") : "",
+    second === undefined ? "" : examples(second, item.row, "other"),
   );
 }
 
-function drawActions(targets) {
-  const many = targets.length > 1 && number(targets.length);
-  const proposals = targets.map(({ proposal }) => proposal).filter((name) => name !== undefined);
-  let accept = many ? `Accept ${counted(proposals.length, "suggestion")}` : "Accept";
-  if (new Set(proposals).size === 1) {
-    accept = `Relabel ${many ? `${number(proposals.length)} ` : ""}as ${proposals[0]}`;
+function drawActions() {
+  const [chosen, targets, offered] = [chosenPositions(), targetPositions(), proposals()];
+  const many = chosen.length > 1 && number(targets.length);
+  let accept = many ? `Accept ${counted(offered.length, "suggestion")}` : "Accept";
+  if (new Set(offered.map(([, label]) => label)).size === 1) {
+    accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${offered[0][1]}`;
   }
   const texts = {
-    keep: many ? `Keep ${many} labels` : `Keep ${targets[0].item.label}`,
+    keep: many ? `Keep ${many} labels` : `Keep ${labelOf(place.list.rows[chosen[0]]) ?? ""}`,
     accept,
+    choose: many ? `Relabel ${many}…` : "Other…",
     drop: many ? `Drop ${many}` : "Drop",
   };
-  for (const [id, text] of Object.entries(texts)) $(id).title = $(id).lastChild.textContent = text;
-  $("accept").disabled = !proposals.length;
-  $("reset").disabled = !targets.some(({ item }) => decisions.has(item.id));
-  $("undo").disabled = !undoSteps.length;
+  for (const [id, text] of Object.entries(texts)) {
+    $(`${id}-text`).textContent = text;
+    control(id).disabled = !(id === "accept" ? offered : targets).length;
+  }
+  if (!many && chosen.length) control("keep").disabled = !labelOf(place.list.rows[chosen[0]]);
+  control("reset").disabled = chosen.every((position) => isOpen(place.list.rows[position]));
+  control("undo").disabled = !canUndo();
+}
+
+export function drawFocus() {
+  if (place.list.rows.length) drawEvidence();
+  else $("evidence").replaceChildren("No images in this list.");
+  drawActions();
 }

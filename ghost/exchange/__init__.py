@@ -1,0 +1,1 @@
+"""Sending suspects to labelling tools, and reading their answers. One file a tool."""

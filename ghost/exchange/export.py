@@ -1,0 +1,48 @@
+"""`ghost export`: the suspects and their images, in a folder that a labelling tool imports."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ghost.data.originals import Originals
+from ghost.data.store import Store
+from ghost.errors import GhostError
+from ghost.exchange import cvat, fiftyone, label_studio
+from ghost.exchange.answers import exported_stem
+from ghost.exchange.items import IMAGES, Suspect
+from ghost.figures.selection import rows_to_review
+from ghost.files.fresh import fresh_folder
+from ghost.fix.marks import marks_of
+from ghost.progress import counted
+from ghost.stages.results import read_audit
+
+TOOLS = {"label-studio": label_studio, "cvat": cvat, "fiftyone": fiftyone}
+
+
+def export(folder: Path, to: str, out: Path | None = None, limit: int | None = None) -> None:
+    if to not in TOOLS:
+        raise GhostError(f"--to is one of {', '.join(TOOLS)}, not {to!r}")
+    store, out = Store.open(folder), (out or folder / to).absolute()
+    table, _ = read_audit(store)
+    rows = rows_to_review(table)[:limit]
+    if not len(rows):
+        raise GhostError(f"{folder} has no suspects left to export")
+    if out.resolve().is_relative_to(Path(store.notes["source"]["location"]).resolve()):
+        raise GhostError(f"{out} lies inside the source, which is never written to")
+    ranks, marks = {row: rank for rank, row in enumerate(rows.tolist())}, marks_of(store, rows)
+    facts = table.select(["id", "label", "suggested", "verdict"]).take(rows).to_pylist()
+    chances, sizes = table["p_wrong"].take(rows).fill_null(0).to_pylist(), store.sizes
+    suspects = {}
+    with fresh_folder(out) as scratch:
+        (scratch / IMAGES).mkdir()
+        for row, content, kind in Originals(store).files(np.sort(rows)):
+            rank = ranks[row]
+            file = f"{exported_stem(rank, row, store.labels[row], marks[rank])}.{kind}"
+            (scratch / IMAGES / file).write_bytes(content)
+            known = facts[rank] | {"p_wrong": round(chances[rank], 4)}
+            suspects[rank] = Suspect(file, int(sizes[row, 0]), int(sizes[row, 1]), **known)
+        TOOLS[to].write(scratch, [suspects[rank] for rank in sorted(suspects)], store.classes)
+    print(f"Wrote {counted(len(rows), 'suspect')} to {out}, worst first.")
+    steps = [*TOOLS[to].instructions(out), "Give that file wherever a decisions file is taken."]
+    for number, step in enumerate(steps, 1):
+        print(f"  {number}. {step}")
