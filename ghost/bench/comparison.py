@@ -19,6 +19,7 @@ from ghost.files.arrow import read_arrow, to_array
 from ghost.files.judgements import read_evidence
 from ghost.files.matrix import read_matrix
 from ghost.fix.decisions import plan_changes
+from ghost.fix.reading import Decided
 from ghost.stages.judge import read_case
 from ghost.stages.rows import Rows
 
@@ -45,7 +46,7 @@ def compare(name: str, folder: Path, truth: np.ndarray, seconds: float) -> list[
 def _accepted(store: Store, truth: np.ndarray) -> dict[str, int]:
     """What `ghost apply --accept-above` would do."""
     true_label = dict(zip(store.index["id"].to_pylist(), truth, strict=True))
-    changes = plan_changes(store, None, [], ACCEPT_ABOVE).items()
+    changes = plan_changes(store, Decided(), [], ACCEPT_ABOVE).items()
     return {
         "fixed": sum(change.new == true_label[image] for image, change in changes),
         "broken": sum(change.old == true_label[image] for image, change in changes),

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ghost.bench.boxes import box_rows, unlabelled_rows
 from ghost.bench.comparison import compare
 from ghost.bench.detection_plot import plot_detection
 from ghost.bench.results import write_results
@@ -51,6 +52,9 @@ def run_detection_suite(data: Path, out: Path) -> pa.Table:
         print(f"\n{problem.name}", flush=True)
         with TemporaryDirectory(dir=out) as scratch:
             rows += _run(problem, Path(scratch))
+    with TemporaryDirectory(dir=out) as scratch:
+        rows += box_rows(data, Path(scratch), SETTINGS)
+        rows += unlabelled_rows(data, Path(scratch), SETTINGS)
     if not rows:
         raise GhostError(f"{data} holds none of the suite's sets (docs/benchmarks.md)")
     hardware = describe_hardware("cpu")

@@ -1,12 +1,12 @@
 """The loss benchmark: which sizes it takes, what it leaves out, and the table it writes."""
 
-import os
 from itertools import product
 from pathlib import Path
 from time import perf_counter
 from typing import Any
 
 import numpy as np
+import psutil
 import pyarrow as pa
 import torch
 
@@ -55,7 +55,7 @@ def _memory(device: torch.device) -> int:
     if device.type == "cuda":
         torch.cuda.empty_cache()
         return torch.cuda.mem_get_info(device)[0]
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+    return psutil.virtual_memory().total // 2
 
 
 def _obstacle(contender: Contender, size: Size, device: torch.device, quick: bool) -> str | None:
@@ -78,7 +78,9 @@ def _obstacle(contender: Contender, size: Size, device: torch.device, quick: boo
     return None
 
 
-def _measure(size: Size, device: torch.device, quick: bool, late: bool) -> list[dict[str, Any]]:
+def measure(
+    size: Size, device: torch.device, quick: bool, late: bool = False
+) -> list[dict[str, Any]]:
     entrants = contenders(device)
     rows: dict[str, dict[str, Any]] = {
         entrant.name: {
@@ -146,7 +148,7 @@ def run_loss_benchmark(
     rows: list[dict[str, Any]] = []
     deadline = perf_counter() + limit
     for size in QUICK_SIZES if quick else SIZES:
-        measured = _measure(size, where, quick, late=bool(rows) and perf_counter() > deadline)
+        measured = measure(size, where, quick, late=bool(rows) and perf_counter() > deadline)
         line = _progress_line(next(row for row in measured if row["implementation"] == subject))
         print(line, flush=True)
         rows += measured

@@ -95,13 +95,19 @@ def _grocery(folder: Path) -> Iterator[Problem]:
     yield clean
 
 
-def _idx(name: str, folder: Path) -> Iterator[Problem]:
+def read_idx(folder: Path, part: str, rows: int) -> tuple[np.ndarray, np.ndarray]:
+    """The first images and labels of "train" or "t10k"."""
+
     def read(file: str, offset: int) -> np.ndarray:
         return np.frombuffer(gzip.decompress((folder / file).read_bytes()), np.uint8, offset=offset)
 
-    images = read("train-images-idx3-ubyte.gz", 16).reshape(-1, 28, 28)[:MNIST_ROWS]
+    images = read(f"{part}-images-idx3-ubyte.gz", 16).reshape(-1, 28, 28)
+    return images[:rows], read(f"{part}-labels-idx1-ubyte.gz", 8)[:rows].astype(int)
+
+
+def _idx(name: str, folder: Path) -> Iterator[Problem]:
+    images, truth = read_idx(folder, "train", MNIST_ROWS)
     files = [_png(Image.fromarray(pixels)) for pixels in images]
-    truth = read("train-labels-idx1-ubyte.gz", 8)[:MNIST_ROWS].astype(int)
     yield Problem(name, _table(files, truth), truth).planted()
 
 

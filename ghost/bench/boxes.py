@@ -1,0 +1,65 @@
+"""Wrong classes planted among boxes, and suggestions for labels that were taken away."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.bench import suite
+from ghost.bench.comparison import compare
+from ghost.bench.planting import moved
+from ghost.bench.scores import OURS
+from ghost.data.decode import decode
+from ghost.data.store import Store
+from ghost.files.csv_out import write_csv
+from ghost.fix.apply import apply
+from ghost.launcher import audit
+from ghost.stages.unlabelled import read_suggestions
+
+SURE_ABOVE = 0.9
+SUBSETS = {"bccd": None, "voc100": "voc"}
+
+
+def box_rows(data: Path, scratch: Path, settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """The errors are written into a copy of the set's own files, and that copy is audited."""
+    for name, subset in SUBSETS.items():
+        if not (data / name).is_dir():
+            continue
+        home = scratch / name
+        clean = decode(str(data / name), home / "clean", subset=subset, quiet=True)
+        classes = np.array(clean.classes)
+        labels = classes[moved(clean.labels, len(classes), suite.PLANTED_SHARE)]
+        changes = {"id": clean.index["id"], "action": ["relabel"] * len(clean), "label": labels}
+        write_csv(home / "planted.csv", pa.table(changes))
+        apply(home / "clean", home / "planted.csv", out=home / "noisy", link="symbolic")
+        start = perf_counter()
+        audit(home / "noisy", home / "audit", subset=subset, decisions="none", **settings)
+        yield from compare(
+            f"{name} boxes", home / "audit", classes[clean.labels], perf_counter() - start
+        )
+
+
+def unlabelled_rows(
+    data: Path, scratch: Path, settings: dict[str, Any]
+) -> Iterator[dict[str, Any]]:
+    if not (data / "grocery").is_dir():
+        return
+    problem = next(suite.READERS["grocery"](data / "grocery"))
+    is_blank = np.random.default_rng(0).random(len(problem.truth)) < 0.5
+    labels = pa.array(np.where(is_blank, "", problem.table["label"].to_numpy()))
+    audit(problem.table.set_column(1, "label", labels), scratch / "half", **settings)
+    found = read_suggestions(Store.open(scratch / "half"))
+    is_right, is_sure = (
+        found["suggested"].to_numpy() == problem.truth[is_blank],
+        found["chance"].to_numpy() > SURE_ABOVE,
+    )
+    counts = {"unlabelled": len(found), "right": is_right.sum(), "sure": is_sure.sum()}
+    yield {
+        "labels": "grocery, half unlabelled",
+        "method": OURS,
+        **counts,
+        "sure_and_right": is_right[is_sure].sum(),
+    }
