@@ -1,3 +1,5 @@
+import atexit
+import gc
 import sys
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from ghost.errors import GhostError
 from ghost.workflow.settings import read_config
 
 min_version("9.14")
+atexit.register(gc.freeze)  # on a cluster, every job starts Snakemake twice and leaves it twice
 
 
 configfile: Path(workflow.basedir) / "workflow" / "config.yaml"

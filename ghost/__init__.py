@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from ghost.kernels import ghost_loss, hom_distance
     from ghost.launcher import audit
     from ghost.loss import GhostLoss, HitOrMiss
+    from ghost.stages.alone import find_copies, find_flaws
     from ghost.stages.probabilities import class_probabilities
 
 __version__ = "0.1.0"
@@ -27,6 +28,8 @@ __all__ = [
     "check_labels",
     "class_probabilities",
     "embed",
+    "find_copies",
+    "find_flaws",
     "general_ghost_loss",
     "ghost_bce_loss",
     "ghost_loss",
@@ -41,6 +44,8 @@ _HOMES = {
     "apply": "ghost.fix.apply",
     "check_labels": "ghost.analysis.check",
     "embed": "ghost.features.embed",
+    "find_copies": "ghost.stages.alone",
+    "find_flaws": "ghost.stages.alone",
     "assign_distinct": "ghost.groups.assign",
     "audit": "ghost.launcher",
     "class_probabilities": "ghost.stages.probabilities",

@@ -3,3 +3,7 @@
 
 class GhostError(ValueError):
     """Something the user can put right. The command prints its message with no traceback."""
+
+
+class NoFreeGpu(GhostError):
+    """There are cards, but this process can use none of them."""

@@ -8,12 +8,14 @@ from typing import Any
 import pyarrow as pa
 
 from ghost.data.sources import find_source
+from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.arrow import read_arrow
 from ghost.formats.memory import save_source
 from ghost.formats.vectors import save_vectors
 from ghost.settings import Request, Settings, validated
 from ghost.stages import steps
+from ghost.stages.conclude import given_decisions
 from ghost.stages.folder import claimed
 from ghost.stages.plan import ENSEMBLE, JUDGING
 from ghost.stages.pool import Training
@@ -30,15 +32,19 @@ def run_steps(folder: Path, request: Request) -> None:
         for step in wanted:
             step.update(folder, request)
 
-    update(steps.DECODE, steps.PLAN)
+    update(steps.DECODE)
+    if request.decisions and not steps.is_up_to_date(steps.JUDGE, folder, request):
+        given_decisions(Store.open(folder), request.decisions)  # refuse before the long work
+    update(steps.PLAN)
     with Training.started(folder, request) as training:
-        update(steps.PREPARE)
+        update(steps.PREPARE, steps.TWINS)
         with training.running(JUDGING):
-            update(steps.NEIGHBOURS, steps.TWINS)
+            update(steps.NEIGHBOURS, steps.FLAWS)
+        training.begin(ENSEMBLE)
         update(steps.EVIDENCE, steps.JUDGE)
         if request.self_check:
             update(steps.SELF_CHECK)
-        if training.missing[ENSEMBLE]:
+        if training.missing(ENSEMBLE):
             update(steps.CONCLUDE, steps.PAGE)
             print(f"The verdicts are ready to review in {folder / layout.PAGE}")
             print("The sanity matrix follows; reload the page for it.", flush=True)
@@ -79,7 +85,9 @@ def audit(
     checked = read_config(config).model_dump(include=set(Settings.model_fields))
     request = validated(Request, checked | ({} if cores is None else {"cores": cores})).located()
 
-    with claimed(folder, found, [request.features, request.probabilities]):
+    with claimed(
+        folder, found, [request.features, request.probabilities, *(request.decisions or ())]
+    ):
         given = folder / layout.GIVEN
         paths = {name: str(save_vectors(value, name, given)) for name, value in in_memory.items()}
         paths["source"] = found.location if found else str(save_source(source, given))
@@ -92,4 +100,6 @@ def audit(
             print(f"Stopped before the verdicts, as asked. The results so far are in {folder}")
             return pa.table({})
         print(summary(folder, is_whole=True))
+        if not request.decisions and (saved := folder / layout.DECISIONS_CSV).exists():
+            print(f"To learn from the decisions so far, add --decisions {saved}")
         return read_arrow(folder / layout.AUDIT)[0]

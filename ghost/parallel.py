@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
 from typing import TypeVar
 
@@ -48,6 +48,8 @@ def worker_pool(workers: int) -> Iterator[Executor]:
 
 def _start_deaf_to_interrupts(pool: Executor) -> None:
     """Ctrl-C is left to this process. The first task starts the workers, which inherit the mask."""
+    if not hasattr(signal, "pthread_sigmask"):  # Windows, where each worker sees to it
+        return
     resource_tracker.ensure_running()  # it would lift the mask as it starts
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
@@ -57,11 +59,17 @@ def _start_deaf_to_interrupts(pool: Executor) -> None:
 
 
 def _follow(parent: int) -> None:
+    import psutil
     from joblib.externals.loky import process_executor
 
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
     def exit_when_orphaned() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.1)
+        # Windows keeps naming a parent that has died, and its launcher may stand in between.
+        with suppress(psutil.NoSuchProcess):
+            audit = psutil.Process(parent)
+            while audit.is_running() and audit.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.1)
         os._exit(1)
 
     # loky has no option for this, and would take torch and the data for a leak, and start anew.

@@ -8,16 +8,23 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ghost.data.builtin import BUILTIN_NAMES
+from ghost.data.builtin import BUILTIN_NAMES, hub_repository
 from ghost.errors import GhostError
 from ghost.parallel import usable_cores
 from ghost.training.recipe import SCRATCH_NETWORKS
 
-SEEDS_PER_JOB = {"quick": 5, "paper": 1}
-NO_CACHE = "none"
+SEEDS_PER_JOB = {"quick": 5, "long": 5, "paper": 1}
+NO_CACHE = NO_DECISIONS = "none"
 
 Location = Annotated[
     str, BeforeValidator(lambda value: os.fspath(value) if hasattr(value, "__fspath__") else value)
+]
+Files = Annotated[
+    list[Location],
+    BeforeValidator(
+        lambda value: value if isinstance(value, list | tuple) else [value],
+        json_schema_input_type=list[str] | str,
+    ),
 ]
 
 
@@ -39,6 +46,14 @@ class Settings(Strict):
         None, "The column that says train, val or test; 'none' trains on every row."
     )
     group_column: str | None = _about(None, "The column of groups in which all true labels differ.")
+    together_column: str | None = _about(
+        None, "The column of patients, videos or sites, each of which is held out as one."
+    )
+    image_root: Location | None = _about(None, "The folder in which a table's images lie.")
+    subset: str | None = _about(None, "One configuration, or one folder, of a source with several.")
+    class_level: int | None = _about(
+        None, "Which folder of an image's path is its class, from 1; else it is worked out.", ge=1
+    )
     image_size: int = _about(128, "The largest side kept for the page, in pixels.", ge=1)
     backbone: Location = _about(
         "auto",
@@ -56,9 +71,12 @@ class Settings(Strict):
         None, "Your own model's held-out class probabilities, in the same forms or as CSV."
     )
     evidence: Literal["all", "train"] = _about("all", "Whose labels speak for the other images.")
+    decisions: Files | None = _about(
+        None, "A reviewer's decisions, which are learnt from and not asked again. May be repeated."
+    )
     self_check: bool = _about(True, "Plant errors in a separate run, and see how many come back.")
-    preset: Literal["quick", "paper"] = _about(
-        "quick", "quick, or paper: the paper's network and 250 epochs."
+    preset: Literal["quick", "long", "paper"] = _about(
+        "quick", "quick; long, which trains four times as long; or paper: its network, 250 epochs."
     )
     seeds: int = _about(20, "The size of the ghost ensemble.", ge=1, le=1000)
     threshold: float = _about(0.1, "The ghost distance under which a seed has a hit.", gt=0, le=2)
@@ -90,17 +108,22 @@ class Request(Settings):
     def located(self) -> "Request":
         """With absolute paths, which mean the same in any working directory."""
         is_path = {
-            "source": self.source not in BUILTIN_NAMES,
+            "source": self.source not in BUILTIN_NAMES and not hub_repository(self.source),
+            "image_root": True,
             "backbone": self.has_local_backbone,
             "features": True,
             "probabilities": True,
             "cache": self.cache != NO_CACHE,
         }
-        paths = {name: getattr(self, name) for name in is_path if is_path[name]}
-        expanded = {name: os.path.expanduser(path) for name, path in paths.items() if path}  # noqa: PTH111 (Path's raises on '~x')
-        return self.model_copy(
-            update={name: str(Path(path).absolute()) for name, path in expanded.items()}
-        )
+        given = {name: getattr(self, name) for name in is_path if is_path[name]}
+        paths: dict[str, Any] = {name: _absolute(path) for name, path in given.items() if path}
+        if self.decisions:
+            paths["decisions"] = [f if f == NO_DECISIONS else _absolute(f) for f in self.decisions]
+        return self.model_copy(update=paths)
+
+
+def _absolute(path: str) -> str:
+    return str(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111 (Path's raises on '~x')
 
 
 Model = TypeVar("Model", bound=Strict)

@@ -44,7 +44,13 @@ def serve(monkeypatch):
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that none is left to run alone at the end."""
-    longest = ("test_crashes", "test_slurm", "test_packaging", "test_workflow")
+    longest = (
+        "test_crashes",
+        "test_slurm",
+        "test_review_browser",
+        "test_packaging",
+        "test_workflow",
+    )
     items.sort(key=lambda item: item.path.stem not in longest)
 
 

@@ -32,17 +32,17 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
         "digest": range(count),
         "full_digest": range(count),
     }
-    write_arrow(
-        folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), classes=classes, settings={}
-    )
+    notes = {"classes": classes, "settings": {}, "source": {"location": "gone", "options": {}}}
+    write_arrow(folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), **notes)
     np.save(folder / layout.IMAGES, images)
 
 
-def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=()):
+def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), copies=(), flaws=None):
     """Score the store in `folder`.
 
     `cells` maps (label, ghost class) numbers to counts, `flagged` maps a row to its verdict and
-    p_wrong, and `twins` lists pairs of rows. A row's rival is the next class,
+    p_wrong, and `twins` and `copies` list pairs and groups of rows. `flaws` maps a row to one.
+    A row's rival is the next class,
     which is suggested from a p_wrong of 0.5.
     """
     store = Store.open(folder)
@@ -79,6 +79,15 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=()):
         "verdict": verdicts,
         "rival": classes[following],
     }
+    if copies or flaws:
+        groups = {row: number for number, rows in enumerate(copies) for row in rows}
+        named = [(flaws or {}).get(row) for row in range(count)]
+        columns |= {
+            "flaws": pa.array([[name] if name else [] for name in named], pa.list_(pa.string())),
+            "copy_group": pa.array(map(groups.get, range(count)), pa.int64()),
+            "strangeness": np.arange(count) / count,
+            "reason": pa.array(named, pa.string()),
+        }
     findings = [f"{verdicts.count('wrong')} labels look wrong.", f"Look at {classes[-1]} first."]
     write_arrow(folder / layout.AUDIT, pa.table(columns), **notes, findings=findings)
 

@@ -1,4 +1,4 @@
-"""Run under with-slurm: the sample audit on CPUs with one job cancelled, then a seed on a GPU."""
+"""Run under with-slurm: an audit with one job cancelled, a user's own profile, then a GPU job."""
 
 import re
 import subprocess
@@ -21,6 +21,20 @@ if process.returncode:
     sys.exit(process.returncode)
 (out.parent / "on_cpus.csv").write_bytes((out / "audit.csv").read_bytes())
 
-gpu = ["--profile=slurm-gpu", "--gpu-partition=gpu", "--seeds=2"]
-subprocess.run([*audit, *gpu, *hurry, "--until", "train"], check=True)
+own = out.parent / "my profile"
+own.mkdir()
+(own / "config.yaml").write_text(
+    "executor: cluster-generic\ncluster-generic-submit-cmd: submit.sh\njobs: 2\n"
+)
+(own / "submit.sh").write_text(
+    '#!/bin/sh\nexec sbatch --parsable --comment=own -o /dev/null "$1"\n'
+)
+(own / "submit.sh").chmod(0o755)
+subprocess.run([*audit, "--profile", own, "--seeds=2", *hurry[:2], "--until", "train"], check=True)
+
+# The GPU is only pretended, so this job fails as often as it is tried.
+gpu = ["--profile=slurm-gpu", "--gpu-partition=gpu", "--seeds=3", *hurry, "--until", "train"]
+limits = ["--set-resources", "train:runtime=77", "--retries", "3"]
+failed = subprocess.run([*audit, *gpu, *limits], stderr=subprocess.PIPE)
+(out.parent / "gpu_error.txt").write_bytes(failed.stderr)
 (out.parent / "jobs.txt").write_bytes(subprocess.check_output(["scontrol", "-o", "show", "job"]))

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import matplotlib
 import numpy as np
@@ -11,8 +12,9 @@ from typer.testing import CliRunner
 
 from ghost.cli import app
 from ghost.errors import GhostError
-from ghost.figures import results, style
+from ghost.figures import fonts, results, style
 from ghost.files import layout
+from ghost.files.arrow import read_arrow
 
 
 def words(axes):
@@ -51,16 +53,23 @@ def test_many_classes_give_the_top_pairs(tmp_path):
     [
         ("sanity", "ab", "rule is void"),
         ("grid", "ab", "rule is void"),
-        ("sanity", "abc", "matrix is empty"),
-        ("grid", "abc", "matrix is empty"),
         ("suspects", "abc", "No image was flagged; 59 of 60"),
-        ("twins", "abc", "No near-identical images"),
+        ("twins", "abc", "No image has a copy"),
     ],
 )
 def test_nothing_to_draw_is_said_in_words(tmp_path, name, classes, saying):
     axes = results.FIGURES[name](fake_audit(tmp_path, classes, unjudged=[0]))
     assert saying in words(axes)
     assert not axes.images
+
+
+@pytest.mark.parametrize("name", ["sanity", "grid"])
+def test_an_empty_matrix_shows_the_images_that_came_nearest(tmp_path, name):
+    axes = results.FIGURES[name](fake_audit(tmp_path, "abc"))
+    ghosts = read_arrow(tmp_path / layout.GHOSTS)[0].to_pylist()
+    agreed = [g["ghost_mean"] for g in ghosts if (g["ghost_votes"], g["split"]) == (20, "train")]
+    assert "matrix is empty" in words(axes) and axes.images
+    assert [tag[0] for tag in tags(axes)] == [f"{mean:.2f}" for mean in sorted(agreed)]
 
 
 def test_a_full_grid_has_every_cell_and_is_sorted_by_hits(tmp_path):
@@ -110,13 +119,25 @@ def test_the_command_draws_odd_names_whatever_the_users_style(tmp_path, name):
         assert 500 < picture.width < 2500
 
 
+def test_an_arrow_keeps_its_ends_between_names_written_from_the_right(tmp_path):
+    names = ["\u05d0", "\u0628", *(f"c{k}" for k in range(48))]
+    axes = results.sanity_figure(fake_audit(tmp_path, names, 200, cells={(0, 1): 3}))
+    assert axes.get_yticklabels()[0].get_text() == "\u200e\u05d0\u200e  →  \u0628\u200e"
+
+
 def test_long_names_keep_both_ends():
     assert style.plain("golden_retriever\npuppy", 11) == "golde…puppy"
 
 
-def test_missing_glyphs_give_one_warning(tmp_path, capsys):
-    style.save(style.statement("\u732b\u72ac", "").figure, tmp_path / "a.png")
-    assert capsys.readouterr().out.count("Warning: ") == 1
+@pytest.mark.parametrize("is_installed", [False, True])
+def test_another_font_serves_what_the_first_lacks(tmp_path, capsys, monkeypatch, is_installed):
+    bundled = Path(matplotlib.get_data_path(), "fonts/ttf/STIXGeneral.ttf")
+    (tmp_path / "damaged.ttf").write_text("no font")
+    files = [str(tmp_path / "damaged.ttf"), *[str(bundled)] * is_installed]
+    monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: files)
+    fonts._families_for.cache_clear()
+    style.save(style.statement("", "\u306e").figure, tmp_path / "a.png")
+    assert capsys.readouterr().out.count("Warning: ") == (not is_installed)
 
 
 def test_a_folder_with_no_audit_is_refused(tmp_path):

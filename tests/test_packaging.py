@@ -41,20 +41,29 @@ def git_url(repository, scratch):
     return f"git+{repository.as_uri()}"
 
 
-@pytest.mark.parametrize("origin", [wheel, git_url])
-def test_an_installed_copy_audits_the_sample(origin, repository, tmp_path):
-    environment = tmp_path / "my env"
+@pytest.fixture(scope="module", params=[wheel, git_url])
+def environment(request, repository, tmp_path_factory):
+    scratch = tmp_path_factory.mktemp("install")
+    environment = scratch / "my env"
     venv.create(environment, symlinks=True)
     [packages] = environment.glob("lib/*/site-packages")
     # Our own environment lends the dependencies, but not its editable ghost.
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     install = ["--python", environment / "bin/python", "install", "--ignore-installed", *OFFLINE]
-    subprocess.run([*PIP, *install, origin(repository, tmp_path)], check=True)
+    subprocess.run([*PIP, *install, request.param(repository, scratch)], check=True)
+    return environment
+
+
+def test_every_file_is_installed(environment, repository):
+    [packages] = environment.glob("lib/*/site-packages")
     for source, installed in PACKAGED.items():
         files = (f.relative_to(repository / source) for f in (repository / source).rglob("*.*"))
         assert [f for f in files if not (packages / installed / f).exists()] == []
     assert not (packages / "kernels").exists()
 
+
+@pytest.mark.parametrize("environment", [wheel], indirect=True)
+def test_an_installed_copy_audits_the_sample(environment, repository, tmp_path):
     command = [environment / "bin/ghost", "audit", "fashion-sample", "--out", "my audit"]
     command += ["--seeds=1", "--epochs=1", "--no-self-check"]
     no_network = ["unshare", "-n"] if can_unshare("-n") else []

@@ -10,8 +10,9 @@ from ghost import GhostError
 from ghost.cli import app
 from ghost.files import layout
 from ghost.settings import Settings
+from ghost.training.recipe import choose_recipe
 from ghost.workflow import resources
-from ghost.workflow.profile import SHIPPED, Cluster
+from ghost.workflow.profile import SHIPPED, Cluster, with_resources
 from ghost.workflow.settings import Config, read_config
 
 
@@ -44,7 +45,7 @@ def test_values_mean_what_was_typed():
         ("seeds: 0", "invalid setting seeds"),
         ("seeds: 2.5", "invalid setting seeds"),
         ("threshold: .nan", "invalid setting threshold"),
-        ("preset: slow", "be 'quick' or 'paper', not 'slow'"),
+        ("preset: slow", "be 'quick', 'long' or 'paper', not 'slow'"),
         ("datasets: {bench: x}", "cannot be named 'bench'"),
         ("datasets: {../up: x}", "cannot be named"),
     ],
@@ -57,6 +58,16 @@ def test_a_bad_setting_is_named(text, message):
 @pytest.mark.parametrize("name", [path.name for path in SHIPPED.iterdir()])
 def test_each_profile_loads_and_its_config_is_valid(name):
     assert "fashion" in read_config(Cluster(name).load()["config"]).audits()
+
+
+def test_mnist_trains_long_unless_a_preset_is_named():
+    assert [audits("seeds: 3")[name].preset for name in ("mnist", "fashion")] == ["long", "quick"]
+    assert audits("preset: quick")["mnist"].preset == "quick"
+    assert choose_recipe("long", "small", 60_000).epochs == 24
+    assert (
+        choose_recipe("long", "head", 1280).epochs
+        == 4 * choose_recipe("quick", "head", 1280).epochs
+    )
 
 
 def test_the_schema_file_is_the_models():
@@ -82,6 +93,29 @@ def test_account_and_partitions_reach_the_profile():
         Cluster("pbs").load()
 
 
+def test_resources_on_the_command_line_add_to_the_profiles():
+    given = "--set-resources train:runtime=1440 judge:mem=8G --retries 9 --default-resources qos=a"
+    profile, rest = with_resources(Cluster("slurm-gpu", "lab", None, "a100").load(), given.split())
+    assert profile["set-resources"]["train"] == {
+        "gpu": 1,
+        "slurm_partition": "'a100'",
+        "runtime": 1440,
+    }
+    assert profile["set-resources"]["judge"] == {"mem": "8G"}
+    assert profile["default-resources"] == {"slurm_account": "'lab'", "qos": "a"}
+    assert rest == ["--retries", "9"]
+    with pytest.raises(GhostError, match="RULE:RESOURCE=VALUE"):
+        with_resources({}, ["--set-resources", "runtime=5"])
+
+
+def test_a_gpu_job_is_not_sized_by_the_cpus_speed(tmp_path):
+    (tmp_path / layout.WORK).mkdir()
+    (tmp_path / layout.PLAN).write_text(json.dumps({"sizes": {"run_seconds": 250 * 1400}}))
+    arguments = "train", tmp_path, "fashion", 1
+    assert resources.minutes(*arguments, runs=1) > 12 * 24 * 60
+    assert resources.minutes(*arguments, runs=1, on_gpu=True) == 6 * 60
+
+
 def test_requests_follow_the_data_and_double_on_a_retry(tmp_path):
     def request(images, attempt):
         np.save(tmp_path / layout.IMAGES, np.zeros((images, 1, 1, 1), np.uint8))
@@ -94,3 +128,12 @@ def test_requests_follow_the_data_and_double_on_a_retry(tmp_path):
     assert request(1_000, 1) == (2_001, 11)
     assert request(1_000_000, 1) == (3_000, 260)
     assert request(1_000_000, 2) == (6_000, 520)
+    assert request(1_000_000, 11) == (12_000, 1040)
+
+
+def test_a_profiles_blank_keys_are_unset_and_its_scripts_are_quoted_for_a_shell_alone(tmp_path):
+    (folder := tmp_path / "my profile").mkdir()
+    (folder / "a.sh").touch()
+    (folder / "config.yaml").write_text("executor:\nx-submit-cmd: a.sh\nx-cancel-cmd: a.sh\n")
+    expected = {"x-submit-cmd": f"'{folder}/a.sh'", "x-cancel-cmd": f"{folder}/a.sh", "config": {}}
+    assert Cluster(str(folder)).load() == expected

@@ -38,9 +38,20 @@ def test_a_cancelled_job_is_retried_with_twice_the_memory(session):
     assert int(retry["MinMemoryNode"][:-1]) == 2 * int(cancelled["MinMemoryNode"][:-1]) > 4000
 
 
-def test_the_gpu_request_is_accepted_and_downloads_stay_on_the_login_node(session):
+def test_a_users_profile_finds_its_script_and_downloads_stay_on_the_login_node(session):
     folder, jobs = session
-    assert (jobs[-1]["Partition"], jobs[-1]["JobState"]) == ("gpu", "COMPLETED")
-    assert "gpu" in jobs[-1]["TresPerJob"]
+    assert [job for job in jobs if job["Comment"] == "own"]
     assert list(folder.glob("my audit/runs/*/seed_1.arrow"))
     assert not [job for job in jobs if job["Comment"].startswith(("rule_fetch", "rule_plan"))]
+
+
+def test_a_time_limit_keeps_the_gpu_and_retries_stop_growing(session):
+    tries = [job for job in session[1] if job["Partition"] == "gpu"]
+    assert {("gpu" in job["TresPerJob"], job["TimeLimit"]) for job in tries} == {(True, "01:17:00")}
+    assert [int(job["MinMemoryNode"][:-1]) // 2000 for job in tries] == [1, 2, 4, 4]
+
+
+def test_a_job_that_holds_a_gpu_does_not_train_on_the_cpu(session):
+    folder, _ = session
+    assert "no CUDA device" in (folder / "gpu_error.txt").read_text()
+    assert not list(folder.glob("my audit/runs/*/seed_2.arrow"))

@@ -27,7 +27,7 @@ def test_a_folder_and_a_shuffled_parquet_file_give_the_same_table(tmp_path):
     sources = write_files(tmp_path / "photos", NAMES), write_shard(tmp_path / "p.parquet", table)
     a, b = (audited(s, tmp_path / f"{s.stem} out", backbone="small", epochs=2)[0] for s in sources)
     for name in a.keys() - {"index"}:
-        np.testing.assert_array_equal(a[name][a["id"].argsort()], b[name][b["id"].argsort()], name)
+        np.testing.assert_equal(*([*own[name][own["id"].argsort()]] for own in (a, b)), name)
 
 
 def test_photographs_get_a_pretrained_backbone_and_sketches_the_small_net(tmp_path):
@@ -80,7 +80,7 @@ def test_a_step_runs_again_only_for_what_it_depends_on(tmp_path):
         audited(source, out, features, seeds=1, epochs=1, **settings)
         return {p.stem for p in out.glob("work/keys/*") if p.stat().st_mtime_ns != before.get(p)}
 
-    assert len(rerun()) == 9
+    assert len(rerun()) == 10
     assert rerun() == set()
     assert rerun(threshold=0.3) == {"aggregate", "conclude"}
     source.touch()

@@ -32,6 +32,36 @@ $defs:
         default: null
         description: The column of groups in which all true labels differ.
         title: Group Column
+      together_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The column of patients, videos or sites, each of which is held
+          out as one.
+        title: Together Column
+      image_root:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The folder in which a table's images lie.
+        title: Image Root
+      subset:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: One configuration, or one folder, of a source with several.
+        title: Subset
+      class_level:
+        anyOf:
+        - {minimum: 1, type: integer}
+        - {type: 'null'}
+        default: null
+        description: Which folder of an image's path is its class, from 1; else it
+          is worked out.
+        title: Class Level
       image_size: {default: 128, description: 'The largest side kept for the page,
           in pixels.', minimum: 1, title: Image Size, type: integer}
       backbone: {default: auto, description: 'small, paper or densenet (from scratch);
@@ -66,12 +96,23 @@ $defs:
         enum: [all, train]
         title: Evidence
         type: string
+      decisions:
+        anyOf:
+        - items: {type: string}
+          type: array
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: A reviewer's decisions, which are learnt from and not asked again.
+          May be repeated.
+        title: Decisions
       self_check: {default: true, description: 'Plant errors in a separate run, and
           see how many come back.', title: Self Check, type: boolean}
       preset:
         default: quick
-        description: 'quick, or paper: the paper''s network and 250 epochs.'
-        enum: [quick, paper]
+        description: 'quick; long, which trains four times as long; or paper: its
+          network, 250 epochs.'
+        enum: [quick, long, paper]
         title: Preset
         type: string
       seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,
@@ -175,6 +216,36 @@ properties:
     default: null
     description: The column of groups in which all true labels differ.
     title: Group Column
+  together_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The column of patients, videos or sites, each of which is held out
+      as one.
+    title: Together Column
+  image_root:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The folder in which a table's images lie.
+    title: Image Root
+  subset:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: One configuration, or one folder, of a source with several.
+    title: Subset
+  class_level:
+    anyOf:
+    - {minimum: 1, type: integer}
+    - {type: 'null'}
+    default: null
+    description: Which folder of an image's path is its class, from 1; else it is
+      worked out.
+    title: Class Level
   image_size: {default: 128, description: 'The largest side kept for the page, in
       pixels.', minimum: 1, title: Image Size, type: integer}
   backbone: {default: auto, description: 'small, paper or densenet (from scratch);
@@ -209,12 +280,23 @@ properties:
     enum: [all, train]
     title: Evidence
     type: string
+  decisions:
+    anyOf:
+    - items: {type: string}
+      type: array
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: A reviewer's decisions, which are learnt from and not asked again.
+      May be repeated.
+    title: Decisions
   self_check: {default: true, description: 'Plant errors in a separate run, and see
       how many come back.', title: Self Check, type: boolean}
   preset:
     default: quick
-    description: 'quick, or paper: the paper''s network and 250 epochs.'
-    enum: [quick, paper]
+    description: 'quick; long, which trains four times as long; or paper: its network,
+      250 epochs.'
+    enum: [quick, long, paper]
     title: Preset
     type: string
   seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,

@@ -15,7 +15,7 @@ from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.settings import Request
 from ghost.stages import steps
-from ghost.stages.plan import ENSEMBLE, JUDGING, Plan, run_count
+from ghost.stages.plan import ENSEMBLE, JUDGING, ROLES, Plan, run_count
 from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.resources import guess_images
 
@@ -47,7 +47,8 @@ class Jobs:
     def flags(self, *keys: str) -> str:
         """These settings as options, quoted for the shell."""
         values = self.request.model_dump(include=set(keys) - {"source", "cores"}, exclude_none=True)
-        return shlex.join(flag(key, value) for key, value in values.items())
+        listed = {key: v if isinstance(v, list) else [v] for key, v in values.items()}
+        return shlex.join(flag(key, value) for key, own in listed.items() for value in own)
 
     def is_current(self, step: steps.Step) -> bool:
         """As things stood before any job ran, and counting all that it waits for."""
@@ -69,7 +70,7 @@ class Jobs:
         ]
 
     def are_trained(self, role: str, numbers: range) -> bool:
-        if not self.is_current(steps.PREPARE):
+        if not self.is_current(steps.TWINS if ROLES[role].held_out else steps.PREPARE):
             return False
         try:
             plan = Plan.read(self.folder)

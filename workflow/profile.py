@@ -1,5 +1,9 @@
 """A Snakemake profile, with the user's account and partitions filled in."""
 
+import argparse
+import os
+import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -10,6 +14,7 @@ import yaml
 from ghost.errors import GhostError
 
 SHIPPED = Path(__file__).with_name("profiles")
+_GIVEN_TO_A_SHELL = "submit-cmd", "status-cmd"
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Cluster:
                 raise GhostError("an account or a partition needs --profile slurm or slurm-gpu")
             return {}
         profile = _read(self.profile)
-        executor = profile.get("executor", "local")
+        executor = str(profile.get("executor", "local"))
         plugin = f"snakemake_executor_plugin_{executor.replace('-', '_')}"
         if executor != "local" and not find_spec(plugin):
             raise GhostError(f"this profile needs `pip install {plugin.replace('_', '-')}`")
@@ -35,13 +40,30 @@ class Cluster:
         if defaults := {key: repr(value) for key, value in given.items() if value}:
             profile["default-resources"] = _as_mapping(profile.get("default-resources")) | defaults
         if self.gpu_partition:
-            rules = profile.get("set-resources", {}).values()
+            profile["set-resources"] = _by_rule(profile.get("set-resources"))
+            rules = profile["set-resources"].values()
             if not (with_gpu := [rule for rule in rules if "gpu" in rule or "gres" in rule]):
                 raise GhostError("--gpu-partition needs a profile that asks for GPUs: slurm-gpu")
             for resources in with_gpu:
                 resources["slurm_partition"] = repr(self.gpu_partition)
         profile["config"] = _as_mapping(profile.get("config"))
         return profile
+
+
+def with_resources(
+    profile: dict[str, Any], arguments: Sequence[str]
+) -> tuple[dict[str, Any], list[str]]:
+    """Move the arguments' resources into the profile, all of whose own Snakemake would drop."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--set-resources", nargs="*", action="extend", default=[])
+    parser.add_argument("--default-resources", "--default-res", nargs="*", action="extend")
+    given, others = parser.parse_known_args(arguments)
+    rules = _by_rule(profile.get("set-resources"))
+    for rule, resources in _by_rule(given.set_resources).items():
+        rules[rule] = rules.get(rule, {}) | resources
+    defaults = _as_mapping(profile.get("default-resources")) | _as_mapping(given.default_resources)
+    merged = {"set-resources": rules, "default-resources": defaults}
+    return profile | {key: value for key, value in merged.items() if value}, others
 
 
 def _read(name: str) -> dict[str, Any]:
@@ -52,13 +74,36 @@ def _read(name: str) -> dict[str, Any]:
             f"no profile {name!r}: give one of {', '.join(shipped)}, or a folder with a config.yaml"
         )
     try:
-        return dict(yaml.safe_load(file.read_bytes()) or {})
+        profile = dict(yaml.safe_load(file.read_bytes()) or {})
     except (yaml.YAMLError, TypeError, ValueError) as error:
         raise GhostError(f"{file} is not a YAML mapping: {error}") from error
+    given = ((str(key), value) for key, value in profile.items() if value is not None)
+    return {key: _beside(file.parent, key, value) for key, value in given}
+
+
+def _beside(folder: Path, key: str, value: Any) -> Any:
+    """Snakemake looks for scripts in a profile's folder, but is given a copy elsewhere."""
+    if isinstance(value, str) and value and os.access(folder / value, os.F_OK):
+        path = str((folder / value).absolute())
+        return shlex.quote(path) if key.endswith(_GIVEN_TO_A_SHELL) else path
+    return value
+
+
+def _by_rule(entries: dict[str, Any] | list[str] | None) -> dict[str, dict[str, Any]]:
+    if isinstance(entries, dict):
+        return dict(entries)
+    rules: dict[str, dict[str, Any]] = {}
+    for key, value in _as_mapping(entries).items():
+        rule, _, resource = key.partition(":")
+        if not resource:
+            raise GhostError(f"--set-resources takes RULE:RESOURCE=VALUE, not {key!r}")
+        rules.setdefault(rule, {})[resource] = value
+    return rules
 
 
 def _as_mapping(entries: dict[str, Any] | list[str] | None) -> dict[str, Any]:
     """Profiles may also write a mapping as a list of key=value."""
     if isinstance(entries, list):
-        return {key: value for key, _, value in (entry.partition("=") for entry in entries)}
+        pairs = (entry.partition("=") for entry in entries)
+        return {key: int(value) if value.isdecimal() else value for key, _, value in pairs}
     return entries or {}

@@ -1,4 +1,4 @@
-"""The memory and time that a job asks of a cluster. Both double at each retry."""
+"""The memory and time that a job asks of a cluster. Both double at a retry, twice at most."""
 
 import json
 import math
@@ -12,10 +12,19 @@ from ghost.files.matrix import read_matrix
 BASE_MEMORY_MB = 2_000
 BASE_MINUTES = 10
 SAFETY = 3
+# Assumed, against one core: the 8 TFLOP/s of a T4 are a hundred times a core's.
+GPU_SPEED_UP = 50
 BYTES_PER_PACKED_IMAGE = 10_000
 # Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
-MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "analyse": 2}
-SECONDS = {"decode": 0.01, "features": 0.0, "prepare": 0.001, "train": 0.0, "analyse": 0.002}
+MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "twins": 2, "analyse": 2}
+SECONDS = {
+    "decode": 0.01,
+    "features": 0.0,
+    "prepare": 0.001,
+    "train": 0.0,
+    "twins": 0.005,
+    "analyse": 0.002,
+}
 
 
 @cache
@@ -27,7 +36,9 @@ def guess_images(name: str) -> int:
         source = find_source(name)
     except GhostError:
         return 0
-    if source.form in ("builtin", "folder"):
+    if source.is_archive:
+        return len(source.tree.files)
+    if source.form in ("builtin", "folder") or (source.form in ("table", "boxes") and source.files):
         return len(source.files)
     if source.form == "table":
         return source.path.read_bytes().count(b"\n")
@@ -45,17 +56,33 @@ def _sizes(step: str, folder: Path, source: str) -> dict[str, float]:
     return sizes | {"mapped_mb": inputs.stat().st_size / 1e6 if inputs.exists() else 0}
 
 
+def _growth(attempt: int) -> int:
+    """Many retries are for resuming under a time limit, and no node has 2 TB for them."""
+    return 2 ** min(attempt - 1, 2)
+
+
 def memory_mb(step: str, folder: Path, source: str, attempt: int) -> int:
     sizes = _sizes(step, folder, source)
     growing = sizes.get("mapped_mb", 0) + sizes.get("images", 0) * MEMORY_KB[step] / 1000
-    return math.ceil(BASE_MEMORY_MB + growing) * 2 ** (attempt - 1)
+    return math.ceil(BASE_MEMORY_MB + growing) * _growth(attempt)
 
 
 def minutes(
-    step: str, folder: Path, source: str, attempt: int, runs: int = 0, shards: int = 1
+    step: str,
+    folder: Path,
+    source: str,
+    attempt: int,
+    runs: int = 0,
+    shards: int = 1,
+    on_gpu: bool = False,
 ) -> int:
     sizes = _sizes(step, folder, source)
-    seconds = sizes.get("images", 0) * SECONDS[step] + runs * sizes.get("run_seconds", 0)
-    if step in ("features", "prepare"):
-        seconds += sizes.get("feature_seconds", 0) / shards
-    return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * 2 ** (attempt - 1)
+    seconds, in_networks = (
+        sizes.get("images", 0) * SECONDS[step],
+        runs * sizes.get("run_seconds", 0),
+    )
+    if step in ("features", "prepare") and "feature_seconds" in sizes:
+        seconds += sizes.get("images", 0) * SECONDS["decode"] / shards
+        in_networks += sizes["feature_seconds"] / shards
+    seconds += in_networks / (GPU_SPEED_UP if on_gpu else 1)
+    return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * _growth(attempt)

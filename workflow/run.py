@@ -14,6 +14,7 @@ from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.atomic import write_text
 from ghost.settings import Request
+from ghost.workflow.profile import with_resources
 
 SNAKEFILE = Path(__file__).parent.parent / "Snakefile"
 ERROR = "Error: "
@@ -28,6 +29,11 @@ def run_workflow(
     arguments: Sequence[str],
 ) -> None:
     """An audit as Snakemake's jobs. `cores` is what the user asked for, if anything."""
+    if sys.platform == "win32":
+        raise GhostError(
+            "profiles and Snakemake's options need Linux or macOS; on Windows, use WSL"
+        )
+    profile, arguments = with_resources(profile, arguments)
     on_cluster = profile.get("executor", "local") != "local"
     if cores or not on_cluster:
         profile = profile | {

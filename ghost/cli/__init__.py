@@ -1,10 +1,12 @@
 """The `ghost` command. Subcommands import the library inside their bodies, to start quickly."""
 
+import atexit
+import gc
 import sys
 
 import typer
 
-from ghost.cli import assign, audit, bench, data, figures, fix, paper, stages
+from ghost.cli import assign, audit, bench, data, figures, fix, paper, review, stages
 from ghost.errors import GhostError
 
 app = typer.Typer(
@@ -14,16 +16,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (audit, fix, assign, data, stages, figures):
+for module in (audit, review, fix, assign, data, stages, figures):
     app.add_typer(module.app)
 app.add_typer(bench.app, name="bench")
 app.add_typer(paper.app, name="paper")
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or leaving takes a second, to collect what torch has loaded
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         app(prog_name="ghost")
     except (GhostError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print("Error: memory ran out; give the job more, or fewer --cores", file=sys.stderr)
         sys.exit(1)

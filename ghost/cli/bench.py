@@ -106,6 +106,47 @@ def audit(out: Out = RESULTS, data: Data = None) -> None:
     run_audit_benchmark(_data_folder(data), out)
 
 
+@app.command()
+def checks(out: Out = RESULTS, data: Data = None) -> None:
+    """Score the search for copies, flaws and strangers against cleanvision and Datalab."""
+    with _needing_baselines():
+        from ghost.bench.checks import run_checks_benchmark
+
+    run_checks_benchmark(_data_folder(data), out)
+
+
+@app.command()
+def review(out: Out = RESULTS, data: Data = None) -> None:
+    """Simulate a review of CIFAR-10N: in our order, ranked again as it goes, and in cleanlab's."""
+    with _needing_baselines():
+        from ghost.bench.review import run_review_benchmark
+
+    run_review_benchmark(_data_folder(data), out)
+
+
+@app.command("ghost")
+def ghosts(out: Out = RESULTS, data: Data = None) -> None:
+    """Compare ghost classes with people's votes, and the loss with others under label noise."""
+    with _needing_baselines():
+        from ghost.bench.ghosts import run_ghost_benchmark
+
+    run_ghost_benchmark(_data_folder(data), out)
+
+
+@app.command()
+@with_settings("device", "seeds", "backbone", "feature_size")
+def headline(
+    request: Request,
+    source: Annotated[str, typer.Argument(help="The images to audit.")],
+    out: Annotated[Path, typer.Option(help="Folder for headline.md.")] = RESULTS,
+    quick: Quick = False,
+) -> None:
+    """Time the loss, Fashion-MNIST's seeds, features and a whole audit, beside a GPU's goals."""
+    from ghost.bench.headline import write_headlines
+
+    write_headlines(request, source, out, quick)
+
+
 def _data_folder(given: Path | None) -> Path:
     folder = given or Path("data/bench")
     if not folder.is_dir():
@@ -121,4 +162,4 @@ def _needing_baselines() -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise GhostError("this benchmark needs `pip install cleanlab scikit-learn`") from error
+        raise GhostError("this benchmark needs `pip install 'ghost-loss[bench]'`") from error

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from ghost.cli.options import Folder
+from ghost.cli.options import Folder, with_settings
 from ghost.settings import Request
 from ghost.stages.steps import FIGURES, PAGE
 
@@ -29,7 +29,8 @@ def plot(
 
 
 @app.command()
-def report(folder: Folder) -> None:
+@with_settings(*PAGE.options)
+def report(folder: Folder, request: Request) -> None:
     """Step: write the review page, DIR/report.html."""
-    PAGE.run(folder, Request())
+    PAGE.run(folder, request)
     print(f"Wrote {folder / PAGE.writes[0]}")

@@ -8,10 +8,11 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 import typer
 
-from ghost.settings import Request, Settings, validated
+from ghost.settings import Files, Request, Settings, validated
 
 Source = Annotated[
-    str, typer.Argument(help="A built-in name, a folder, or a table, Parquet or .npz file.")
+    str,
+    typer.Argument(help="A folder, archive, table, Parquet or .npz file, or a data set's name."),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The audit's result folder.")]
 Receipt = Annotated[Path | None, typer.Option(help="A file to list the finished runs in.")]
@@ -40,14 +41,15 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
 def _flag(name: str) -> inspect.Parameter:
     field, spelled = Request.model_fields[name], name.replace("_", "-")
     kinds = get_args(field.annotation) or (field.annotation,)
-    kind = next((plain for plain in (bool, int, float) if plain in kinds), str)
+    kind: Any = next((plain for plain in (bool, int, float) if plain in kinds), str)
+    kind = list[str] if Files in kinds else kind
     shows_default = field.default is not None and name in Settings.model_fields
     option = typer.Option(
         f"--{spelled}/--no-{spelled}" if kind is bool else f"--{spelled}",
         help=f"{field.description}" + f" [default: {field.default}]" * shows_default,
         metavar="|".join(kinds) if get_origin(field.annotation) is Literal else None,
     )
-    annotation = Annotated[kind | None, option]  # type: ignore[valid-type]
+    annotation = Annotated[kind | None, option]
     return inspect.Parameter(
         name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
     )

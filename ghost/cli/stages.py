@@ -32,6 +32,7 @@ def features(
     receipt: options.Receipt = None,
 ) -> None:
     """Step: put one shard of a frozen backbone's features into the cache."""
+    from ghost.data.extended import extended
     from ghost.data.store import Store
     from ghost.files.receipts import write_receipt
     from ghost.stages.features import fill_cache
@@ -41,7 +42,7 @@ def features(
         raise GhostError(f"--shard must lie between 0 and {shards - 1}")
     if (chosen := Plan.read(folder)).weights:
         means = request.device, request.cores, request.cache
-        fill_cache(Store.open(folder), chosen, *means, shard, shards)
+        fill_cache(extended(Store.open(folder)), chosen, *means, shard, shards)
     if receipt:
         write_receipt(receipt, folder, [])
 
@@ -68,7 +69,7 @@ def train(
 ) -> None:
     """Step: train seeds or folds, resuming unfinished ones and skipping finished ones."""
     from ghost.files.receipts import write_receipt
-    from ghost.stages.plan import Plan, run_count
+    from ghost.stages.plan import ROLES, Plan, run_count
 
     count, chosen = run_count(role, request.seeds), Plan.read(folder)
     numbers = range(first, count if last is None else last + 1)
@@ -76,6 +77,8 @@ def train(
         raise GhostError(f"--first and --last must lie in order between 0 and {count - 1}")
     if if_needed and not chosen.needs(role):
         numbers = range(0)
+    if numbers and ROLES[role].held_out:
+        steps.TWINS.update(folder, request)
     if chosen.unfinished(folder, role, numbers):
         from ghost.stages.train import train_runs
 
@@ -94,13 +97,22 @@ def aggregate(folder: Folder, request: Request) -> None:
 @app.command()
 def neighbours(folder: Folder) -> None:
     """Step: find each image's nearest images."""
+    steps.TWINS.update(folder, Request())
     steps.NEIGHBOURS.run(folder, Request())
 
 
 @app.command()
-def twins(folder: Folder) -> None:
-    """Step: find near-identical images, and write twins.csv."""
-    steps.TWINS.run(folder, Request())
+@with_settings(*steps.TWINS.options)
+def twins(folder: Folder, request: Request) -> None:
+    """Step: find the copies of each picture, and write twins.csv."""
+    steps.TWINS.run(folder, request)
+
+
+@app.command()
+@with_settings(*steps.FLAWS.options)
+def flaws(folder: Folder, request: Request) -> None:
+    """Step: find blurry, dark, blank and otherwise flawed images."""
+    steps.FLAWS.run(folder, request)
 
 
 @app.command()

@@ -9,6 +9,7 @@ from matplotlib.colors import ListedColormap, LogNorm
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
+from ghost.direction import pointing
 from ghost.figures.style import ACCENT, INK, MUTED, RULE, plain
 
 # The palest blues are left out, so that a count of 1 differs from an empty cell.
@@ -73,7 +74,7 @@ def draw_top_pairs(
     axes.bar_label(bars, fmt="{:,.0f}", padding=3, size=9, color=INK)
     pairs = zip(labels, ghost_classes, strict=True)
     axes.set_yticks(
-        rows, [f"{plain(a, _NAME_LIMIT)}  →  {plain(b, _NAME_LIMIT)}" for a, b in pairs]
+        rows, [pointing(plain(a, _NAME_LIMIT), plain(b, _NAME_LIMIT), "  →  ") for a, b in pairs]
     )
     axes.set_ylim(len(counts) - 0.4, -0.6)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

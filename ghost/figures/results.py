@@ -7,7 +7,7 @@ import matplotlib.style
 import numpy as np
 from matplotlib.axes import Axes
 
-from ghost.analysis.sanity import sanity_cells
+from ghost.analysis.sanity import nearest_candidates, sanity_cells
 from ghost.data.store import Store, class_numbers
 from ghost.figures.grid import TAG_COLOURS, draw_grid, grid_inches
 from ghost.figures.matrix import draw_matrix, draw_top_pairs
@@ -24,13 +24,14 @@ from ghost.figures.style import (
     statement,
 )
 from ghost.files import layout
-from ghost.stages.results import read_result
+from ghost.stages.results import read_audit, read_result
 
 TOP_PAIRS = 30
 COLUMNS = 10
 GRID_IMAGES = 80
 SUSPECT_IMAGES = 60
 TWIN_PAIRS = 24
+NEAREST_IMAGES = 20
 
 _VOID = (
     "With two classes the ghost rule is void: the only other class is always the ghost, so the "
@@ -42,8 +43,8 @@ def sanity_figure(folder: Path) -> Axes:
     table, notes = read_result(Store.open(folder), layout.GHOSTS)
     classes, cells = notes["classes"], sanity_cells(table)
     title = _title("Sanity matrix", notes)
-    if reason := _why_no_matrix(notes, len(cells)):
-        return statement(title, reason)
+    if len(classes) == 2 or not len(cells):
+        return _without_a_matrix(folder, title)
     counts = cells["count"].to_numpy()
     trained = table["split"].to_pylist().count("train")
     caption = f"{counts.sum():,} of {trained:,} training images have {_rule(notes)}."
@@ -69,8 +70,8 @@ def grid_figure(folder: Path) -> Axes:
     table, notes = read_result(Store.open(folder), layout.GHOSTS)
     counted = sanity_rows(table)
     title = _title("Images in the sanity matrix", notes)
-    if reason := _why_no_matrix(notes, len(counted)):
-        return statement(title, reason)
+    if len(notes["classes"]) == 2 or not len(counted):
+        return _without_a_matrix(folder, title)
     rows = by_hits(table, counted[:GRID_IMAGES])
     tags = [
         (f"{row['hits']}/{notes['seeds']} hits", row["ghost_class"], row["label"])
@@ -90,7 +91,7 @@ def grid_figure(folder: Path) -> Axes:
 
 
 def suspects_figure(folder: Path) -> Axes:
-    table, notes = read_result(Store.open(folder), layout.AUDIT)
+    table, notes = read_audit(Store.open(folder))
     flagged = suspect_rows(table)
     title = _title("Suspect labels", notes)
     if not len(flagged):
@@ -118,14 +119,19 @@ def suspects_figure(folder: Path) -> Axes:
     return axes
 
 
+TWIN_KINDS = {
+    "different_labels": "labels differ",
+    "across_splits": "across splits",
+    "same_split": "in one split",
+}
+
+
 def twins_figure(folder: Path) -> Axes:
     table, notes = read_result(Store.open(folder), layout.TWINS)
-    title = _title("Near-identical images", notes)
+    title = _title("Copies", notes)
     if not len(table):
-        return statement(
-            title, "No near-identical images have different labels or lie across splits."
-        )
-    # Each kind gets half the room, so that many of one do not hide the other.
+        return statement(title, "No image has a copy.")
+    # Each kind gets an equal part of the room, so that many of one do not hide the others.
     kinds = table["kind"].to_numpy()
     turn = np.zeros(len(table), dtype=np.int64)
     for kind in set(kinds):
@@ -133,7 +139,7 @@ def twins_figure(folder: Path) -> Axes:
     shown = table.take(np.sort(np.argsort(turn, kind="stable")[:TWIN_PAIRS])).to_pylist()
     rows, tags = [], []
     for pair in shown:
-        why = "labels differ" if pair["kind"] == "different_labels" else "across splits"
+        why = TWIN_KINDS[pair["kind"]]
         for side, remark in zip("ab", (why, f"{pair['similarity']:.1%} alike"), strict=True):
             rows.append(pair[f"row_{side}"])
             tags.append((pair[f"label_{side}"], pair[f"id_{side}"], remark))
@@ -142,7 +148,7 @@ def twins_figure(folder: Path) -> Axes:
         axes,
         title,
         f"{len(shown)} of {len(table):,} pairs, side by side: those with different labels, then "
-        "those in different splits, most alike first. twins.csv has them all.",
+        "those in different splits, then the rest. twins.csv has them all.",
     )
     return axes
 
@@ -178,10 +184,28 @@ def _rule(notes: dict) -> str:
     return f"the same ghost class in {seeds}, at a mean distance under {notes['threshold']:g}"
 
 
-def _why_no_matrix(notes: dict, count: int) -> str | None:
+def _without_a_matrix(folder: Path, title: str) -> Axes:
+    """Why there is none, and the images that came nearest."""
+    table, notes = read_result(Store.open(folder), layout.GHOSTS)
     if len(notes["classes"]) == 2:
-        return _VOID
-    return None if count else f"The matrix is empty: no training image has {_rule(notes)}."
+        return statement(title, _VOID)
+    warnings = [line for line in notes.get("findings", ()) if line.startswith("Warning")]
+    why = " ".join([f"The matrix is empty: no training image has {_rule(notes)}.", *warnings])
+    agreed = nearest_candidates(table, notes["seeds"])
+    if not len(rows := agreed[:NEAREST_IMAGES]):
+        return statement(title, f"{why} The seeds agree on no image's ghost class.")
+    tags = [
+        (f"{row['ghost_mean']:.2f}", row["ghost_class"], row["label"])
+        for row in table.take(rows).to_pylist()
+    ]
+    axes = _stored_grid(folder, rows, tags)
+    add_heading(
+        axes,
+        title,
+        f"{why} The seeds agree on {len(agreed):,}, and these come nearest. Under each: the mean "
+        "ghost distance, the ghost class in blue, the given label in black.",
+    )
+    return axes
 
 
 def _stored_grid(

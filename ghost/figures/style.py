@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from ghost.figures.fonts import add_fallback_fonts
 from ghost.files.atomic import atomic
 
 INK = "#1c2430"
@@ -37,6 +38,7 @@ def save(drawing: Figure | Axes, path: Path) -> None:
     """Write the whole figure or nothing, in the format that the suffix names."""
     figure = drawing.get_figure(root=True)
     assert figure is not None
+    add_fallback_fonts(figure)
     with warnings.catch_warnings(record=True) as caught, atomic(path) as scratch:
         warnings.filterwarnings("always", message="Glyph")
         figure.savefig(scratch, dpi=DPI, bbox_inches="tight", pad_inches=0.2)
@@ -44,7 +46,7 @@ def save(drawing: Figure | Axes, path: Path) -> None:
     for other in others:
         warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
     if len(others) < len(caught):
-        print(f"Warning: the font of {path.name} lacks some characters; report.html shows them")
+        print(f"Warning: no font here has all characters of {path.name}; install Noto's fonts")
 
 
 def plain(text: str, limit: int | None = None) -> str:

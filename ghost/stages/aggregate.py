@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.analysis.findings import matrix_findings
+from ghost.analysis.findings import fit_findings, matrix_findings, nearest_findings
 from ghost.analysis.sanity import agreed_within, sanity_cells, summarise_ghosts
 from ghost.data.store import Store
 from ghost.files import layout
@@ -25,7 +25,7 @@ def read_ensemble(folder: Path, seeds: int) -> tuple[np.ndarray, np.ndarray, lis
 
 def aggregate(folder: Path, seeds: int, threshold: float) -> None:
     store, plan = Store.open(folder), Plan.read(folder)
-    classes, distances, _ = read_ensemble(folder, seeds)
+    classes, distances, runs = read_ensemble(folder, seeds)
     ghosts = summarise_ghosts(classes, distances, threshold)
     # With two classes the other one is always the ghost, and the rule says nothing.
     counted = agreed_within(ghosts, threshold) & store.is_train & (len(store.classes) > 2)
@@ -51,5 +51,9 @@ def aggregate(folder: Path, seeds: int, threshold: float) -> None:
         audit_id=store.audit_id,
         seeds=seeds,
         threshold=threshold,
-        findings=matrix_findings(cells, trained, len(store.classes), seeds, threshold),
+        findings=[
+            *matrix_findings(cells, trained, len(store.classes), seeds, threshold),
+            *(nearest_findings(table, seeds) if not len(cells) and len(store.classes) > 2 else ()),
+            *fit_findings([run.get("fit", 0) for run in runs] * (len(store.classes) > 2)),
+        ],
     )

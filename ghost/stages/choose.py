@@ -18,7 +18,7 @@ from ghost.stages.estimate import announcement, with_costs
 from ghost.stages.given import open_given, open_probabilities, replaced_images
 from ghost.stages.inputs import LARGEST_SCRATCH_SIDE, scratch_side
 from ghost.stages.plan import Plan
-from ghost.training.recipe import HEAD, SCRATCH_NETWORKS, choose_recipe
+from ghost.training.recipe import HEAD, MOST_CYCLES, SCRATCH_NETWORKS, choose_recipe
 
 
 def write_plan(folder: Path, cores: int, **values: Any) -> str:
@@ -41,7 +41,8 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
     overrides = settings.model_dump(
         include={"epochs", "learning_rate", "decoder"}, exclude_none=True
     )
-    recipe = replace(recipe, **overrides)
+    is_open_ended = settings.preset != "paper" and settings.epochs is None
+    recipe = replace(recipe, **overrides, cycles=MOST_CYCLES if is_open_ended else 1)
     if recipe.decoder and network == HEAD:
         raise GhostError(
             "the decoder rebuilds pixels, so it needs a backbone trained from scratch: "
@@ -81,7 +82,7 @@ def default_backbone(store: Store, settings: Settings) -> str:
     if settings.preset == "paper":
         return "paper"
     is_sketch = store.images.shape[3] == 1 and store.picture_side <= LARGEST_SCRATCH_SIDE
-    is_builtin = store.notes["source"]["location"] in BUILTIN_NAMES
+    is_builtin = store.notes.get("source", {}).get("location") in BUILTIN_NAMES
     return "small" if (is_sketch or is_builtin) and not settings.feature_size else PHOTO_BACKBONE
 
 

@@ -49,7 +49,8 @@ def announcement(plan: Plan, seeds: int, cores: int) -> str:
         choice = "heads on your own features"
     else:
         choice = f"heads on frozen {plan.backbone} at {sizes['side']} px"
-    said = f"Backbone: {choice}; {counted(seeds, 'seed')} of {counted(recipe.epochs, 'epoch')}."
+    said = f"Backbone: {choice}; {counted(seeds, 'seed')} of {counted(recipe.epochs, 'epoch')}"
+    said += ", or more until they fit." if recipe.cycles > 1 else "."
     if "run_seconds" not in sizes:
         return said
     costs = {

@@ -50,8 +50,10 @@ def fill_cache(
     if len(missing):
         source = store.notes["source"]
         listing = find_source(source["location"]).listing(Columns(**source["options"]))
-        if len(listing.ids) != len(store) + store.notes["skipped"]:
+        if len(listing.ids) != len(getattr(store, "labelled", store)) + store.notes["skipped"]:
             raise GhostError(f"{source['location']} changed during the audit; run it again")
+        listing.shades = store.shades
         places = store.index["row"].to_numpy()[missing]
+        missing, places = missing[places.argsort()], np.sort(places)
         embedder.compute(listing, places, store.full_digests[missing], kept, device, cores)
     return kept

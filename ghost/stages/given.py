@@ -45,6 +45,21 @@ def open_given(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndar
     return file, rows
 
 
+def rows_of_unlabelled(file: VectorFile, later: Store) -> np.ndarray | None:
+    """None unless the file has finite numbers for them all."""
+    try:
+        rows = (
+            later.index["row"].to_numpy()
+            if file.ids is None
+            else _by_id(Path(), file.ids, later, None)
+        )
+        require_finite(file.values, rows, str)
+    except GhostError:
+        print("The unlabelled images get no suggestions, since the features do not cover them")
+        return None
+    return rows
+
+
 def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The values, the row of them for each image, and the column for each class."""
     file, rows = open_given(path, "probabilities", store)

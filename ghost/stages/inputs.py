@@ -7,14 +7,16 @@ import numpy as np
 from PIL import Image
 
 from ghost.analysis.standardise import Standardised
+from ghost.data.extended import extended, like, unlabelled_of
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
 from ghost.files.matrix import blocks, read_matrix, write_matrix
 from ghost.stages.features import cached_features
-from ghost.stages.given import open_given, open_probabilities
+from ghost.stages.given import open_given, open_probabilities, rows_of_unlabelled
 from ghost.stages.plan import Plan
 from ghost.stages.rows import Rows
+from ghost.stages.unlabelled import inputs_path
 
 SMALL_SIDE = 28
 LARGEST_SCRATCH_SIDE = 32
@@ -41,21 +43,26 @@ def write_inputs(folder: Path, device: str, cores: int, cache: str | None) -> No
     store, plan, path = Store.open(folder), Plan.read(folder), folder / layout.INPUTS
     rows = Rows.of(store)
     _write_probabilities(store, plan, rows)
+    later, unlabelled = unlabelled_of(store), None
     if plan.from_scratch:
         side = scratch_side(plan.recipe.network, store.picture_side)
         parts = (resized(store.images[rows.order[b]], side) for b in blocks(len(rows), BLOCK // 4))
+        if later:
+            unlabelled = resized(like(np.array(later.images), store.images), side)
     else:
         if plan.features:
             given, positions = open_given(Path(plan.features), "features", store)
-            features = given.values
+            features, others = given.values, rows_of_unlabelled(given, later) if later else None
         else:
-            features, positions = (
-                cached_features(store, plan, device, cores, cache),
-                np.arange(len(store)),
-            )
+            features = cached_features(extended(store), plan, device, cores, cache)
+            positions, others = np.split(np.arange(len(features)), [len(store)])
         scaled = Standardised.by(features, positions[store.is_train])
         parts = (scaled[positions[rows.order[b]]] for b in blocks(len(rows), BLOCK))
+        unlabelled = scaled[others] if later and others is not None else None
     write_matrix(path, len(rows), parts)
+    inputs_path(folder).unlink(missing_ok=True)
+    if unlabelled is not None:
+        write_matrix(inputs_path(folder), len(unlabelled), [unlabelled])
     trained = read_matrix(path)[: rows.train]
     if all((row == trained[0]).all() for row in trained):
         what = "features" if plan.features else "pixels"

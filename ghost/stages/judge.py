@@ -12,6 +12,7 @@ from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.judges import Case
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.own_model import require_held_out
+from ghost.analysis.payoff import measure_payoff
 from ghost.analysis.self_check import check_itself
 from ghost.analysis.shift import measure_shifts
 from ghost.analysis.space import map_space
@@ -31,6 +32,7 @@ from ghost.files.matrix import read_matrix
 from ghost.files.runs import Scores, read_run
 from ghost.stages.plan import JUDGING, Plan
 from ghost.stages.rows import Rows, split_names
+from ghost.stages.unlabelled import write_suggestions
 from ghost.training.recipe import FOLDS
 
 
@@ -92,6 +94,7 @@ def judge(folder: Path) -> None:
     with threadpool_limits(1):
         model = fit_label_model(evidence, examples)
         beliefs = infer_beliefs(model, evidence, examples)
+        write_suggestions(store, examples)
     save_label_model(folder / layout.LABEL_MODEL, model)
     notes = {"classes": store.classes, "settings": plan.settings(), "audit_id": store.audit_id}
     notes["shifts"] = read_arrow(folder / layout.EVIDENCE)[1]["shifts"]
@@ -106,4 +109,5 @@ def self_check(folder: Path) -> None:
         real = reach_verdicts(beliefs, case.examples)
         del beliefs
         result = check_itself(case, real, split_names(store))
+        result["cleaning"] = measure_payoff(case, store.is_train[Rows.of(store).order])
     write_text(folder / layout.SELF_CHECK, json.dumps(result, indent=1))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ghost.errors import GhostError
 from ghost.files import layout
+from ghost.files.arrow import read_arrow
 from ghost.files.atomic import write_text
 from ghost.files.runs import is_finished
 from ghost.training.recipe import FOLDS, HEAD, Recipe
@@ -57,16 +58,19 @@ class Plan:
     def unfinished(self, folder: Path, role: str, numbers: Iterable[int]) -> list[int]:
         return [n for n in numbers if not is_finished(self.run_path(folder, role, n))]
 
-    def run_name(self, role: str, number: int) -> str:
+    def run_name(self, folder: Path, role: str, number: int) -> str:
         if role == ENSEMBLE:
             return f"seed_{number}"
-        return f"{role}_fold_{number}" + (f"_of_{self.evidence}" if self.evidence else "")
+        copies = folder / layout.COPIES
+        held_out = read_arrow(copies)[1]["held_out_key"] if copies.exists() else None
+        name = f"{role}_fold_{number}" + (f"_of_{self.evidence}" if self.evidence else "")
+        return f"{name}_by_{held_out}" if held_out else name
 
     def runs(self, folder: Path) -> Path:
         return folder / layout.RUNS / f"{self.recipe.network}-{self.key}"
 
     def run_path(self, folder: Path, role: str, number: int) -> Path:
-        return self.runs(folder) / f"{self.run_name(role, number)}.arrow"
+        return self.runs(folder) / f"{self.run_name(folder, role, number)}.arrow"
 
     def settings(self) -> dict[str, object]:
         chosen = {"preset": self.preset, "backbone": self.backbone, "evidence": self.evidence}

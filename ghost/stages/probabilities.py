@@ -12,7 +12,7 @@ from ghost.files import layout
 from ghost.files.arrow import to_array
 from ghost.files.csv_out import write_csv
 from ghost.groups.constraint import FLOOR
-from ghost.stages.results import read_result
+from ghost.stages.results import read_result, taken_decisions
 
 
 def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
@@ -20,11 +20,18 @@ def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
 
     Rows are in the order of audit.arrow, and columns in the order of its `classes`.
     """
-    beliefs, notes = read_result(Store.open(Path(folder)), layout.BELIEFS)
+    store = Store.open(Path(folder))
+    beliefs, notes = read_result(store, layout.BELIEFS)
+    beliefs = beliefs.filter(_is_kept(store))
     probabilities = np.full((len(beliefs), len(notes["classes"])), FLOOR, np.float32)
     chances = to_array(beliefs["from_image"]).clip(min=FLOOR)
     np.put_along_axis(probabilities, to_array(beliefs["candidates"]), chances, axis=1)
     return probabilities
+
+
+def _is_kept(store: Store) -> np.ndarray:
+    dropped = [row for row, label in taken_decisions(store).items() if label is None]
+    return ~np.isin(np.arange(len(store)), dropped)
 
 
 def write_probabilities(folder: Path, out: Path) -> None:
@@ -32,5 +39,6 @@ def write_probabilities(folder: Path, out: Path) -> None:
     if out.exists():
         raise GhostError(f"{out} exists already; choose another --out")
     store = Store.open(folder)
-    columns = [store.index["id"], store.index["group"], *class_probabilities(folder).T]
+    index = store.index.select(["id", "group"]).filter(_is_kept(store))
+    columns = [*index.columns, *class_probabilities(folder).T]
     write_csv(out, pa.table(columns, names=["id", "group", *store.classes]))

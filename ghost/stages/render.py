@@ -4,10 +4,10 @@ from functools import partial
 from pathlib import Path
 
 
-def page(folder: Path) -> None:
+def page(folder: Path, cores: int) -> None:
     from ghost.review.report import write_report
 
-    write_report(folder)
+    write_report(folder, cores=cores)
 
 
 def _figure(name: str, folder: Path) -> None:

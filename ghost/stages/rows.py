@@ -6,6 +6,8 @@ import numpy as np
 
 from ghost.analysis.examples import Examples
 from ghost.data.store import Store, class_numbers
+from ghost.files import layout
+from ghost.stages.results import read_result
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,20 @@ def examples_of(store: Store, evidence: str | None) -> Examples:
     """In the store's order. Format 1 had no `evidence` setting, and used the training split."""
     splits = class_numbers(store.index["split"], split_names(store))
     is_evidence = store.is_train | (evidence == "all")
-    return Examples(
-        store.labels, len(store.classes), splits, is_evidence, np.zeros(len(store), bool)
-    )
+    verified = np.zeros(len(store), bool)
+    copies = copy_numbers(store)
+    # One picture for most rows is a placeholder, beside features that tell the rows apart.
+    is_placeholder = np.bincount(copies + 1)[copies + 1] > len(store) / 2
+    groups = np.where(is_placeholder, -1, copies), together_numbers(store)
+    return Examples(store.labels, len(store.classes), splits, is_evidence, verified, *groups)
+
+
+def copy_numbers(store: Store) -> np.ndarray:
+    """-1 for an image with no copy, and in format 1, which has no copy groups."""
+    if not (store.folder / layout.COPIES).exists():
+        return np.full(len(store), -1)
+    return read_result(store, layout.COPIES)[0]["copy_group"].fill_null(-1).to_numpy()
+
+
+def together_numbers(store: Store) -> np.ndarray:
+    return class_numbers(store.together, store.together.drop_null().unique())

@@ -11,6 +11,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from ghost.data.columns import Columns
 from ghost.data.fingerprint import files_fingerprint, source_fingerprint
 from ghost.errors import GhostError
 from ghost.files import layout
@@ -28,7 +29,7 @@ class Step:
     needs: tuple["Step", ...] = ()
     settings: tuple[str, ...] = ()
     means: tuple[str, ...] = ()  # settings that change how it runs, but not what comes of it
-    watches: Callable[[Request], str] | None = None  # the state of files outside the folder
+    watches: Callable[[Path, Request], str] | None = None  # the state of files that no step writes
     uses: tuple["Step", ...] = ()  # read if they are finished, but not waited for
     version: int = 1  # raise it when the same inputs and settings would give another result
 
@@ -58,7 +59,7 @@ class Step:
         request = request.located()
         settings = {name: getattr(request, name) for name in self.settings}
         if self.watches:
-            settings["files"] = self.watches(request)
+            settings["files"] = self.watches(folder, request)
         inputs = {step.name: recorded_key(folder, step.name) for step in self.needs}
         for step in self.uses:
             finished = step.is_finished(folder)
@@ -82,20 +83,35 @@ class Step:
         replace(wanted, key=content_key or wanted.key, sizes=sizes).write(folder, self.name)
 
 
-def _source_state(request: Request) -> str:
+def _source_state(folder: Path, request: Request) -> str:
     try:
-        return source_fingerprint(request.source, image_column=request.image_column)
+        return source_fingerprint(request.source, Columns(*(getattr(request, n) for n in COLUMNS)))
     except GhostError:
         return "unreadable"  # the step itself says why
 
 
-def _model_state(request: Request) -> str:
+def _model_state(folder: Path, request: Request) -> str:
     given = [file for file in (request.features, request.probabilities) if file]
     weights = Path(request.backbone).glob("*") if request.has_local_backbone else ()
     return files_fingerprint([*given, *sorted(map(str, weights))])
 
 
-COLUMNS = ("label_column", "image_column", "split_column", "group_column")
+def _decisions_state(folder: Path, request: Request) -> str:
+    record = Record.read(folder, DECODE.name)
+    source = Path(record.settings["source"] if record else "")
+    home = source if source.is_dir() else source.parent
+    carried = home.glob(f"*{layout.CARRIED}") if source.is_absolute() else ()
+    return files_fingerprint([*(request.decisions or ()), *sorted(map(str, carried))])
+
+
+COLUMNS: tuple[str, ...] = (
+    "label_column",
+    "image_column",
+    "split_column",
+    "group_column",
+    "together_column",
+)
+COLUMNS += ("image_root", "subset", "class_level")
 DECODE = Step(
     "decode",
     "stages.read_source:read_source",
@@ -103,6 +119,7 @@ DECODE = Step(
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
+    version=2,
 )
 PLAN = Step(
     "plan",
@@ -123,14 +140,29 @@ PREPARE = Step(
     (PLAN,),
     means=("device", "cores", "cache"),
 )
-NEIGHBOURS = Step(
-    "neighbours", "stages.neighbours:find_neighbours", (layout.NEIGHBOURS,), (PREPARE,)
+TWINS = Step(
+    "twins",
+    "stages.twins:find_twins",
+    (layout.TWINS, layout.TWINS_CSV, layout.COPIES),
+    (DECODE,),
+    means=("cores",),
+    uses=(PREPARE,),
+    version=2,
 )
-TWINS = Step("twins", "stages.twins:find_twins", (layout.TWINS, layout.TWINS_CSV), (DECODE,))
+FLAWS = Step("flaws", "stages.flaws:write_flaws", (layout.FLAWS,), (DECODE,), means=("cores",))
+NEIGHBOURS = Step(
+    "neighbours",
+    "stages.neighbours:find_neighbours",
+    (layout.NEIGHBOURS,),
+    (PREPARE, TWINS),
+    version=2,
+)
 # The runs are not among the needs: their folder is named by the plan's key.
 EVIDENCE = Step("evidence", "stages.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS,))
 JUDGE = Step("judge", "stages.judge:judge", (layout.BELIEFS, layout.LABEL_MODEL), (EVIDENCE,))
-SELF_CHECK = Step("self_check", "stages.judge:self_check", (layout.SELF_CHECK,), (JUDGE,))
+SELF_CHECK = Step(
+    "self_check", "stages.judge:self_check", (layout.SELF_CHECK,), (JUDGE,), version=2
+)
 AGGREGATE = Step(
     "aggregate",
     "stages.aggregate:aggregate",
@@ -141,12 +173,15 @@ AGGREGATE = Step(
 CONCLUDE = Step(
     "conclude",
     "stages.conclude:conclude",
-    (layout.AUDIT, layout.AUDIT_CSV, layout.OVERLAP_CSV, layout.GROUPS_CSV, layout.SUMMARY),
+    layout.VERDICTS,
     (JUDGE, TWINS),
-    ("self_check",),
-    uses=(AGGREGATE, SELF_CHECK),
+    ("self_check", "decisions"),
+    watches=_decisions_state,
+    uses=(AGGREGATE, SELF_CHECK, FLAWS),
 )
-PAGE = Step("review_page", "stages.render:page", (layout.PAGE,), (CONCLUDE,))
+PAGE = Step(
+    "review_page", "stages.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=2
+)
 FIGURES = {
     name: Step(f"{name}_figure", f"stages.render:{name}", (Path(f"{name}.png"),), (source,))
     for name, source in {

@@ -8,11 +8,12 @@ from ghost.files.arrow import read_arrow
 
 FILES = {
     "report.html": "review the suspects in a browser",
+    "suspects.csv": "the same, for a spreadsheet",
     "audit.csv": "every image, worst first",
     "summary.json": "the estimates, by split and by class",
     "suspects.png": "the likeliest wrong labels",
     "overlap.csv": "classes that share images",
-    "twins.csv": "near-identical images",
+    "twins.csv": "copies of one picture",
     "sanity.png": "the sanity matrix",
     "grid.png": "the images behind it",
     "sanity.csv": "its cells",

@@ -1,5 +1,6 @@
 """Training the runs of one job, and skipping those that are finished."""
 
+import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -11,8 +12,8 @@ import torch
 from filelock import FileLock
 
 from ghost.analysis.examples import Examples
+from ghost.analysis.folds import Folds
 from ghost.analysis.self_check import moved_at_random
-from ghost.analysis.space import Copies
 from ghost.data.store import Store
 from ghost.files import layout
 from ghost.files.matrix import read_matrix
@@ -23,6 +24,7 @@ from ghost.stages.rows import Rows
 from ghost.training.checkpoint import checkpoint_path, saved_epochs
 from ghost.training.data import Data, Member
 from ghost.training.device import claim_device, prepare_cpu
+from ghost.training.hardware import name_of
 from ghost.training.loop import Trainer
 from ghost.training.recipe import FOLDS
 from ghost.training.scoring import score
@@ -31,13 +33,15 @@ from ghost.training.scoring import score
 FIRST_HELD_OUT_SEED = 1_000_000
 
 
-def train_runs(folder: Path, role: str, numbers: Iterable[int], seeds: int, device: str) -> None:
+def train_runs(
+    folder: Path, role: str, numbers: Iterable[int], seeds: int, device: str, fall_back: bool = True
+) -> None:
     """`seeds` is the size of the whole ensemble, for the estimate of the time left."""
     plan = Plan.read(folder)
     paths = {number: plan.run_path(folder, role, number) for number in numbers}
     with sole_training_of(folder, paths.values()):
         if missing := [number for number, path in paths.items() if not is_finished(path)]:
-            with claim_device(device) as claimed:
+            with claim_device(device, fall_back=fall_back) as claimed:
                 _train(folder, plan, role, missing, seeds, claimed)
 
 
@@ -57,30 +61,42 @@ def _train(
     prepare_cpu()
     store, runs, kind = Store.open(folder), plan.runs(folder), ROLES[role]
     rows = Rows.of(store)
-    inputs, examples = read_matrix(folder / layout.INPUTS), rows.examples(store, plan.evidence)
+    inputs = read_matrix(folder / layout.INPUTS)
     labels = moved_at_random(rows.labels, rows.classes) if kind.planted else rows.labels
     data = Data(inputs, labels, rows.classes, device, kind.ghost)
     if kind.held_out:
-        members = _folds(plan, role, numbers, inputs, examples)
+        examples = rows.examples(store, plan.evidence)
+        members = _folds(folder, plan, role, numbers, inputs, examples)
         epoch_rows = int(examples.is_evidence.sum()) * (FOLDS - 1) // FOLDS
     else:
         trained_on, scored = np.arange(rows.train), np.arange(len(rows))
-        members = [Member(plan.run_name(role, n), n, trained_on, scored) for n in numbers]
+        members = [Member(plan.run_name(folder, role, n), n, trained_on, scored) for n in numbers]
         epoch_rows = rows.train
 
     def share() -> float:
         every = [plan.run_path(folder, role, n) for n in range(run_count(role, seeds))]
-        epochs = [saved_epochs(checkpoint_path(runs, path.stem)) for path in every]
-        done = np.where([path.exists() for path in every], 1, np.divide(epochs, plan.recipe.epochs))
+        # On Windows, a job cannot replace its checkpoint while another reads it.
+        readable = (
+            {member.name for member in members} if os.name == "nt" else {p.stem for p in every}
+        )
+        epochs = [
+            saved_epochs(checkpoint_path(runs, p.stem)) if p.stem in readable else 0 for p in every
+        ]
+        ends = [span.stop for span in plan.recipe.cycle_spans(plan.recipe.cycles)]
+        shares = [count / next((end for end in ends if end >= count), count) for count in epochs]
+        done = np.where([path.exists() for path in every], 1, shares)
         return float(done.mean())
 
     title = (
         f"Training {counted(seeds, 'seed')}" if role == ENSEMBLE else f"Training the {role} folds"
     )
     trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
+    trainer.cycles = plan.recipe.cycles if role == ENSEMBLE else 1
     started = time.monotonic()
     for trained in trainer.train(members):
-        for member, scores in zip(trained.members, score(trained, data), strict=True):
+        every = score(trained, data)
+        for place, fit in trained.finished.items():
+            member, scores = trained.members[place], every[place]
             write_run(
                 runs / f"{member.name}.arrow",
                 replace(scores, row=rows.order[scores.row]),
@@ -88,21 +104,23 @@ def _train(
                 settings=plan.settings(),
                 role=role,
                 seed=member.seed,
+                fit=fit,
                 **trained.notes,
             )
             checkpoint_path(runs, member.name).unlink(missing_ok=True)
     which = ", ".join(map(str, numbers))
     what = f"seeds {which}" if role == ENSEMBLE else f"{role} folds {which}"
-    print(f"Trained and scored {what} in {time.monotonic() - started:.1f} s", flush=True)
+    seconds = time.monotonic() - started
+    print(f"Trained and scored {what} on {name_of(device)} in {seconds:.1f} s", flush=True)
 
 
 def _folds(
-    plan: Plan, role: str, numbers: list[int], inputs: np.ndarray, examples: Examples
+    folder: Path, plan: Plan, role: str, numbers: list[int], inputs: np.ndarray, examples: Examples
 ) -> list[Member]:
-    folds = Copies.find(inputs, examples).folds
+    folds = Folds.find(inputs, examples).of
     return [
         Member(
-            plan.run_name(role, fold),
+            plan.run_name(folder, role, fold),
             FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost + fold,
             np.flatnonzero(examples.is_evidence & (folds != fold)),
             np.flatnonzero((folds == fold) | (folds < 0)),

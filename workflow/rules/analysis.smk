@@ -34,20 +34,38 @@ rule neighbours:
 
 
 rule twins:
-    """Near-identical images."""
+    """The copies of each picture."""
     input:
         inputs_of(steps.TWINS),
     output:
         written_by(steps.TWINS),
     log:
         log_file("twins"),
+    threads: 4
+    resources:
+        mem_mb=memory("twins"),
+        runtime=runtime("twins"),
+    params:
+        folder=folder,
+    shell:
+        "ghost twins {params.folder:q} --cores {threads} 2>&1 | tee {log:q}"
+
+
+rule flaws:
+    """Blurry, dark and blank images, and the like."""
+    input:
+        inputs_of(steps.FLAWS),
+    output:
+        written_by(steps.FLAWS),
+    log:
+        log_file("flaws"),
     resources:
         mem_mb=memory("analyse"),
         runtime=runtime("analyse"),
     params:
         folder=folder,
     shell:
-        "ghost twins {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost flaws {params.folder:q} --cores 1 2>&1 | tee {log:q}"
 
 
 rule judge:

@@ -40,12 +40,12 @@ rule bench_detection:
 
 rule bench_audit:
     output:
-        multiext("results/bench/audit", ".png", ".csv", ".arrow"),
+        multiext("results/bench/{benchmark,audit|checks|review|ghost}", ".png", ".csv", ".arrow"),
     log:
-        "results/bench/logs/audit.log",
+        "results/bench/logs/{benchmark}.log",
     threads: CORES
     params:
         data=DATA_FLAG,
         folder=subpath(output[0], parent=True),
     shell:
-        "ghost bench audit --out {params.folder} {params.data} 2>&1 | tee {log:q}"
+        "ghost bench {wildcards.benchmark} --out {params.folder} {params.data} 2>&1 | tee {log:q}"

@@ -97,7 +97,7 @@ def span_of(wildcards):
 
 def training_inputs(wildcards):
     own = jobs(wildcards)
-    files = read_by(own, [steps.AGGREGATE])
+    files = read_by(own, [steps.NEIGHBOURS if ROLES[wildcards.role].held_out else steps.AGGREGATE])
     return with_clock(files, lambda: own.are_trained(wildcards.role, span_of(wildcards)))
 
 
@@ -117,7 +117,8 @@ def runtime(step):
     def minutes(wildcards, input, attempt):
         own, runs = jobs(wildcards), len(span_of(wildcards)) if step == "train" else 0
         shards = own.shards() if step in ("features", "prepare") else 1
-        return needs.minutes(step, own.folder, own.request.source, attempt, runs, shards)
+        on_gpu = own.request.device == "cuda"
+        return needs.minutes(step, own.folder, own.request.source, attempt, runs, shards, on_gpu)
 
     return minutes
 

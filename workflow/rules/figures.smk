@@ -50,4 +50,4 @@ rule review_page:
     params:
         folder=folder,
     shell:
-        "ghost report {params.folder:q} 2>&1 | tee {log:q}"
+        "ghost report {params.folder:q} --cores 1 2>&1 | tee {log:q}"

@@ -7,6 +7,8 @@ max-threads: 2  # for decoding and features; every other job takes one
 retries: 2
 latency-wait: 30
 rerun-incomplete: true
+config:
+  device: cuda  # so that a job that holds a GPU never trains on the CPU instead
 set-resources:
   features:
     gpu: 1

@@ -1,0 +1,111 @@
+"""The commands of a team's review: serving it, sending it out and back, and gating on it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ghost.cli.options import Folder
+from ghost.errors import GhostError
+
+app = typer.Typer()
+
+
+def _limit(what: str) -> str | None:
+    return typer.Option(None, metavar="SHARE", help=f"Of {what}.")
+
+
+@app.command()
+def review(
+    folder: Folder,
+    decisions: Annotated[
+        Path | None, typer.Option(help="The file to keep them in. [default: DIR/decisions.csv]")
+    ] = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
+) -> None:
+    """Review on this machine: images at full size, each decision saved, and ranking again."""
+    from ghost.review.server import serve
+
+    serve(folder, decisions, port, browser)
+
+
+@app.command()
+def export(
+    folder: Folder,
+    to: Annotated[str, typer.Option(metavar="label-studio|cvat|fiftyone", help="The tool.")],
+    out: Annotated[Path | None, typer.Option(help="A new folder. [default: DIR/<tool>]")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the worst so many.")] = None,
+) -> None:
+    """Send the suspects and their images to a labelling tool."""
+    from ghost.exchange.export import export as export_suspects
+
+    export_suspects(folder, to, out, limit)
+
+
+@app.command("import")
+def import_(
+    folder: Folder,
+    files: Annotated[list[Path], typer.Argument(help="Decisions files, or a tool's exports.")],
+    out: Annotated[Path, typer.Option(help="A new CSV file.")],
+) -> None:
+    """Merge reviewers' files and tools' corrections into one decisions file."""
+    from ghost.data.extended import extended
+    from ghost.data.store import Store
+    from ghost.files.csv_out import write_csv
+    from ghost.files.fresh import refuse_existing
+    from ghost.fix.decisions import gather_decisions
+    from ghost.fix.reading import write_decisions
+
+    store, conflicts = Store.open(folder), out.with_name(f"{out.stem}.conflicts.csv")
+    for path in (out, conflicts):
+        refuse_existing(path)
+    decided = gather_decisions(store, files)
+    write_decisions(out, extended(store), decided.outcomes)
+    print(f"Wrote {len(decided.outcomes):,} decisions to {out}")
+    if decided.disputed:
+        write_csv(conflicts, decided.conflicts)
+        print(f"The conflicts are in {conflicts}")
+
+
+@app.command()
+def check(
+    folder: Folder,
+    max_wrong: str | None = _limit("labels estimated to be wrong, such as 0.02 or 2%"),
+    max_leaks: str | None = _limit("val and test images with a copy in training"),
+    max_copies: str | None = _limit("images that are spare copies"),
+    max_flaws: str | None = _limit("images with a flaw"),
+    max_no_class: str | None = _limit("images that belong to no class"),
+    split: Annotated[str | None, typer.Option(help="Count this split alone.")] = None,
+) -> None:
+    """Exit with 0 if an audit is within these limits, and with 1 if not."""
+    from ghost.stages.gate import check_limits, read_share
+
+    given = {"wrong": max_wrong, "leaks": max_leaks, "copies": max_copies, "flaws": max_flaws}
+    given["no-class"] = max_no_class
+    limits = {n: read_share(text, f"--max-{n}") for n, text in given.items() if text is not None}
+    if not limits:
+        raise GhostError("give at least one limit, such as --max-wrong 0.02")
+    outcomes = check_limits(folder, limits, split)
+    for outcome in outcomes:
+        print(f"{'Pass' if outcome.passed else 'FAIL'}: {outcome.reason}")
+    raise typer.Exit(0 if all(outcome.passed for outcome in outcomes) else 1)
+
+
+@app.command()
+def diff(
+    a: Annotated[Path, typer.Argument(help="An audit's folder.")],
+    b: Annotated[Path, typer.Argument(help="A later one's.")],
+    out: Annotated[Path | None, typer.Option(help="A new CSV file, for every change.")] = None,
+) -> None:
+    """Say which images, labels and verdicts changed between two audits."""
+    from ghost.files.csv_out import write_csv
+    from ghost.files.fresh import refuse_existing
+    from ghost.stages.diff import compare
+
+    if out:
+        refuse_existing(out)
+    lines, changes = compare(a, b)
+    print("\n".join([f"A is {a}, and B is {b}.", *lines]))
+    if out:
+        write_csv(out, changes)
