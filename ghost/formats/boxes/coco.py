@@ -122,8 +122,8 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
             yield Scene(file, "", file, problem=malformed(file, "", error))
 
 
-def edit(tree: Folder, file: str, edits: Edits) -> bytes:
-    text, spans = tree.read(file).decode(), list[tuple[int, int]]()
+def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
+    text, spans = content.decode(), list[tuple[int, int]]()
     rest = _parse(text, lambda _, start, end: spans.append((start, end)))
     numbers = {name: number for number, name in _categories(rest).items()}
     parts = [text[: spans[0][0]]]

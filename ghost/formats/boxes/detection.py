@@ -136,7 +136,12 @@ def write_boxes(job: Job) -> None:
     rows, edits = _rows(scenes), defaultdict[str, Edits](dict)
     for row, label in job.edits.items():
         edits[rows[row][0].file][rows[row][1].key] = label
-    edited: Plan = {file: form.edit(tree, file, own) for file, own in edits.items()}
+    files = list(edits)
+    files = [files[at] for at in tree.fastest_order(files)]
+    edited: Plan = {
+        file: form.edit(tree, file, content, edits[file])
+        for file, content in zip(files, tree.contents(files), strict=True)
+    }
     if not source.is_whole_tree:
         job.carry_out({str(job.file): edited.get(source.path.name, source.path.name)})
         return

@@ -74,9 +74,9 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
         yield scene
 
 
-def edit(tree: Folder, file: str, edits: Edits) -> bytes:
+def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
     """It was read with entities refused, so the plain parser has none to resolve."""
-    content, parser, path = tree.read(file), expat.ParserCreate(), list[tuple[str, int]]()
+    parser, path = expat.ParserCreate(), list[tuple[str, int]]()
     objects, names = list[tuple[int, int]](), dict[int, tuple[int, int]]()
 
     def end(_: str) -> None:

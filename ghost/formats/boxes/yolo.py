@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -41,7 +42,9 @@ def annotation_files(tree: Folder, files: list[str]) -> list[str]:
     return names if any(_LINE.match(tree.read(name)) for name in names[:50]) else []
 
 
+@lru_cache(maxsize=1)
 def _settings(tree: Folder) -> dict[str, Any]:
+    """Every edited file asks, and the answer takes a pass over all the set's names."""
     for file in tree.files:
         if file.endswith((".yaml", ".yml")):
             try:
@@ -111,9 +114,9 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
         yield Scene(image, named or by_list or by_folder or "", file, boxes)
 
 
-def edit(tree: Folder, file: str, edits: Edits) -> bytes:
+def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
     numbers = {name: number for number, name in _names(_settings(tree)).items()}
-    lines = tree.read(file).splitlines(keepends=True)
+    lines = content.splitlines(keepends=True)
     for key, label in edits.items():
         number = numbers.get(label or "", label or "").encode()
         lines[key] = re.sub(rb"[\d.]+", number, lines[key], count=1) if label else b""
