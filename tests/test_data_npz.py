@@ -12,7 +12,7 @@ LABELS = np.array([10, 10, 2, 2])
 
 @pytest.fixture(autouse=True)
 def several_blocks(monkeypatch):
-    monkeypatch.setattr(listing, "_BLOCK_BYTES", 3 * IMAGES[0].nbytes)
+    monkeypatch.setattr(listing, "BLOCK_BYTES", 3 * IMAGES[0].nbytes)
 
 
 def from_npz(tmp_path, options=None, **arrays):

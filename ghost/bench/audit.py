@@ -19,7 +19,6 @@ from ghost.bench import cleanlab_user, suite
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS, Finding, scores
-from ghost.errors import GhostError
 from ghost.features.backbone import load_backbone
 from ghost.features.checkpoint import CONFIG, PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import LARGEST_SIDE
@@ -119,8 +118,7 @@ def _plot(rows: list[Row], hardware: str) -> Figure:
 
 
 def run_audit_benchmark(data: Path, out: Path) -> pa.Table:
-    if missing := [name for name in ("grocery", "cifar10n") if not (data / name).is_dir()]:
-        raise GhostError(f"this benchmark needs {data / missing[0]} (docs/benchmarks.md)")
+    suite.require_sets(data, "grocery", "cifar10n")
     out.mkdir(parents=True, exist_ok=True)
     hardware = describe_hardware("cpu")
     with TemporaryDirectory(dir=out) as scratch:

@@ -16,7 +16,6 @@ from ghost.bench.faulty_set import STRANGER, UNTOUCHED, FaultySet, plant
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
 from ghost.checks.flaws import FLAWS, flaw_matrix
-from ghost.errors import GhostError
 from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embed import embed
 from ghost.files.arrow import to_array
@@ -121,8 +120,7 @@ def _augmented_digits(data: Path, folder: Path) -> list[Row]:
 
 
 def run_checks_benchmark(data: Path, out: Path) -> pa.Table:
-    if missing := [name for name in ("grocery", "voc100") if not (data / name).is_dir()]:
-        raise GhostError(f"this benchmark needs {data / missing[0]} (docs/benchmarks.md)")
+    suite.require_sets(data, "grocery", "voc100")
     out.mkdir(parents=True, exist_ok=True)
     rows = []
     for name, run in {

@@ -14,7 +14,6 @@ from ghost.bench import suite
 from ghost.bench.detection_suite import people_split
 from ghost.bench.label_noise import CROSS_ENTROPY, GHOST, LENGTHS, SEEDS, STRICT, accuracies
 from ghost.bench.results import write_results
-from ghost.errors import GhostError
 from ghost.figures.style import ACCENT, INK, MUTED, new_figure
 from ghost.files.arrow import to_array
 from ghost.launcher import audit
@@ -80,8 +79,7 @@ def _plot(rows: list[Row]) -> Figure:
 
 
 def run_ghost_benchmark(data: Path, out: Path) -> pa.Table:
-    if missing := [name for name in ("cifar10h", "cifar10n") if not (data / name).is_dir()]:
-        raise GhostError(f"this benchmark needs {data / missing[0]} (docs/benchmarks.md)")
+    suite.require_sets(data, "cifar10h", "cifar10n")
     out.mkdir(parents=True, exist_ok=True)
     [voted] = suite.READERS["cifar10h"](data / "cifar10h")
     assert voted.votes is not None

@@ -19,7 +19,6 @@ from ghost.analysis.verdicts import chance_wrong
 from ghost.bench import baselines, suite
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
-from ghost.errors import GhostError
 from ghost.figures.style import ACCENT, MUTED, new_figure
 from ghost.training.hardware import describe_hardware
 
@@ -76,11 +75,9 @@ def _plot(rows: list[dict[str, Any]]) -> Figure:
 
 
 def run_review_benchmark(data: Path, out: Path) -> pa.Table:
-    if not (folder := data / "cifar10n").is_dir():
-        raise GhostError(f"this benchmark needs {folder} (docs/benchmarks.md)")
+    suite.require_sets(data, "cifar10n")
     out.mkdir(parents=True, exist_ok=True)
-    rows = [
-        row for problem in islice(suite.READERS["cifar10n"](folder), 3) for row in _rows(problem)
-    ]
+    problems = islice(suite.READERS["cifar10n"](data / "cifar10n"), 3)
+    rows = [row for problem in problems for row in _rows(problem)]
     settings = {"seen": SEEN, "between_rankings": BETWEEN_RANKINGS}
     return write_results(out / "review", rows, _plot(rows), describe_hardware("cpu"), settings)

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 from PIL import Image
 
 from ghost.bench.planting import moved
+from ghost.errors import GhostError
 
 PLANTED_SHARE = 0.05
 MNIST_ROWS = 20_000
@@ -93,6 +94,11 @@ def _grocery(folder: Path) -> Iterator[Problem]:
     clean = _of_files("grocery, clean", files, rows["clean"], rows["split"])
     yield replace(clean, name="grocery", table=clean.table.set_column(1, "label", [rows["noisy"]]))
     yield clean
+
+
+def require_sets(data: Path, *names: str) -> None:
+    if missing := [name for name in names if not (data / name).is_dir()]:
+        raise GhostError(f"this benchmark needs {data / missing[0]} (docs/benchmarks.md)")
 
 
 def read_idx(folder: Path, part: str, rows: int) -> tuple[np.ndarray, np.ndarray]:

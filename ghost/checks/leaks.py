@@ -18,6 +18,10 @@ def copy_counts(groups: np.ndarray, labels: np.ndarray) -> dict[str, int]:
     }
 
 
+def has_copy_in_train(groups: np.ndarray, is_train: np.ndarray) -> np.ndarray:
+    return np.isin(groups, groups[is_train & (groups >= 0)])
+
+
 def leaks(
     groups: np.ndarray, examples: Examples, splits: list[str], recognised: np.ndarray
 ) -> dict[str, dict[str, Any]]:
@@ -26,8 +30,7 @@ def leaks(
     A model that remembers its training images gives a leaked image the label that it saw.
     """
     is_train = examples.splits == splits.index("train")
-    trained = is_train & (groups >= 0)
-    is_leaked = np.isin(groups, groups[trained])
+    trained, is_leaked = is_train & (groups >= 0), has_copy_in_train(groups, is_train)
     cells = groups * examples.classes + examples.labels
     remembered = np.where(is_leaked, np.isin(cells, cells[trained]), recognised)
     return {

@@ -17,8 +17,8 @@ from ghost.data.shades import Shades
 from ghost.errors import GhostError
 
 BLANK_LABEL, NO_CLASS_FOLDER = "the label is blank", "no label: not inside a class folder"
-_BLOCK_BYTES = 4 << 20
-_FILES_PER_BLOCK = 64
+BLOCK_BYTES = 4 << 20
+FILES_PER_BLOCK = 64
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Listing:
 
         def read() -> Iterator[Block]:
             items = self.items(rows)
-            while block := list(islice(items, _FILES_PER_BLOCK)):
+            while block := list(islice(items, FILES_PER_BLOCK)):
                 yield np.stack(block) if isinstance(block[0], np.ndarray) else block  # type: ignore[arg-type]
 
         ids, files = ([own[row] for row in rows] if own else [] for own in (self.ids, self.files))
@@ -132,9 +132,9 @@ def numbered_ids(splits: list[str]) -> list[str]:
 
 
 def rows_per_block(bytes_per_row: int) -> int:
-    return max(1, _BLOCK_BYTES // max(1, bytes_per_row))
+    return max(1, BLOCK_BYTES // max(1, bytes_per_row))
 
 
 def file_blocks(paths: list[str]) -> Iterator[Block]:
-    for start in range(0, len(paths), _FILES_PER_BLOCK):
-        yield paths[start : start + _FILES_PER_BLOCK]
+    for start in range(0, len(paths), FILES_PER_BLOCK):
+        yield paths[start : start + FILES_PER_BLOCK]

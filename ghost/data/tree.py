@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from ghost.data.codecs import Unreadable, too_long
-from ghost.data.listing import file_blocks
+from ghost.data.listing import BLOCK_BYTES, FILES_PER_BLOCK, file_blocks
 from ghost.data.pixels import Block, Item
 from ghost.data.walk import is_litter, walk
 from ghost.errors import GhostError
@@ -23,7 +23,6 @@ TAR_SUFFIXES = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.bz2": "bz2", ".
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
 MAX_MEMBERS = 2_000_000
 MAX_GROWTH, GROWTH_LIMIT_FROM = 100, 256 << 20
-_BLOCK_BYTES, _BLOCK_FILES = 4 << 20, 64
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -155,7 +154,7 @@ class Archive(Folder):
         for item in self.items(names):
             block.append(item)
             size += len(item) if isinstance(item, bytes) else 0
-            if size >= _BLOCK_BYTES or len(block) == _BLOCK_FILES:
+            if size >= BLOCK_BYTES or len(block) == FILES_PER_BLOCK:
                 yield block
                 block, size = [], 0
         if block:
@@ -172,11 +171,12 @@ class Archive(Folder):
         """An archive of this kind and in this order, with the plan's files."""
         places = {name: place for place, name in enumerate(self.members)}
         origins = {new: own if isinstance(own, str) else new for new, own in plan.items()}
-        samples = {_key(name): place for name, place in places.items()}  # a new part joins its own
+        # A new part of a sample joins the others.
+        samples = {sample_key(name): place for name, place in places.items()}
         target.parent.mkdir(parents=True, exist_ok=True)
         with self._opened() as old, _created(target, self.suffix) as new:
             for name in sorted(
-                plan, key=lambda name: places.get(origins[name], samples.get(_key(name), -1))
+                plan, key=lambda name: places.get(origins[name], samples.get(sample_key(name), -1))
             ):
                 like, content = self.members.get(origins[name]), plan[name]
                 try:
@@ -205,7 +205,8 @@ def _listed(path: Path, *state: int) -> Archive:
     return Archive(path)
 
 
-def _key(name: str) -> str:
+def sample_key(name: str) -> str:
+    """The path up to the file name's first dot, which a WebDataset sample's parts share."""
     return posixpath.join(posixpath.dirname(name), posixpath.basename(name).partition(".")[0])
 
 

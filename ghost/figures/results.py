@@ -5,6 +5,7 @@ from pathlib import Path
 
 import matplotlib.style
 import numpy as np
+import pyarrow as pa
 from matplotlib.axes import Axes
 
 from ghost.analysis.sanity import nearest_candidates, sanity_cells
@@ -44,7 +45,7 @@ def sanity_figure(folder: Path) -> Axes:
     classes, cells = notes["classes"], sanity_cells(table)
     title = _title("Sanity matrix", notes)
     if len(classes) == 2 or not len(cells):
-        return _without_a_matrix(folder, title)
+        return _without_a_matrix(folder, table, notes, title)
     counts = cells["count"].to_numpy()
     trained = table["split"].to_pylist().count("train")
     caption = f"{counts.sum():,} of {trained:,} training images have {_rule(notes)}."
@@ -71,7 +72,7 @@ def grid_figure(folder: Path) -> Axes:
     counted = sanity_rows(table)
     title = _title("Images in the sanity matrix", notes)
     if len(notes["classes"]) == 2 or not len(counted):
-        return _without_a_matrix(folder, title)
+        return _without_a_matrix(folder, table, notes, title)
     rows = by_hits(table, counted[:GRID_IMAGES])
     tags = [
         (f"{row['hits']}/{notes['seeds']} hits", row["ghost_class"], row["label"])
@@ -184,9 +185,8 @@ def _rule(notes: dict) -> str:
     return f"the same ghost class in {seeds}, at a mean distance under {notes['threshold']:g}"
 
 
-def _without_a_matrix(folder: Path, title: str) -> Axes:
+def _without_a_matrix(folder: Path, table: pa.Table, notes: dict, title: str) -> Axes:
     """Why there is none, and the images that came nearest."""
-    table, notes = read_result(Store.open(folder), layout.GHOSTS)
     if len(notes["classes"]) == 2:
         return statement(title, _VOID)
     warnings = [line for line in notes.get("findings", ()) if line.startswith("Warning")]

@@ -51,7 +51,8 @@ def plan_changes(
     drop_copies: str | None = None,
 ) -> dict[str, Change]:
     """The changes by id, in the store's order. Decisions beat the rest; merges come last."""
-    ids, labels = (extended(store).index[name].to_pylist() for name in ("id", "label"))
+    index = extended(store).index
+    ids, labels = index["id"].to_pylist(), index["label"].to_pylist()
     merged = read_merges(merges, store.classes)
     accepted = {} if accept_above is None else _suggestions(store, accept_above)
     settled = {row: labels[row] for row in decided.disputed} | decided.outcomes

@@ -44,7 +44,7 @@ def remember_lost_ids(old: Store, new: Store) -> None:
 
 
 class Finder:
-    """The page does the same, in matching.js."""
+    """The page does the same, in marks.js."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.ids = store, store.index["id"].to_pylist()

@@ -76,7 +76,7 @@ def chosen_files(root: Path, files: list[str], subset: str | None) -> dict[str, 
     """Those of one configuration, each with the name that its split is read from."""
     found = _configurations(root, files)
     if subset is None and len(found) == 1:
-        return dict(sorted(next(iter(found.values())).items(), key=lambda pair: pair[0].split("/")))
+        [subset] = found
     if subset in found:
         return dict(sorted(found[subset].items(), key=lambda pair: pair[0].split("/")))
     if subset and (inside := [file for file in files if file.startswith(f"{subset.strip('/')}/")]):

@@ -19,7 +19,7 @@ from ghost.data.columns import (
 )
 from ghost.data.listing import Listing, spread
 from ghost.data.pixels import Item
-from ghost.data.tree import Archive, Plan
+from ghost.data.tree import Archive, Plan, sample_key
 from ghost.data.walk import is_image_name, printable
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
@@ -34,9 +34,8 @@ Sample = dict[str, str]  # the members' names, by what follows the first dot
 def _samples(files: list[str]) -> list[Sample]:
     samples: dict[str, Sample] = defaultdict(dict)
     for file in files:
-        folder, name = posixpath.split(file)
-        key, _, part = name.partition(".")
-        samples[posixpath.join(folder, key)][part.lower()] = file
+        part = posixpath.basename(file).partition(".")[2]
+        samples[sample_key(file)][part.lower()] = file
     return [sample for sample in samples.values() if any(map(is_image_name, sample.values()))]
 
 
@@ -74,10 +73,7 @@ class Shard:
         if field in TEXT_PARTS and field in sample and field != "json":
             old = self.texts[sample[field]]
             return {sample[field]: label.encode() + old[len(old.rstrip()) :]}
-        key = posixpath.join(
-            posixpath.dirname(name := min(sample.values())),
-            posixpath.basename(name).partition(".")[0],
-        )
+        key = sample_key(min(sample.values()))
         if field in TEXT_PARTS and field != "json":
             return {f"{key}.{field}": label.encode()}
         value = json.loads(self.texts[sample["json"]]) if "json" in sample else {}

@@ -37,7 +37,8 @@ class PageTable:
     def of(cls, store: Store, table: pa.Table, twins: pa.Table) -> "PageTable":
         """`store` and `table` are of the labelled images; the rest are added."""
         known, waiting = len(store), read_suggestions(store)
-        store, table = extended(store), _with_unlabelled(table, extended(store), waiting)
+        store = extended(store)
+        table = _with_unlabelled(table, store, waiting)
         twins = twins.filter(pc.not_equal(twins["kind"], "same_split"))
         pairs = np.stack([twins["row_a"].to_numpy(), twins["row_b"].to_numpy()], axis=1)
         is_open = table["decision"].is_null().to_numpy()

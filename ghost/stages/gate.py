@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.checks.leaks import has_copy_in_train
 from ghost.data.store import Store
 from ghost.errors import GhostError
 from ghost.files import layout
@@ -75,7 +76,7 @@ def _measure(name: str, table: pa.Table) -> tuple[np.ndarray, np.ndarray, str]:
     groups = table["copy_group"].fill_null(-1).to_numpy()
     is_train = pc.equal(table["split"], "train").to_numpy()
     if name == "leaks":
-        leaked = np.isin(groups, groups[is_train & (groups >= 0)])
+        leaked = has_copy_in_train(groups, is_train)
         return leaked, ~is_train, "val and test images have a copy in training"
     spare, order = groups >= 0, np.argsort(~is_train, kind="stable")
     spare[order[np.unique(groups[order], return_index=True)[1]]] = False

@@ -23,8 +23,7 @@ def find_twins(folder: Path, cores: int, with_prepare: bool) -> None:
     store = Store.open(folder)
     inputs = read_matrix(folder / layout.INPUTS) if with_prepare else None
     places = np.argsort(Rows.of(store).order)
-    has_features = inputs is not None and inputs.ndim == 2
-    features = (lambda rows: inputs[places[rows]]) if inputs is not None and has_features else None
+    features = None if inputs is None or inputs.ndim != 2 else lambda rows: inputs[places[rows]]
     with threadpool_limits(1):
         found = find_copy_pairs(store.for_checks(), features, store.is_train, cores)
     if store.has_boxes:  # a rider's box shares pixels with the horse's, and is no copy of it
