@@ -36,6 +36,12 @@ def test_scattered_groups_of_any_size_keep_the_rows_order(assign):
     assert float(rows[2]["margin"]) == pytest.approx(math.log(3), abs=1e-5)
 
 
+def test_rows_with_a_blank_group_each_stand_alone(assign):
+    result = assign(CLEAN.replace("card 1", ""))
+    assert [r["label"] for r in csv.DictReader(io.StringIO(result.stdout))] == ["cat", "owl", "cat"]
+    assert "the group is blank in 2 of the rows" in result.stderr
+
+
 def test_ragged_groups_equal_each_group_alone():
     rng = np.random.default_rng(0)
     groups = rng.permutation(np.repeat(np.arange(12), rng.integers(1, 5, 12)))
