@@ -7,3 +7,7 @@ class GhostError(ValueError):
 
 class NoFreeGpu(GhostError):
     """There are cards, but this process can use none of them."""
+
+
+class NoLabelColumn(GhostError):
+    """A table has no one column that can be taken for its labels."""

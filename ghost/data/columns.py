@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghost.errors import GhostError
+from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import column_key, find_column, quoted
 
 IMAGE_NAMES = (
@@ -73,6 +73,10 @@ def named_like(names: list[str], usual: tuple[str, ...]) -> list[str]:
     return [name for name in names if column_key(name) in keys]
 
 
+def _column_error(role: str, message: str) -> GhostError:
+    return NoLabelColumn(message) if role == "label" else GhostError(message)
+
+
 @dataclass(frozen=True)
 class Header:
     """The column names of a table, to choose from."""
@@ -83,9 +87,10 @@ class Header:
     def spelled(self, given: str, role: str) -> str:
         position = find_column(self.names, given, self.path)
         if position is None:
-            raise GhostError(
+            raise _column_error(
+                role,
                 f"{self.path} has no column {given!r} for --{role}-column; "
-                f"its columns are {quoted(self.names, 40)}"
+                f"its columns are {quoted(self.names, 40)}",
             )
         return self.names[position]
 
@@ -95,9 +100,10 @@ class Header:
             return self.spelled(given, role)
         candidates: list[str] = next(filter(None, guesses), [])
         if len(candidates) != 1:
-            raise GhostError(
+            raise _column_error(
+                role,
                 f"cannot tell which column of {self.path} holds the {role}s; its columns are "
-                f"{quoted(self.names, 40)}. Pass --{role}-column NAME"
+                f"{quoted(self.names, 40)}. Pass --{role}-column NAME",
             )
         return candidates[0]
 

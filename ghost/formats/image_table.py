@@ -18,7 +18,7 @@ from ghost.data.columns import (
 from ghost.data.several import SEVERAL_LABELS
 from ghost.data.tree import Folder
 from ghost.data.walk import is_image_name, printable
-from ghost.errors import GhostError
+from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import column_key, quoted
 from ghost.formats.locate import as_written, locate
 from ghost.formats.text_table import read_text_table
@@ -96,7 +96,7 @@ class ImageTable:
         ]
         sums = [sum(_bit(row.cells[at]) for at in places) for row in rows]
         if len(places) > 2 and sum(count > 1 for count in sums) > len(rows) / 2:
-            raise GhostError(
+            raise NoLabelColumn(
                 f"{self.sheet.path}: most rows have a 1 in several of "
                 f"{quoted([header[at] for at in places], 6)}, "
                 f"but {SEVERAL_LABELS}. --label-column audits one of them"

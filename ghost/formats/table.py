@@ -11,7 +11,7 @@ from ghost.data.listing import Listing
 from ghost.data.several import SEVERAL_LABELS
 from ghost.data.tree import Folder, Plan
 from ghost.data.walk import printable
-from ghost.errors import GhostError
+from ghost.errors import NoLabelColumn
 from ghost.files.csv_in import quoted
 from ghost.formats.companions import Companions
 from ghost.formats.image_table import ImageTable
@@ -26,8 +26,8 @@ def _read_tables(
     for name, split in zip(names, splits_by_name(names, given), strict=True):
         try:
             tables.append(ImageTable(tree, name, given))
-        except GhostError as error:
-            if split == "train" or "--label-column" not in str(error):
+        except NoLabelColumn as error:
+            if split == "train":
                 raise
             warnings.append(f"{name!r} is left out: {error}")
     return tables, warnings
