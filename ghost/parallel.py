@@ -1,6 +1,7 @@
 """Ordered parallel maps that hold only a few items in memory."""
 
 import os
+import queue
 import signal
 import sys
 import threading
@@ -10,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from multiprocessing import resource_tracker
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from ghost.errors import GhostError
 
@@ -36,14 +37,44 @@ def worker_pool(workers: int) -> Iterator[Executor]:
         workers, initializer=_follow, initargs=(os.getpid(),), env=ONE_THREAD
     )
     try:
-        _start_deaf_to_interrupts(pool)
+        with _interrupts_put_off():
+            _start_deaf_to_interrupts(pool)
         yield pool
     except BrokenExecutor as error:
         raise GhostError(
             "a worker process died, most likely out of memory; try fewer --cores"
         ) from error
     finally:
-        pool.shutdown(kill_workers=True)
+        _kill(pool)
+
+
+def _kill(pool: Any) -> None:
+    """Stop at once. loky alone does that cleanly only when no task is on its way to a worker."""
+    # It drops the waiting tasks, and would then fail to find them by these numbers.
+    with suppress(queue.Empty):
+        while True:
+            pool._work_ids.get_nowait()
+    calls = pool._call_queue
+    pool.shutdown(kill_workers=True)
+    if calls and calls._thread:
+        calls._reader.close()  # or its thread waits for ever to send a task to the dead
+        calls._thread.join(timeout=5)
+
+
+@contextmanager
+def _interrupts_put_off() -> Iterator[None]:
+    """Ctrl-C strikes after the block, since a half-started worker prints a traceback."""
+    handler, heard = signal.getsignal(signal.SIGINT), []
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *arguments: heard.append(arguments))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if heard:
+            handler(*heard[0])
 
 
 def _start_deaf_to_interrupts(pool: Executor) -> None:
