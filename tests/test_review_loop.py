@@ -251,6 +251,27 @@ def test_a_tools_corrections_come_back_as_decisions(home, tool):
     assert back == set(ROUND_1.splitlines()[1:])
 
 
+@pytest.mark.parametrize("out", ["photos/sent", "photos/cat/sent", "owls/sent"])
+def test_an_export_may_not_go_inside_the_source_or_a_folder_linked_from_it(home, out):
+    (home / "photos/owl").symlink_to((home / "photos/owl").rename(home / "owls"))
+    with pytest.raises(GhostError, match="inside the source"):
+        ghost("export", home / "audit", "--to", "cvat", "--out", home / out)
+    assert not (home / out).exists()
+
+
+@pytest.mark.parametrize("location", ["fashion", "{home}/gone"])
+def test_an_export_needs_no_source_on_disk(home, monkeypatch, location):
+    def open_with_location(folder, open_store=Store.open):
+        store = open_store(folder)
+        store.notes["source"]["location"] = location.format(home=home)
+        return store
+
+    monkeypatch.chdir(home)
+    monkeypatch.setattr(Store, "open", open_with_location)
+    ghost("export", "audit", "--to", "cvat", "--out", "fashion/sent")
+    assert len(list((home / "fashion/sent/images").iterdir())) == len(WRONG)
+
+
 @pytest.mark.parametrize(
     ("name", "text", "message"),
     [

@@ -5,7 +5,9 @@ from pathlib import Path
 import numpy as np
 
 from ghost.data.originals import Originals
+from ghost.data.sources import Source
 from ghost.data.store import Store
+from ghost.data.walk import walk
 from ghost.errors import GhostError
 from ghost.exchange import cvat, fiftyone, label_studio
 from ghost.exchange.answers import exported_stem
@@ -27,8 +29,9 @@ def export(folder: Path, to: str, out: Path | None = None, limit: int | None = N
     rows = rows_to_review(table)[:limit]
     if not len(rows):
         raise GhostError(f"{folder} has no suspects left to export")
-    if out.resolve().is_relative_to(Path(store.notes["source"]["location"]).resolve()):
-        raise GhostError(f"{out} lies inside the source, which is never written to")
+    source = Path(store.notes["source"]["location"])
+    if source.is_absolute():  # a built-in set has only a name
+        Source("folder", source, walk(source) if source.is_dir() else []).refuse_inside(out)
     ranks, marks = {row: rank for rank, row in enumerate(rows.tolist())}, marks_of(store, rows)
     facts = table.select(["id", "label", "suggested", "verdict"]).take(rows).to_pylist()
     chances, sizes = table["p_wrong"].take(rows).fill_null(0).to_pylist(), store.sizes
