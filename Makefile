@@ -36,6 +36,7 @@ lint: $(INSTALLED) node_modules/installed build/package
 	$(BIN)/ruff format --check .
 	cd build/package && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml \
 		--cache-dir ../../.mypy_cache -p ghost
+	cd build/package && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
 	$(BIN)/snakefmt --check Snakefile workflow
 
 # The package in its installed shape, for mypy and for machines that cannot install it.
@@ -51,7 +52,7 @@ gpu-data: $(INSTALLED)
 	mkdir -p data/fashion
 	$(BIN)/python -m pip install -q --upgrade --target data/packages --only-binary :all: \
 		--python-version $(GPU_PYTHON_VERSION) pydantic platformdirs defusedxml
-	cp "$$($(BIN)/python -P -c 'from ghost.data.fetch import fetch; print(fetch("fashion"))' | tail -n 1)"/*.gz data/fashion/
+	cp "$$($(BIN)/python -P -c 'from ghost.formats.fetch import fetch; print(fetch("fashion"))' | tail -n 1)"/*.gz data/fashion/
 	$(BIN)/python -P -c 'from transformers import AutoModel; \
 		AutoModel.from_pretrained("facebook/dinov2-small").half().save_pretrained("data/backbone")'
 
@@ -66,12 +67,12 @@ BENCH_OPTIONS = --device $(DEVICE) --out $(GPU_OUT) $(BENCH_FLAGS)
 
 gpu-headline: build/package
 	@test -d data/fashion -a -d data/backbone || { echo "run 'make gpu-data' first"; exit 1; }
-	$(BARE) pytest -q -m gpu tests/test_kernel_gpu.py
+	$(BARE) pytest -q -m gpu tests/kernels/test_gpu.py
 	rm -rf $(GPU_OUT)/fashion
 	$(BARE) ghost bench headline $(GPU_AUDIT) --backbone data/backbone --seeds $(SEEDS) $(BENCH_OPTIONS)
 
 gpu: gpu-headline
-	$(BARE) pytest -q -m gpu tests/test_training_gpu.py tests/test_audit_gpu.py
+	$(BARE) pytest -q -m gpu tests/training/test_training_gpu.py tests/steps/test_audit_gpu.py
 	$(BARE) ghost bench loss $(BENCH_OPTIONS)
 	$(BARE) ghost bench training $(BENCH_OPTIONS)
 	$(if $(findstring --quick,$(BENCH_FLAGS)),,$(BARE) ghost paper compare $(GPU_OUT)/fashion --out $(GPU_OUT)/fashion.md)

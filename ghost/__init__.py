@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from ghost.errors import GhostError
+from ghost.version import __version__ as __version__
 
 if TYPE_CHECKING:
-    from ghost.analysis.check import check_labels
-    from ghost.features.embed import embed
-    from ghost.fix.apply import apply
+    from ghost.api.apply import apply
+    from ghost.api.audit import audit
+    from ghost.api.check_labels import check_labels
+    from ghost.api.embed import embed
+    from ghost.api.image_checks import find_copies, find_flaws
+    from ghost.api.probabilities import class_probabilities
     from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
     from ghost.kernels import ghost_loss, hom_distance
-    from ghost.launcher import audit
     from ghost.loss import GhostLoss, HitOrMiss
-    from ghost.stages.alone import find_copies, find_flaws
-    from ghost.stages.probabilities import class_probabilities
 
-__version__ = "0.1.0"
 __all__ = [
     "GhostError",
     "GhostLoss",
@@ -41,14 +41,14 @@ __all__ = [
 _HOMES = {
     "GhostLoss": "ghost.loss",
     "HitOrMiss": "ghost.loss",
-    "apply": "ghost.fix.apply",
-    "check_labels": "ghost.analysis.check",
-    "embed": "ghost.features.embed",
-    "find_copies": "ghost.stages.alone",
-    "find_flaws": "ghost.stages.alone",
+    "apply": "ghost.api.apply",
+    "check_labels": "ghost.api.check_labels",
+    "embed": "ghost.api.embed",
+    "find_copies": "ghost.api.image_checks",
+    "find_flaws": "ghost.api.image_checks",
     "assign_distinct": "ghost.groups.assign",
-    "audit": "ghost.launcher",
-    "class_probabilities": "ghost.stages.probabilities",
+    "audit": "ghost.api.audit",
+    "class_probabilities": "ghost.api.probabilities",
     "general_ghost_loss": "ghost.general_loss",
     "ghost_bce_loss": "ghost.general_loss",
     "ghost_loss": "ghost.kernels",

@@ -12,9 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from ghost.errors import GhostError
-from ghost.kernels import reference
-from ghost.kernels.autograd import reduce
-from ghost.kernels.checks import (
+from ghost.kernels.loss import reference
+from ghost.kernels.loss.autograd import reduce
+from ghost.kernels.loss.checks import (
     can_read,
     check_reduction,
     checked_labels,

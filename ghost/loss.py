@@ -6,8 +6,8 @@ from torch import Tensor, nn
 
 from ghost.errors import GhostError
 from ghost.kernels import ghost_loss, hom_distance
-from ghost.kernels.backends import check_backend
-from ghost.kernels.checks import check_reduction
+from ghost.kernels.loss.backends import check_backend
+from ghost.kernels.loss.checks import check_reduction
 
 
 class HitOrMiss(nn.Module):

@@ -3,6 +3,8 @@
 import time
 from collections.abc import Callable
 
+from ghost.log import log
+
 SECONDS_BETWEEN_LINES = 20
 SECONDS_TO_AN_EARLY_LINE = 4
 
@@ -33,5 +35,5 @@ class Progress:
         share = self.share()
         if self.first < share < 1:
             left = (1 - share) * (now - self.started) / (share - self.first)
-            print(f"{self.title}: {share:.0%}, about {duration(left)} left", flush=True)
+            log.info(f"{self.title}: {share:.0%}, about {duration(left)} left")
             self.shown = now

@@ -8,8 +8,8 @@ from typing import Annotated, Any, Literal, TypeVar, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from ghost.data.builtin import BUILTIN_NAMES, hub_repository
 from ghost.errors import GhostError
+from ghost.formats.builtin import BUILTIN_NAMES, hub_repository
 from ghost.parallel import usable_cores
 from ghost.training.recipe import SCRATCH_NETWORKS
 

@@ -47,7 +47,7 @@ def pytest_collection_modifyitems(items):
     longest = (
         "test_crashes",
         "test_slurm",
-        "test_review_browser",
+        "test_browser",
         "test_packaging",
         "test_workflow",
     )

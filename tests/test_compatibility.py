@@ -14,10 +14,10 @@ from typer.testing import CliRunner
 
 from ghost import GhostError, apply, class_probabilities
 from ghost.cli import app
-from ghost.files import layout
 from ghost.files.arrow import read_arrow
 from ghost.files.keys import hash_files
 from ghost.files.runs import read_run
+from ghost.results import layout
 from ghost.workflow.settings import read_config
 
 RELEASED = yaml.safe_load((ROOT / "tests/stored/release_1.yaml").read_text())

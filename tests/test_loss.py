@@ -1,6 +1,6 @@
 import pytest
 import torch
-from test_kernel_contract import sample
+from kernel_contract import sample
 from torch._subclasses import FakeTensorMode
 
 import ghost

@@ -2,14 +2,14 @@ import math
 
 import pytest
 import torch
-from test_kernel_contract import sample
+from kernel_contract import sample
 from torch import nn
 from torch.nn import functional as F
 from torch.testing import assert_close
 
 import ghost
 from ghost import GhostError
-from ghost.kernels import reference
+from ghost.kernels.loss import reference
 
 LOGITS = sample(12, 5, 1, torch.float64)[0][:, :, 0]
 LABELS = torch.arange(12) % 5

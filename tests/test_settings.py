@@ -8,7 +8,7 @@ from typer.main import get_command
 
 from ghost import GhostError
 from ghost.cli import app
-from ghost.files import layout
+from ghost.results import layout
 from ghost.settings import Settings
 from ghost.training.recipe import choose_recipe
 from ghost.workflow import resources

@@ -10,12 +10,12 @@ import time
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ghost.data.builtin import BUILTIN_NAMES
+from ghost import steps
 from ghost.errors import GhostError
-from ghost.files import layout
+from ghost.formats.builtin import BUILTIN_NAMES
+from ghost.results import layout
+from ghost.results.plan import ENSEMBLE, JUDGING, ROLES, Plan, run_count
 from ghost.settings import Request
-from ghost.stages import steps
-from ghost.stages.plan import ENSEMBLE, JUDGING, ROLES, Plan, run_count
 from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.resources import guess_images
 

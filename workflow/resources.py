@@ -6,8 +6,8 @@ from functools import cache
 from pathlib import Path
 
 from ghost.errors import GhostError
-from ghost.files import layout
 from ghost.files.matrix import read_matrix
+from ghost.results import layout
 
 BASE_MEMORY_MB = 2_000
 BASE_MINUTES = 10
@@ -30,7 +30,7 @@ SECONDS = {
 @cache
 def guess_images(name: str) -> int:
     """Before decoding: a folder's files, a table's lines, or a guess from the bytes."""
-    from ghost.data.sources import find_source
+    from ghost.formats.sources import find_source
 
     try:
         source = find_source(name)

@@ -11,8 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from ghost.errors import GhostError
-from ghost.files import layout
 from ghost.files.atomic import write_text
+from ghost.log import log
+from ghost.results import layout
 from ghost.settings import Request
 from ghost.workflow.profile import with_resources
 
@@ -47,16 +48,23 @@ def run_workflow(
 
 
 def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> None:
-    log = folder / layout.LOGS / "snakemake.log"
-    command = [sys.executable, "-P", "-m", "ghost.workflow.tethered", "--snakefile", str(SNAKEFILE)]
+    log_file = folder / layout.LOGS / "snakemake.log"
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "ghost.workflow.exit_with_parent",
+        "--snakefile",
+        str(SNAKEFILE),
+    ]
     # The launcher's own lock ends with its process, so nothing is ever left to unlock.
     command += ["--nolock", "--rerun-incomplete", "--scheduler", "greedy", *arguments]
-    log.parent.mkdir(exist_ok=True)
+    log_file.parent.mkdir(exist_ok=True)
     errors, environment = [], dict(os.environ)
     if data := environment.get("GHOST_DATA"):
         environment["GHOST_DATA"] = str(Path(data).expanduser().absolute())
     with (
-        log.open("wb") as chatter,
+        log_file.open("wb") as chatter,
         subprocess.Popen(
             command,
             cwd=folder,
@@ -69,16 +77,16 @@ def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> N
             start_new_session=True,
         ) as process,
     ):
-        started = log.stat().st_mtime_ns
+        started = log_file.stat().st_mtime_ns
         assert process.stdout is not None
         if on_cluster:
-            print(f"Jobs go to the cluster; follow them in {log}", flush=True)
+            log.info(f"Jobs go to the cluster; follow them in {log_file}")
         try:
             for line in process.stdout:
                 if line.startswith(ERROR):
                     errors.append(line)
                 else:
-                    print(line, end="", flush=True)
+                    log.info(line.rstrip("\n"))
             process.wait()
         except KeyboardInterrupt:
             # Snakemake cancels its cluster jobs on this signal.
@@ -90,20 +98,24 @@ def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> N
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
-        raise GhostError(_cause(errors, log, started))
+        raise GhostError(_cause(errors, log_file, started))
 
 
-def _cause(errors: list[str], log: Path, started: int) -> str:
-    job_logs = [f for f in log.parent.glob("*.log") if f != log and f.stat().st_mtime_ns >= started]
+def _cause(errors: list[str], log_file: Path, started: int) -> str:
+    job_logs = [
+        f
+        for f in log_file.parent.glob("*.log")
+        if f != log_file and f.stat().st_mtime_ns >= started
+    ]
     for line in errors or _lines(job_logs):
         if line.startswith(ERROR):
             return line.removeprefix(ERROR).strip()
-    if not os.statvfs(log).f_bavail:
-        return f"the disk of {log.parent.parent} is full; make room and run the same command again"
-    lines = _lines([log])
+    if not os.statvfs(log_file).f_bavail:
+        return f"the disk of {log_file.parent.parent} is full; make room and run the command again"
+    lines = _lines([log_file])
     failed = [line.strip(" :") for line in lines if line.startswith("Error in rule")]
     reason = failed[0] if failed else " ".join(" ".join(lines[-3:]).split())
-    return f"the workflow stopped ({reason}); see {log}. The same command picks up from here."
+    return f"the workflow stopped ({reason}); see {log_file}. The same command picks up from here."
 
 
 def _lines(files: Iterable[Path]) -> list[str]:

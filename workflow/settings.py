@@ -6,8 +6,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from ghost.data.builtin import BUILTIN_NAMES
 from ghost.errors import GhostError
+from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.settings import Location, Request, Settings, Strict, validated
 
 HERE = "."

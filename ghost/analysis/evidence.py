@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ghost.analysis.judges import JUDGES, Case, Judge
+from ghost.analysis.judges import JUDGES, Judge, JudgeInputs
 from ghost.files.matrix import blocks
 
 CANDIDATES = 16
@@ -29,7 +29,7 @@ class Evidence:
         return replace(self, signals=self.signals[..., kept], judges=names)
 
 
-def gather_evidence(case: Case, kinds: Sequence[type[Judge]] = JUDGES) -> Evidence:
+def gather_evidence(case: JudgeInputs, kinds: Sequence[type[Judge]] = JUDGES) -> Evidence:
     judges = [kind(case) for kind in kinds if kind.takes(case)]
     labels, classes = case.examples.labels, case.examples.classes
     if case.space:

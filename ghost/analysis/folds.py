@@ -5,20 +5,13 @@ from functools import cached_property
 from hashlib import blake2b
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from ghost.analysis.examples import Examples
 from ghost.analysis.neighbours import Vectors
+from ghost.dataset.components import joined
 from ghost.files.matrix import blocks
 
 FOLDS = 5
-
-
-def joined(rows: int, pairs: np.ndarray) -> np.ndarray:
-    """A number for each row, shared by those that a chain of [pairs, 2] links."""
-    links = sparse.coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(rows, rows))
-    return connected_components(links, directed=False)[1].astype(np.int64)
 
 
 def merged(groups: np.ndarray, others: np.ndarray | None) -> np.ndarray:
@@ -39,7 +32,7 @@ class Folds:
     first: np.ndarray  # for each row, the one that stands for all with the very same input
     pictures: np.ndarray  # a number that copies share
     groups: np.ndarray  # a number that all share which are held out as one
-    witnesses: np.ndarray  # the rows whose labels are evidence, in `order`: copies count once
+    reference_rows: np.ndarray  # the rows whose labels are evidence, in `order`: copies count once
     of: np.ndarray  # each row's fold; -1 if its group has no witness
 
     @classmethod
@@ -55,13 +48,13 @@ class Folds:
         groups = merged(pictures, examples.together)
         eligible = order[(first[order] == order) & examples.is_evidence[order]]
         # Once for each label, since a mirror image can truly be of another class.
-        witnesses = _first_of_each(eligible, pictures * examples.classes + examples.labels)
-        leaders = _first_of_each(witnesses, groups)
+        reference_rows = _first_of_each(eligible, pictures * examples.classes + examples.labels)
+        leaders = _first_of_each(reference_rows, groups)
         folds = np.full(len(inputs), -1)
         # Dealt out class by class, so that each is spread evenly, whatever the classes are called.
         _, met, of = np.unique(examples.labels[leaders], return_index=True, return_inverse=True)
         folds[groups[leaders]] = np.argsort(np.argsort(met[of], kind="stable")) % FOLDS
-        return cls(order, first, pictures, groups, witnesses, folds[groups])
+        return cls(order, first, pictures, groups, reference_rows, folds[groups])
 
     def once_each(self, labels: np.ndarray) -> np.ndarray:
         """In `order`, the rows that do not repeat an earlier one's picture and label."""
@@ -69,8 +62,8 @@ class Folds:
 
     @cached_property
     def group_sizes(self) -> np.ndarray:
-        """In witnesses."""
-        return np.bincount(self.groups[self.witnesses], minlength=len(self.groups))
+        """In reference_rows."""
+        return np.bincount(self.groups[self.reference_rows], minlength=len(self.groups))
 
     def witnesses_of(self, groups: np.ndarray) -> list[np.ndarray]:
         members, ends = self._by_group
@@ -78,8 +71,8 @@ class Folds:
 
     @cached_property
     def _by_group(self) -> tuple[np.ndarray, np.ndarray]:
-        by_group = np.argsort(self.groups[self.witnesses], kind="stable")
-        return self.witnesses[by_group], self.group_sizes.cumsum()
+        by_group = np.argsort(self.groups[self.reference_rows], kind="stable")
+        return self.reference_rows[by_group], self.group_sizes.cumsum()
 
     def by_group(self) -> np.ndarray:
         """`order`, but with each group in one run."""

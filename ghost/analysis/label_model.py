@@ -26,7 +26,7 @@ PRIOR_DEVIATIONS = {
     "class_rates": 0.5,
     "split_rates": 1.0,
     "rise": 0.3,
-    "leanings": 1.5,
+    "confusion_logits": 1.5,
 }
 USUAL_WEIGHT = 0.5
 USUAL_RATE_LOGIT = -3.0
@@ -102,7 +102,7 @@ class LabelModel:
     def mistake_shares(self) -> tuple[np.ndarray, np.ndarray]:
         """The share of a class's errors that goes to each listed pair, and to any other label."""
         odds, true_classes = (
-            np.exp(self.values["leanings"].clip(-12, 12)),
+            np.exp(self.values["confusion_logits"].clip(-12, 12)),
             self.pairs // self.classes,
         )
         totals = self.classes - 1 + np.bincount(true_classes, odds - 1, self.classes)
@@ -116,9 +116,9 @@ class LabelModel:
     def label_log_chances(self, batch: Batch) -> np.ndarray:
         """log P(the given label | each candidate being the true class)."""
         errors, (listed, other) = self.error_logits(batch), self.mistake_shares()
-        leanings = np.append(np.log(listed / other[self.pairs // self.classes]), 0)
+        confusion_logits = np.append(np.log(listed / other[self.pairs // self.classes]), 0)
         result = errors + np.log(other).astype(np.float32)[batch.candidates]
-        result += leanings.astype(np.float32)[batch.pairs]
+        result += confusion_logits.astype(np.float32)[batch.pairs]
         result[0] = 0
         return result - np.log1p(np.exp(errors))
 
@@ -141,7 +141,7 @@ def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:
     candidates = evidence.candidates[rows].astype(np.int64)
     pairs = np.unique(candidates[:, 1:] * classes + candidates[:, :1])
     deviations = evidence.signals[rows].std(axis=(0, 1), dtype=np.float64)
-    sizes = {"weights": len(deviations), "leanings": len(pairs)}
+    sizes = {"weights": len(deviations), "confusion_logits": len(pairs)}
     sizes |= {"class_biases": classes, "class_rates": classes}
     sizes |= {"split_sureness": splits, "split_rates": splits}
     model = LabelModel(
@@ -172,7 +172,7 @@ def _fit(model: LabelModel, batch: Batch) -> LabelModel:
         return replace(model, values=dict(zip(model.values, parts, strict=True)))
 
     def cost(position: np.ndarray) -> tuple[float, np.ndarray]:
-        merit, slopes = merit_and_slopes(at(position), batch)
+        merit, slopes = log_likelihood_and_gradient(at(position), batch)
         z = position * strides / priors
         gradient = z / priors - np.concatenate([slopes[name] for name in model.values])
         return (z @ z / 2 - merit) / rows, gradient * strides / rows
@@ -183,7 +183,7 @@ def _fit(model: LabelModel, batch: Batch) -> LabelModel:
     return at(minimize(cost, start, jac=True, method="L-BFGS-B", options=options).x)
 
 
-def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
+def log_likelihood_and_gradient(model: LabelModel, batch: Batch) -> tuple[float, Values]:
     """The log likelihood of the labels with the assumed errors, and its gradient."""
     classes, rates = model.classes, model.rates()
     logits, given = model.class_logits(batch), model.label_log_chances(batch)
@@ -218,5 +218,5 @@ def merit_and_slopes(model: LabelModel, batch: Batch) -> tuple[float, Values]:
         "class_rates": by_rate.sum(axis=0),
         "split_rates": by_rate.sum(axis=1),
         "rise": -(by_odds.sum(axis=0) @ batch.lead)[None],
-        "leanings": by_pair - model.mistake_shares()[0] * wrong[model.pairs // classes],
+        "confusion_logits": by_pair - model.mistake_shares()[0] * wrong[model.pairs // classes],
     }

@@ -6,7 +6,7 @@ import numpy as np
 
 from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.evidence import gather_evidence
-from ghost.analysis.judges import Case, logistic
+from ghost.analysis.judges import JudgeInputs, logistic
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.space import map_space
 from ghost.analysis.verdicts import WRONG, reach_verdicts
@@ -18,7 +18,7 @@ ITERATIONS = 30
 STANDARD_ERRORS = 2
 
 
-def measure_payoff(case: Case, is_train: np.ndarray) -> dict[str, Any] | None:
+def measure_payoff(case: JudgeInputs, is_train: np.ndarray) -> dict[str, Any] | None:
     """None for a set too small to tell.
 
     The scored rows keep their given labels, suspects included, and play no part in finding the
@@ -36,7 +36,7 @@ def measure_payoff(case: Case, is_train: np.ndarray) -> dict[str, Any] | None:
         return None
 
     examples, inputs = case.examples.take(trained), case.space.points.inputs
-    alone = Case(examples, space := map_space(inputs[trained], examples))
+    alone = JudgeInputs(examples, space := map_space(inputs[trained], examples))
     evidence = gather_evidence(alone)
     beliefs = infer_beliefs(fit_label_model(evidence, examples), evidence, examples)
     verdicts = reach_verdicts(beliefs, examples)

@@ -9,7 +9,7 @@ from scipy import sparse
 from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
-from ghost.analysis.judges import Case
+from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.verdicts import WRONG, Verdicts, reach_verdicts
 
@@ -36,7 +36,7 @@ def look_alikes(rivals: np.ndarray, examples: Examples) -> np.ndarray:
     return counts.argmax(axis=1).ravel()  # a column in SciPy 1.13
 
 
-def check_itself(case: Case, real: Verdicts, split_names: list[str]) -> dict[str, Any]:
+def check_itself(case: JudgeInputs, real: Verdicts, split_names: list[str]) -> dict[str, Any]:
     """Errors go into every split: half to a look-alike class, half to any. `real` has none."""
     examples, random = case.examples, np.random.default_rng(0)
     labels, is_look_alike = examples.labels.copy(), np.zeros(len(examples), bool)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ghost.analysis.examples import Examples
 from ghost.analysis.folds import Folds
-from ghost.analysis.judges import Case
+from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.judges.discriminant import Discriminant
 from ghost.analysis.space import Points, Space
 from ghost.files.matrix import blocks
@@ -65,7 +65,7 @@ def measure_shifts(
 
 def _recognised(space: Space, examples: Examples) -> np.ndarray:
     space = replace(space, folds=Folds.find(space.points.inputs, examples))
-    judge, rows = Discriminant(Case(examples, space)), np.arange(len(examples))
+    judge, rows = Discriminant(JudgeInputs(examples, space)), np.arange(len(examples))
     guesses = [
         judge.scores(rows[b], space.points[b]).argmax(axis=1) for b in blocks(len(rows), 1024)
     ]

@@ -49,7 +49,7 @@ class Points:
 class Space:
     folds: Folds
     points: Points
-    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] witnesses of other groups, nearest first
+    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] reference_rows of other groups, nearest first
     isolation: np.ndarray  # how far one must go to meet several rows of any one class
 
 
@@ -60,11 +60,11 @@ def map_space(
     folds = Folds.find(inputs, examples)
     if len(np.unique(folds.first[examples.is_evidence])) < 2:
         raise GhostError("all rows have the same features, so nothing can be learnt")
-    if folds.group_sizes.max() == len(folds.witnesses):
+    if folds.group_sizes.max() == len(folds.reference_rows):
         raise GhostError(
             "all rows are copies of each other or belong together, so none is left to judge by"
         )
-    sample = inputs[folds.witnesses[:SAMPLE_ROWS]]
+    sample = inputs[folds.reference_rows[:SAMPLE_ROWS]]
     full = Projection.fit(sample, FEATURE_COMPONENTS if sample.ndim == 2 else PIXEL_COMPONENTS)
     if found:
         return Space(folds, Points(inputs, full), *found)
@@ -72,17 +72,21 @@ def map_space(
     deviations = full.deviations[:SEARCHED_COMPONENTS]
     axes = full.axes[:, :SEARCHED_COMPONENTS] * deviations**-0.5
     near = _neighbours(Points(inputs, Projection(full.mean, axes, deviations**0.5)), folds)
-    sizes = np.bincount(examples.labels[folds.witnesses], minlength=examples.classes)
+    sizes = np.bincount(examples.labels[folds.reference_rows], minlength=examples.classes)
     return Space(folds, Points(inputs, full), near, isolation(inputs, near, examples.labels, sizes))
 
 
 def _neighbours(points: Points, folds: Folds) -> np.ndarray:
     """A large group could fill any list of neighbours, so its rows look in the other folds."""
-    sizes, witnesses = folds.group_sizes[folds.groups], folds.witnesses
+    sizes, reference_rows = folds.group_sizes[folds.groups], folds.reference_rows
     is_large = sizes > NEIGHBOURS
-    searches = [(np.flatnonzero(~is_large), witnesses, int(sizes[~is_large].max(initial=1)))]
+    searches = [(np.flatnonzero(~is_large), reference_rows, int(sizes[~is_large].max(initial=1)))]
     searches += [
-        (np.flatnonzero(is_large & (folds.of == fold)), witnesses[folds.of[witnesses] != fold], 0)
+        (
+            np.flatnonzero(is_large & (folds.of == fold)),
+            reference_rows[folds.of[reference_rows] != fold],
+            0,
+        )
         for fold in np.unique(folds.of[is_large])
     ]
     count = min(NEIGHBOURS, *(len(among) - own for _, among, own in searches))

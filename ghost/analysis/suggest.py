@@ -7,7 +7,7 @@ import numpy as np
 from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
-from ghost.analysis.judges import Case
+from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.neighbours import Vectors
 from ghost.analysis.space import map_space
@@ -56,7 +56,7 @@ def suggest(inputs: Vectors, examples: Examples, unlabelled: Vectors) -> Suggest
         *(longer(values, -1) for values in (examples.copies, examples.together)),
     )
     space = map_space(_Stacked(inputs, unlabelled), everyone)
-    evidence = gather_evidence(Case(everyone, space))
+    evidence = gather_evidence(JudgeInputs(everyone, space))
     evidence = replace(evidence, sample=evidence.sample[evidence.sample < known])
     beliefs = infer_beliefs(fit_label_model(evidence, everyone), evidence, everyone)
     best = np.argsort(-beliefs.from_image[known:], axis=1)[:, :2]

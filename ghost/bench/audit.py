@@ -14,20 +14,20 @@ import torch
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from ghost.analysis.check import check_labels
+from ghost.api.check_labels import check_labels
 from ghost.bench import cleanlab_user, suite
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS, Finding, scores
+from ghost.devices.hardware import describe_hardware
+from ghost.devices.precision import best_dtype
 from ghost.features.backbone import load_backbone
 from ghost.features.checkpoint import CONFIG, PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import LARGEST_SIDE
-from ghost.features.precision import best_dtype
-from ghost.figures.style import ACCENT, MUTED, new_figure
-from ghost.files import layout
 from ghost.files.arrow import read_arrow
 from ghost.parallel import usable_cores
-from ghost.training.hardware import describe_hardware
+from ghost.report.figures.style import ACCENT, MUTED, new_figure
+from ghost.results import layout
 
 ROUNDS = 3
 Row = dict[str, Any]

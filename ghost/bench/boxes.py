@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ghost.api.apply import apply
+from ghost.api.audit import audit
 from ghost.bench import suite
 from ghost.bench.comparison import compare
 from ghost.bench.planting import moved
 from ghost.bench.scores import OURS
-from ghost.data.decode import decode
-from ghost.data.store import Store
 from ghost.files.csv_out import write_csv
-from ghost.fix.apply import apply
-from ghost.launcher import audit
-from ghost.stages.unlabelled import read_suggestions
+from ghost.results.store import Store
+from ghost.results.suggestions import read_suggestions
+from ghost.steps.decode import decode
 
 SURE_ABOVE = 0.9
 SUBSETS = {"bccd": None, "voc100": "voc"}

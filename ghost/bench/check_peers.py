@@ -7,9 +7,9 @@ import numpy as np
 from cleanlab import Datalab
 from cleanvision import Imagelab
 
-from ghost.analysis.folds import joined
 from ghost.bench.check_scores import Row, copy_scores, f1_of, flaw_scores, stranger_scores
 from ghost.bench.faulty_set import UNTOUCHED, FaultySet
+from ghost.dataset.components import joined
 
 HASHES = tuple(product(("phash", "dhash", "whash"), (4, 8)))
 RADII = (0.05, 0.13, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7)  # as shares of the median nearest distance

@@ -9,6 +9,10 @@ import pyarrow as pa
 import pyarrow.csv
 from PIL import Image
 
+from ghost import steps
+from ghost.api.audit import audit
+from ghost.api.embed import embed
+from ghost.api.image_checks import find_copies
 from ghost.bench import check_peers, faults, suite
 from ghost.bench.check_scores import Row, copy_scores, flaw_scores, stranger_scores
 from ghost.bench.checks_plot import plot_checks
@@ -16,15 +20,12 @@ from ghost.bench.faulty_set import STRANGER, UNTOUCHED, FaultySet, plant
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
 from ghost.checks.flaws import FLAWS, flaw_matrix
+from ghost.devices.hardware import describe_hardware
 from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
-from ghost.features.embed import embed
 from ghost.files.arrow import to_array
-from ghost.launcher import audit
+from ghost.log import log
 from ghost.parallel import usable_cores
 from ghost.settings import Request
-from ghost.stages import steps
-from ghost.stages.alone import find_copies
-from ghost.training.hardware import describe_hardware
 
 EACH = 30
 GARMENTS = 5000
@@ -129,7 +130,7 @@ def run_checks_benchmark(data: Path, out: Path) -> pa.Table:
         "mnist": _augmented_digits,
     }.items():
         if not (data / name).is_dir():
-            print(f"Left out: {data / name} is not there")
+            log.info(f"Left out: {data / name} is not there")
             continue
         with TemporaryDirectory(dir=out) as scratch:
             rows += run(data, Path(scratch))

@@ -7,21 +7,22 @@ import numpy as np
 from scipy.special import softmax
 
 from ghost.analysis.beliefs import infer_beliefs
-from ghost.analysis.check import check_labels
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.verdicts import WRONG, reach_verdicts
+from ghost.api.check_labels import check_labels
 from ghost.bench import baselines
 from ghost.bench.scores import OURS, Finding, scores
-from ghost.data.store import Store
+from ghost.decisions.changes import plan_changes
+from ghost.decisions.reading import Decided
 from ghost.errors import GhostError
-from ghost.files import layout
 from ghost.files.arrow import read_arrow, to_array
-from ghost.files.judgements import read_evidence
 from ghost.files.matrix import read_matrix
-from ghost.fix.decisions import plan_changes
-from ghost.fix.reading import Decided
-from ghost.stages.judge import read_case
-from ghost.stages.rows import Rows
+from ghost.log import log
+from ghost.results import layout
+from ghost.results.judgements import read_evidence
+from ghost.results.rows import Rows
+from ghost.results.store import Store
+from ghost.steps.judge import read_case
 
 ACCEPT_ABOVE = 0.9
 TEMPERATURES = (0.05, 0.1, 0.2)
@@ -81,5 +82,5 @@ def _others(store: Store, wrong: np.ndarray) -> dict[str, Finding]:
         checked = check_labels(labels, probabilities=theirs, splits=store.index["split"])
         findings[f"{OURS} on cleanlab's probabilities"] = Finding.of(checked)
     except GhostError as error:
-        print(f"cleanlab's probabilities were refused: {error}")
+        log.info(f"cleanlab's probabilities were refused: {error}")
     return findings

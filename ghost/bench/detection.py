@@ -10,17 +10,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ghost.api.audit import audit
 from ghost.bench.comparison import compare
 from ghost.bench.detection_plot import plot_detection
 from ghost.bench.planting import plant_random, plant_swaps
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS, Finding, scores
-from ghost.data.decode import decode
-from ghost.data.store import Store
+from ghost.devices.hardware import describe_hardware
 from ghost.errors import GhostError
 from ghost.files.arrow import to_array
-from ghost.launcher import audit
-from ghost.training.hardware import describe_hardware
+from ghost.results.store import Store
+from ghost.steps.decode import decode
 
 
 @dataclass(frozen=True)

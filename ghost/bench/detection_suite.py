@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from ghost.api.audit import audit
 from ghost.bench.boxes import box_rows, unlabelled_rows
 from ghost.bench.comparison import compare
 from ghost.bench.detection_plot import plot_detection
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
 from ghost.bench.suite import Problem, problems
+from ghost.devices.hardware import describe_hardware
 from ghost.errors import GhostError
 from ghost.files.arrow import to_array
-from ghost.launcher import audit
-from ghost.training.hardware import describe_hardware
+from ghost.log import log
 
 SETTINGS: dict[str, Any] = {"seeds": 1, "self_check": False}  # neither bears on a verdict
 SPLIT_FROM = 0.2
@@ -49,7 +50,7 @@ def run_detection_suite(data: Path, out: Path) -> pa.Table:
     out.mkdir(parents=True, exist_ok=True)
     rows = []
     for problem in problems(data):
-        print(f"\n{problem.name}", flush=True)
+        log.info(f"\n{problem.name}")
         with TemporaryDirectory(dir=out) as scratch:
             rows += _run(problem, Path(scratch))
     with TemporaryDirectory(dir=out) as scratch:

@@ -10,14 +10,14 @@ import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
 
+from ghost.api.audit import audit
 from ghost.bench import suite
 from ghost.bench.detection_suite import people_split
 from ghost.bench.label_noise import CROSS_ENTROPY, GHOST, LENGTHS, SEEDS, STRICT, accuracies
 from ghost.bench.results import write_results
-from ghost.figures.style import ACCENT, INK, MUTED, new_figure
+from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import to_array
-from ghost.launcher import audit
-from ghost.training.hardware import describe_hardware
+from ghost.report.figures.style import ACCENT, INK, MUTED, new_figure
 
 Row = dict[str, Any]
 

@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import torch
 
+from ghost import steps
+from ghost.api.audit import audit
+from ghost.api.embed import embed
 from ghost.bench.loss import DTYPES, QUICK_SIZES, measure
 from ghost.bench.loss_paths import CPU, TRITON
 from ghost.bench.loss_timing import Size
-from ghost.features.embed import embed
+from ghost.devices.choice import choose_device
+from ghost.devices.hardware import describe_hardware
 from ghost.files.atomic import write_text
-from ghost.launcher import audit
+from ghost.log import log
 from ghost.progress import counted
+from ghost.results.plan import ENSEMBLE
 from ghost.settings import Request
-from ghost.stages import steps
-from ghost.stages.plan import ENSEMBLE
-from ghost.stages.train import train_runs
-from ghost.training.device import choose_device
-from ghost.training.hardware import describe_hardware
+from ghost.steps.train import train_runs
 
 LARGE_SIZES = [Size(65_536, 100, dtype) for dtype in DTYPES]
 LOSS_GOALS = {
@@ -90,4 +91,4 @@ def write_headlines(request: Request, source: str, out: Path, quick: bool) -> No
         verdict = "" if is_met is None else "yes" if is_met else "**no**"
         lines.append(f"| {what} | {measured} | {goal} | {verdict} |")
         write_text(out / "headline.md", "\n".join(lines) + "\n")
-    print(*lines, sep="\n")
+    log.info("\n".join(lines))

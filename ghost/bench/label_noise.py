@@ -9,9 +9,9 @@ import torch
 from torch import nn
 
 from ghost.analysis.standardise import Standardised
+from ghost.devices.choice import CPU
 from ghost.models.trunks import HEAD_WIDTH, head
 from ghost.training.data import Data, Member
-from ghost.training.device import CPU
 from ghost.training.loop import Trainer
 from ghost.training.recipe import QUICK_HEAD, Recipe
 from ghost.training.scoring import score

@@ -23,13 +23,14 @@ from ghost.bench.loss_paths import (
 )
 from ghost.bench.loss_plot import plot_loss_benchmark
 from ghost.bench.loss_timing import Size, fresh_input, peak_bytes, time_interleaved
+from ghost.devices.choice import choose_device
+from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.kernels import resolve_backend
-from ghost.kernels.backends import implementation
-from ghost.kernels.cpu_build import compiled_kernel
-from ghost.training.device import choose_device
-from ghost.training.hardware import describe_hardware
+from ghost.kernels.loss.backends import implementation
+from ghost.kernels.loss.compiled import compiled_kernel
+from ghost.log import log
 
 DTYPES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
 # The ends of the range first, in case time runs out.
@@ -144,13 +145,13 @@ def run_loss_benchmark(
     out.mkdir(parents=True, exist_ok=True)  # fail now, not after minutes of timing
     limit = MAX_SECONDS[where.type] if max_seconds is None else max_seconds
     hardware, subject = describe_hardware(where), TRITON if where.type == "cuda" else CPU
-    print(f"Forward and backward pass of the loss, batch x classes, on {hardware}")
+    log.info(f"Forward and backward pass of the loss, batch x classes, on {hardware}")
     rows: list[dict[str, Any]] = []
     deadline = perf_counter() + limit
     for size in QUICK_SIZES if quick else SIZES:
         measured = measure(size, where, quick, late=bool(rows) and perf_counter() > deadline)
         line = _progress_line(next(row for row in measured if row["implementation"] == subject))
-        print(line, flush=True)
+        log.info(line)
         rows += measured
 
     rows.sort(key=lambda row: (row["classes"], row["batch"]))
@@ -161,5 +162,5 @@ def run_loss_benchmark(
     )
     write_csv(out / "loss.csv", table)
     plot_loss_benchmark(out / "loss.png", table, hardware, notes)
-    print(*notes, f"Wrote loss.arrow, loss.csv and loss.png in {out}", sep="\n")
+    log.info("\n".join([*notes, f"Wrote loss.arrow, loss.csv and loss.png in {out}"]))
     return table

@@ -7,7 +7,8 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from ghost.kernels import ghost_loss, reference
+from ghost.kernels import ghost_loss
+from ghost.kernels.loss import reference
 
 EAGER, LEAN = "eager", "lean eager"
 COMPILED, LEAN_COMPILED = "torch.compile", "lean torch.compile"

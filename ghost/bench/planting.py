@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost.data.store import Store
 from ghost.errors import GhostError
+from ghost.results.store import Store
 
 
 def moved(labels: np.ndarray, classes: int, share: float) -> np.ndarray:

@@ -6,9 +6,10 @@ from typing import Any
 import pyarrow as pa
 from matplotlib.figure import Figure
 
-from ghost.figures.style import save
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
+from ghost.log import log
+from ghost.report.figures.style import save
 
 
 def write_results(
@@ -20,5 +21,5 @@ def write_results(
     write_arrow(stem.with_suffix(".arrow"), table, classes=[], settings=settings, hardware=hardware)
     write_csv(stem.with_suffix(".csv"), table)
     save(figure, stem.with_suffix(".png"))
-    print(f"Wrote {stem}.arrow, .csv and .png")
+    log.info(f"Wrote {stem}.arrow, .csv and .png")
     return table

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ghost.analysis.evidence import Evidence, gather_evidence
 from ghost.analysis.examples import Examples
-from ghost.analysis.judges import Case
+from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.reviewed import UNDECIDED, beliefs_after_review
 from ghost.analysis.space import map_space
 from ghost.analysis.standardise import Standardised
@@ -19,8 +19,8 @@ from ghost.analysis.verdicts import chance_wrong
 from ghost.bench import baselines, suite
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
-from ghost.figures.style import ACCENT, MUTED, new_figure
-from ghost.training.hardware import describe_hardware
+from ghost.devices.hardware import describe_hardware
+from ghost.report.figures.style import ACCENT, MUTED, new_figure
 
 SEEN, BETWEEN_RANKINGS = 3000, 100
 AGAIN = f"{OURS}, ranking again"
@@ -43,7 +43,7 @@ def _rows(problem: suite.Problem) -> Iterator[dict[str, Any]]:
     truth, examples = np.searchsorted(names, problem.truth), Examples.plain(labels, len(names))
     assert problem.features is not None
     inputs = Standardised.by(problem.features, np.arange(len(labels)))[:]
-    evidence = gather_evidence(Case(examples, map_space(inputs, examples)))
+    evidence = gather_evidence(JudgeInputs(examples, map_space(inputs, examples)))
     predicted, _ = baselines.regressions(inputs.astype(np.float32), labels, problem.wrong)
     theirs = baselines.confident_learning(predicted, labels, problem.wrong)["cleanlab"].ranking
     orders = {

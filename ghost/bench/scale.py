@@ -13,9 +13,10 @@ from PIL import Image
 
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
-from ghost.figures.style import new_figure
+from ghost.devices.hardware import describe_hardware
 from ghost.files.matrix import blocks, write_matrix
-from ghost.training.hardware import describe_hardware
+from ghost.log import log
+from ghost.report.figures.style import new_figure
 
 FEATURES = 384
 SEEDS, EPOCHS = 2, 1
@@ -102,7 +103,7 @@ def _measure(case: Case, scratch: Path) -> list[dict[str, Any]]:
         before, disk = disk, sum(file.stat().st_size for file in audit.rglob("*")) / 1e6
         seconds, used["disk_mb"] = used["cpu_seconds"], disk - before
         rows.append({"case": str(case), "rows": case.rows, "step": step, **used})
-        print(f"{case}, {step}: {seconds:.0f} s, {used['peak_mb']:,.0f} MB", flush=True)
+        log.info(f"{case}, {step}: {seconds:.0f} s, {used['peak_mb']:,.0f} MB")
     return rows
 
 

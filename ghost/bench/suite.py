@@ -19,6 +19,7 @@ from PIL import Image
 
 from ghost.bench.planting import moved
 from ghost.errors import GhostError
+from ghost.log import log
 
 PLANTED_SHARE = 0.05
 MNIST_ROWS = 20_000
@@ -174,4 +175,4 @@ def problems(data: Path) -> Iterator[Problem]:
         if (data / name).is_dir():
             yield from read(data / name)
         else:
-            print(f"Left out: {data / name} is not there")
+            log.info(f"Left out: {data / name} is not there")

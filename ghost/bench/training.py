@@ -12,12 +12,14 @@ import torch
 from matplotlib.figure import Figure
 
 from ghost.bench.results import write_results
-from ghost.figures.style import ACCENT, MUTED, new_figure
+from ghost.devices.choice import choose_device
+from ghost.devices.cpu import prepare_cpu
+from ghost.devices.hardware import describe_hardware
 from ghost.kernels import ghost_loss
+from ghost.log import log
 from ghost.models.network import seeded_network
+from ghost.report.figures.style import ACCENT, MUTED, new_figure
 from ghost.training.data import Data, Member
-from ghost.training.device import choose_device, prepare_cpu
-from ghost.training.hardware import describe_hardware
 from ghost.training.loop import Trainer
 from ghost.training.recipe import QUICK_HEAD, QUICK_NETWORK, Recipe
 
@@ -124,6 +126,6 @@ def run_training_benchmark(out: Path, device: str, quick: bool) -> pa.Table:
     rows = []
     for case in cases(where, quick):
         rows += _measure(case, where, rounds)
-        print(f"{case.name}: {rows[-1]['vs_plain']:.2f}x the plain loop", flush=True)
+        log.info(f"{case.name}: {rows[-1]['vs_plain']:.2f}x the plain loop")
     hardware, settings = describe_hardware(where), {"rounds": rounds, "quick": quick}
     return write_results(out / "training", rows, _plot(rows, hardware), hardware, settings)

@@ -6,11 +6,11 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ghost.analysis.folds import joined
 from ghost.analysis.neighbours import Projection, nearest, unit_rows
 from ghost.checks.confirm import MATCH, matches
 from ghost.checks.pictures import SMALL_SIDE, Pictures
 from ghost.checks.signature import signatures
+from ghost.dataset.components import joined
 from ghost.files.matrix import blocks
 
 SAMPLE_ROWS = 20_000

@@ -1,41 +1,14 @@
 """Flaws in where boxes lie. Rectangles are [boxes, 4]: x, y, width and height."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from ghost.analysis.folds import joined
+from ghost.dataset.overlaps import overlapping_pairs
 
 BOX_FLAWS = ("no_area", "outside", "boxed_twice", "boxed_as_two_classes", "odd_size")
 SAME_OBJECT_FROM = 0.85  # intersection over union
 OUTSIDE_FROM = 1.5  # pixels, since forms count from 0 or from 1
 FEWEST_IN_A_CLASS = 10
 ODD_FROM, LEAST_ODD_FACTOR = 3, 2  # interquartile ranges beyond the quartiles, and of the median
-
-
-def _overlaps(
-    images: np.ndarray, rectangles: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The [pairs, 2] boxes of one image that overlap, and their intersection over union."""
-    order = np.argsort(images, kind="stable")
-    low, high = rectangles[:, :2], rectangles[:, :2] + rectangles[:, 2:]
-    areas = rectangles[:, 2:].prod(axis=1)
-    for step in range(1, np.bincount(images).max(initial=0)):
-        a, b = order[:-step], order[step:]
-        a, b = (side[images[a] == images[b]] for side in (a, b))
-        shared = (
-            (np.minimum(high[a], high[b]) - np.maximum(low[a], low[b])).clip(min=0).prod(axis=1)
-        )
-        a, b, shared = a[shared > 0], b[shared > 0], shared[shared > 0]
-        yield np.stack([a, b], axis=1), shared / (areas[a] + areas[b] - shared)
-
-
-def overlap_groups(images: np.ndarray, rectangles: np.ndarray) -> np.ndarray:
-    """For each box, the first that a chain of overlaps joins it to; -1 if it stands alone."""
-    pairs = [np.empty((0, 2), int), *(own for own, _ in _overlaps(images, rectangles))]
-    groups = joined(len(images), np.concatenate(pairs))
-    _, first, counts = np.unique(groups, return_index=True, return_counts=True)
-    return np.where(counts > 1, first, -1)[groups]
 
 
 def find_box_flaws(
@@ -48,7 +21,7 @@ def find_box_flaws(
         np.abs(boxes[:, 2:].prod(axis=1) / views[:, 2:].prod(axis=1).clip(min=1e-12))
     )
     twice = np.zeros((2, len(boxes)), bool)
-    for pairs, shares in _overlaps(images, views):
+    for pairs, shares in overlapping_pairs(images, views):
         same = pairs[shares >= SAME_OBJECT_FROM]
         twice[(labels[same[:, :1]] != labels[same[:, 1:]]).astype(int), same] = True
     sides = np.log(boxes[:, 2:].clip(min=1e-6))

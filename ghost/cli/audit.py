@@ -31,10 +31,10 @@ def audit(
     gpu_partition: Annotated[Text, typer.Option(help="The one for GPU jobs.")] = None,
 ) -> None:
     """Find the wrong labels, ambiguous images and overlapping classes of SOURCE."""
-    from ghost import launcher
+    from ghost.api.audit import audit as run_audit
 
     try:
-        launcher.audit(
+        run_audit(
             source,
             out,
             profile=profile,
@@ -54,7 +54,7 @@ def probabilities(
     folder: options.Folder, out: Annotated[Path, typer.Option(help="The CSV file to write.")]
 ) -> None:
     """Save an audit's calibrated class probabilities, in the form that `ghost assign` reads."""
-    from ghost.stages.probabilities import write_probabilities
+    from ghost.api.probabilities import write_probabilities
 
     write_probabilities(folder, out)
     print(f"Wrote {out}")

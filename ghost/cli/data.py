@@ -7,9 +7,9 @@ import typer
 
 from ghost.cli import options
 from ghost.cli.options import with_settings
-from ghost.data.builtin import BUILTIN_NAMES
+from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.settings import Request
-from ghost.stages.steps import DECODE
+from ghost.steps import DECODE
 
 app = typer.Typer()
 
@@ -20,9 +20,9 @@ def fetch(
     receipt: Path | None = typer.Option(None, help="A file to write once all is verified."),
 ) -> None:
     """Step: get a built-in set's official files and verify their checksums."""
-    from ghost.data.builtin import BUILTINS
-    from ghost.data.fetch import fetch as fetch_files
     from ghost.files.atomic import write_text
+    from ghost.formats.builtin import BUILTINS
+    from ghost.formats.fetch import fetch as fetch_files
 
     print(f"{name}: verified in {fetch_files(name)}")
     if receipt:

@@ -7,7 +7,7 @@ import typer
 
 from ghost.cli.options import Folder, with_settings
 from ghost.settings import Request
-from ghost.stages.steps import FIGURES, PAGE
+from ghost.steps import FIGURES, PAGE
 
 app = typer.Typer()
 

@@ -35,7 +35,7 @@ def apply(
     dry_run: bool = typer.Option(False, "--dry-run", help="List the changes, and write nothing."),
 ) -> None:
     """Write a corrected copy of an audited data set, in the form it came in."""
-    from ghost.fix.apply import apply as apply_changes
+    from ghost.api.apply import apply as apply_changes
 
     apply_changes(
         audit,

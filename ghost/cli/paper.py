@@ -47,7 +47,7 @@ def relabel(
     """Train with one image relabelled, for the proof of concept."""
     from ghost.files.receipts import write_receipt
     from ghost.paper.relabel import Relabelling, train_relabelled
-    from ghost.stages.train import sole_training_of
+    from ghost.steps.train import sole_training_of
 
     case, seeds = Relabelling.open(folder, image, label), range(first, last + 1)
     paths = [case.path(ghosts, bool(request.decoder), seed) for seed in seeds]

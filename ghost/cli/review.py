@@ -25,7 +25,7 @@ def review(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Review on this machine: images at full size, each decision saved, and ranking again."""
-    from ghost.review.server import serve
+    from ghost.report.server import serve
 
     serve(folder, decisions, port, browser)
 
@@ -38,7 +38,7 @@ def export(
     limit: Annotated[int | None, typer.Option(min=1, help="Only the worst so many.")] = None,
 ) -> None:
     """Send the suspects and their images to a labelling tool."""
-    from ghost.exchange.export import export as export_suspects
+    from ghost.api.export import export as export_suspects
 
     export_suspects(folder, to, out, limit)
 
@@ -50,12 +50,12 @@ def import_(
     out: Annotated[Path, typer.Option(help="A new CSV file.")],
 ) -> None:
     """Merge reviewers' files and tools' corrections into one decisions file."""
-    from ghost.data.extended import extended
-    from ghost.data.store import Store
+    from ghost.decisions.changes import gather_decisions
+    from ghost.decisions.reading import write_decisions
     from ghost.files.csv_out import write_csv
     from ghost.files.fresh import refuse_existing
-    from ghost.fix.decisions import gather_decisions
-    from ghost.fix.reading import write_decisions
+    from ghost.results.extended import extended
+    from ghost.results.store import Store
 
     store, conflicts = Store.open(folder), out.with_name(f"{out.stem}.conflicts.csv")
     for path in (out, conflicts):
@@ -79,7 +79,7 @@ def check(
     split: Annotated[str | None, typer.Option(help="Count this split alone.")] = None,
 ) -> None:
     """Exit with 0 if an audit is within these limits, and with 1 if not."""
-    from ghost.stages.gate import check_limits, read_share
+    from ghost.api.gate import check_limits, read_share
 
     given = {"wrong": max_wrong, "leaks": max_leaks, "copies": max_copies, "flaws": max_flaws}
     given["no-class"] = max_no_class
@@ -99,9 +99,9 @@ def diff(
     out: Annotated[Path | None, typer.Option(help="A new CSV file, for every change.")] = None,
 ) -> None:
     """Say which images, labels and verdicts changed between two audits."""
+    from ghost.api.diff import compare
     from ghost.files.csv_out import write_csv
     from ghost.files.fresh import refuse_existing
-    from ghost.stages.diff import compare
 
     if out:
         refuse_existing(out)

@@ -4,11 +4,11 @@ from typing import Annotated, Literal
 
 import typer
 
+from ghost import steps
 from ghost.cli import options
 from ghost.cli.options import Folder, with_settings
 from ghost.errors import GhostError
 from ghost.settings import Request
-from ghost.stages import steps
 
 app = typer.Typer()
 
@@ -32,11 +32,11 @@ def features(
     receipt: options.Receipt = None,
 ) -> None:
     """Step: put one shard of a frozen backbone's features into the cache."""
-    from ghost.data.extended import extended
-    from ghost.data.store import Store
     from ghost.files.receipts import write_receipt
-    from ghost.stages.features import fill_cache
-    from ghost.stages.plan import Plan
+    from ghost.results.extended import extended
+    from ghost.results.plan import Plan
+    from ghost.results.store import Store
+    from ghost.steps.features import fill_cache
 
     if shard >= shards:
         raise GhostError(f"--shard must lie between 0 and {shards - 1}")
@@ -69,7 +69,7 @@ def train(
 ) -> None:
     """Step: train seeds or folds, resuming unfinished ones and skipping finished ones."""
     from ghost.files.receipts import write_receipt
-    from ghost.stages.plan import ROLES, Plan, run_count
+    from ghost.results.plan import ROLES, Plan, run_count
 
     count, chosen = run_count(role, request.seeds), Plan.read(folder)
     numbers = range(first, count if last is None else last + 1)
@@ -80,7 +80,7 @@ def train(
     if numbers and ROLES[role].held_out:
         steps.TWINS.update(folder, request)
     if chosen.unfinished(folder, role, numbers):
-        from ghost.stages.train import train_runs
+        from ghost.steps.train import train_runs
 
         train_runs(folder, role, numbers, request.seeds, request.device)
     if receipt:

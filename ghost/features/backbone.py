@@ -9,10 +9,10 @@ import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
+from ghost.devices.precision import best_dtype, int8_kernel
 from ghost.features import families
 from ghost.features.checkpoint import CONFIG, PREPROCESSING, WEIGHTS, Checkpoint, Unusable
 from ghost.features.dinov2 import Dinov2, is_plain_dinov2
-from ghost.features.precision import best_dtype, int8_kernel
 from ghost.kernels.transformer import WIDTH_MULTIPLE
 
 IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from ghost.features.precision import best_dtype, has_onednn
+from ghost.devices.precision import best_dtype, has_onednn
 from ghost.kernels.transformer import Affine, BlockWeights, Int8Block
 
 Layer = Callable[[Tensor], Tensor]

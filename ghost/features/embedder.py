@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost.data.listing import Listing
+from ghost.dataset.listing import Listing
 from ghost.errors import GhostError
 from ghost.features.cache import FeatureCache
 from ghost.features.checkpoint import CONFIG, Checkpoint, Unusable
 from ghost.features.sizes import family_side
 from ghost.files.keys import key_of
+from ghost.log import log
 from ghost.progress import Progress
 
 # Smaller pictures are enlarged, or a transformer has too few patches to work with.
@@ -57,16 +58,16 @@ class Embedder:
         cores: int,
     ) -> None:
         """Add these rows of the listing to the cache, saving as it goes. `rows` must rise."""
+        from ghost.devices.choice import claim_device
+        from ghost.devices.hardware import name_of
         from ghost.features.backbone import load_backbone
         from ghost.features.extract import extract
-        from ghost.training.device import claim_device
-        from ghost.training.hardware import name_of
 
         saved = done = 0
         unsaved: list[np.ndarray] = []
         with claim_device(device, mps=True) as claimed:
             backbone = load_backbone(self.checkpoint, self.side, claimed)
-            print(f"Computing them on {name_of(claimed)} in {backbone.arithmetic}", flush=True)
+            log.info(f"Computing them on {name_of(claimed)} in {backbone.arithmetic}")
             notes = {"backbone": self.checkpoint.name, "side": self.side}
             progress, saved_at = (
                 Progress("Features", lambda: done / len(rows), True),

@@ -7,12 +7,12 @@ from threading import Lock
 import numpy as np
 import torch
 
-from ghost.data.codecs import own_limits
-from ghost.data.listing import Listing
-from ghost.data.pixels import Block, cut_out, square_pictures
+from ghost.dataset.listing import Listing
+from ghost.devices.cpu import keep_freed_memory, threads_restored
 from ghost.features.backbone import Backbone
+from ghost.images.codecs import own_limits
+from ghost.images.pixels import Block, cut_out, square_pictures
 from ghost.parallel import threaded_map
-from ghost.training.device import keep_freed_memory, threads_restored
 
 # On a CPU, a batch whose activations stay in the core's own cache. AMX wants more.
 PIXELS_A_BATCH = {"cpu": 3 * 224**2, "amx": 6 * 224**2, "mps": 16 * 224**2, "cuda": 64 * 224**2}
@@ -37,7 +37,7 @@ def extract(
 
     def compute(batch: Block) -> tuple[np.ndarray, np.ndarray]:
         torch.set_num_threads(1)
-        pictures, digests = square_pictures(batch, backbone.side, listing.shades)
+        pictures, digests = square_pictures(batch, backbone.side, listing.intensity_ranges)
         with turn:
             return digests, backbone.features(pictures)
 
@@ -54,7 +54,7 @@ def _batches(listing: Listing, rows: np.ndarray, size: int) -> Iterator[Block]:
         own: Block = (
             block[wanted]
             if isinstance(block, np.ndarray)
-            else list(cut_out((block[i] for i in wanted), listing.shades))
+            else list(cut_out((block[i] for i in wanted), listing.intensity_ranges))
         )
         yield from (own[at : at + size] for at in range(0, len(own), size))
         if last == len(rows):

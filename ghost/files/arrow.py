@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ghost import __version__
 from ghost.errors import GhostError
 from ghost.files.atomic import atomic
+from ghost.version import __version__
 
 FORMAT_VERSION = 1
 

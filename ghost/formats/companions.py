@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ghost.data.walk import is_image_name
 from ghost.formats.table_finding import side_tables
+from ghost.formats.walk import is_image_name
 
 
 class Companions:

@@ -6,26 +6,26 @@ from functools import partial
 from itertools import count
 from pathlib import PurePosixPath
 
-from ghost.data.classes import loose_name
-from ghost.data.columns import NO_LABEL, NO_SPLIT, Columns, split_named
-from ghost.data.listing import Listing
-from ghost.data.tree import Folder, Plan
-from ghost.data.walk import is_image_name, printable
+from ghost.dataset.classes import loose_name
+from ghost.dataset.columns import NO_LABEL, NO_SPLIT, ReadOptions, split_named
+from ghost.dataset.listing import Listing
 from ghost.errors import GhostError
 from ghost.formats.companions import Companions
 from ghost.formats.image_table import ImageTable
-from ghost.formats.job import Job
 from ghost.formats.nesting import Place, folders_of, places
+from ghost.formats.request import WriteRequest
 from ghost.formats.table_finding import annotation_lists, side_tables
+from ghost.formats.tree import Folder, Plan
+from ghost.formats.walk import is_image_name, printable
 
 
-def _placed(tree: Folder, files: list[str], given: Columns) -> tuple[list[str], list[Place]]:
+def _placed(tree: Folder, files: list[str], given: ReadOptions) -> tuple[list[str], list[Place]]:
     images = list(filter(is_image_name, files))
     found = places(tree.path, images, given)
     return images, [found[folders_of(image)] for image in images]
 
 
-def list_folder(tree: Folder, files: list[str], given: Columns) -> Listing:
+def list_folder(tree: Folder, files: list[str], given: ReadOptions) -> Listing:
     images, placed = _placed(tree, files, given)
     labels = [place.label for place in placed]
     problems = {row: place.problem for row, place in enumerate(placed) if place.problem}
@@ -33,7 +33,7 @@ def list_folder(tree: Folder, files: list[str], given: Columns) -> Listing:
         listed: dict[str, str] = {}
         for name in annotation_lists(files):
             with suppress(GhostError):
-                table = ImageTable(tree, name, Columns(label="2"))
+                table = ImageTable(tree, name, ReadOptions(label="2"))
                 listed |= dict(zip(table.files, table.labels, strict=True))
         for row in [row for row in problems if not labels[row] and images[row] in listed]:
             labels[row] = listed[images[row]]
@@ -76,7 +76,7 @@ def _doubts(images: list[str], placed: list[Place]) -> list[str]:
     return doubts
 
 
-def write_folder(job: Job) -> dict[int, str]:
+def write_folder(job: WriteRequest) -> dict[int, str]:
     """Plan the folder with the edits made, and return the new id of each row that moved."""
     tree, given = job.source.tree, job.options
     images, placed = _placed(tree, job.source.files_of(given), given)
@@ -124,15 +124,15 @@ def _free_names(wanted: str, image: str, companions: list[str], taken: set[str])
     return names
 
 
-def _following(job: Job, name: str, images: list[str], moved: dict[int, str]) -> bytes:
+def _following(job: WriteRequest, name: str, images: list[str], moved: dict[int, str]) -> bytes:
     """A table that describes the folder's images, brought up to date."""
     tree = job.source.tree
     try:
         table = ImageTable(
-            tree, name, Columns(label="2" if annotation_lists([name]) else None, split="none")
+            tree, name, ReadOptions(label="2" if annotation_lists([name]) else None, split="none")
         )
     except GhostError:
-        table = ImageTable(tree, name, Columns(NO_LABEL, split="none"))
+        table = ImageTable(tree, name, ReadOptions(NO_LABEL, split="none"))
     row_of = {image: row for row, image in enumerate(images)}
     rows = [row_of.get(file) for file in table.files]
     # It may spell the classes its own way, or its second column may be no class at all.

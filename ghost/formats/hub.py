@@ -10,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from ghost.data.columns import split_in
+from ghost.dataset.columns import split_in
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 

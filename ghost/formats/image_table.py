@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from ghost.data.columns import (
+from ghost.dataset.columns import (
     IMAGE_NAMES,
     LABEL_NAMES,
     NO_LABEL,
-    Columns,
     Header,
+    ReadOptions,
     named_like,
     read_splits,
     split_in,
 )
-from ghost.data.several import SEVERAL_LABELS
-from ghost.data.tree import Folder
-from ghost.data.walk import is_image_name, printable
+from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import column_key, quoted
 from ghost.formats.locate import as_written, locate
 from ghost.formats.text_table import read_text_table
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name, printable
 
 ID_NAMES = ("id", "image_id", "img_id", "id_code", "file_id", "name")
 _LABEL_STUDIO = (
@@ -38,7 +38,7 @@ _ROWS_TO_INSPECT = 100
 
 
 class ImageTable:
-    def __init__(self, tree: Folder, name: str, given: Columns) -> None:
+    def __init__(self, tree: Folder, name: str, given: ReadOptions) -> None:
         self.tree, self.name, self.home = tree, name, posixpath.dirname(name)
         path, named = tree.path / name, filter(None, (given.label, given.image, given.split))
         known = [*IMAGE_NAMES, *LABEL_NAMES, *ID_NAMES, "split", *named]
@@ -65,7 +65,7 @@ class ImageTable:
     def has_named_labels(self) -> bool:
         return bool(self.hot or named_like([self.columns.label or ""], LABEL_NAMES))
 
-    def _roles(self, header: Header, given: Columns) -> tuple[Columns, list[str]]:
+    def _roles(self, header: Header, given: ReadOptions) -> tuple[ReadOptions, list[str]]:
         """And the one-hot columns, if they stand for a column of labels."""
         first = self.sheet.rows[:_ROWS_TO_INSPECT]
         paths = [

@@ -8,11 +8,11 @@ from collections import Counter, defaultdict
 from pathlib import Path
 from urllib.parse import unquote
 
-from ghost.data.columns import split_in
-from ghost.data.tree import Folder
-from ghost.data.walk import is_image_name
+from ghost.dataset.columns import split_in
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
 
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")  # which Label Studio gives a file
 

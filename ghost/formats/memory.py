@@ -14,12 +14,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
-from ghost.data.columns import split_named
-from ghost.data.shades import to_8_bits, value_range
+from ghost.dataset.columns import split_named
 from ghost.errors import GhostError
 from ghost.files.atomic import atomic
 from ghost.files.matrix import blocks
 from ghost.formats.shards import IMAGE_ROOT
+from ghost.images.intensity import to_8_bits, value_range
 
 ROWS_AT_ONCE = 256
 CHANNELS = (1, 3, 4)
@@ -83,10 +83,10 @@ def _column(cells: Any) -> pa.Array | pa.ChunkedArray:
     present = cells.dropna()
     first = present.iloc[0] if len(present) else None
     if isinstance(first, Image.Image) or getattr(first, "ndim", 0) >= 2:
-        shades = _shades(list(present[:ROWS_AT_ONCE]))
+        intensity_ranges = _shades(list(present[:ROWS_AT_ONCE]))
         parts = (cells.iloc[block] for block in blocks(len(cells), ROWS_AT_ONCE))
         encoded = (
-            [None if g else _encoded(x, shades) for x, g in zip(p, p.isna(), strict=True)]
+            [None if g else _encoded(x, intensity_ranges) for x, g in zip(p, p.isna(), strict=True)]
             for p in parts
         )
         return pa.chunked_array(list(encoded), pa.binary())
@@ -99,7 +99,7 @@ def _column(cells: Any) -> pa.Array | pa.ChunkedArray:
 def _pairs(source: Any) -> Iterator[pa.Table]:
     is_indexed = hasattr(source, "__len__") and not hasattr(source, "__iter__")
     items = (source[i] for i in range(len(source))) if is_indexed else iter(source)
-    shades = None
+    intensity_ranges = None
     while batch := list(islice(items, ROWS_AT_ONCE)):
         if odd := [item for item in batch if not isinstance(item, tuple | list) or len(item) < 2]:
             raise GhostError(
@@ -107,9 +107,11 @@ def _pairs(source: Any) -> Iterator[pa.Table]:
                 f"not {type(odd[0]).__name__}"
             )
         images = [item[0] for item in batch]
-        shades = shades or _shades(images)
+        intensity_ranges = intensity_ranges or _shades(images)
         labels = [item[1].tolist() if hasattr(item[1], "tolist") else item[1] for item in batch]
-        table = pa.table({"image": [_encoded(image, shades) for image in images], "label": labels})
+        table = pa.table(
+            {"image": [_encoded(image, intensity_ranges) for image in images], "label": labels}
+        )
         yield _with_classes(table, source)
 
 
@@ -152,13 +154,13 @@ def _shades(images: list[Any]) -> tuple[float, float]:
     return value_range(float(low), float(high), arrays[0].dtype)
 
 
-def _encoded(image: Any, shades: tuple[float, float]) -> bytes | str:
+def _encoded(image: Any, intensity_ranges: tuple[float, float]) -> bytes | str:
     if isinstance(image, bytes):
         return image
     if isinstance(image, str | os.PathLike):
         return str(image)
     if not isinstance(image, Image.Image):
-        pixels = to_8_bits(_array(image), *shades)
+        pixels = to_8_bits(_array(image), *intensity_ranges)
         image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     file = io.BytesIO()
     if image.mode in ("F", "I", "CMYK", "YCbCr", "LAB"):  # which PNG cannot hold

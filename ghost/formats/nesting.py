@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from ghost.data.columns import NO_SPLIT, Columns, split_in, split_named, unknown_split
-from ghost.data.listing import NO_CLASS_FOLDER
+from ghost.dataset.columns import NO_SPLIT, ReadOptions, split_in, split_named, unknown_split
+from ghost.dataset.listing import NO_CLASS_FOLDER
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
 
@@ -27,7 +27,7 @@ def folders_of(image: str) -> Folders:
     return tuple(image.split("/")[:-1])
 
 
-def places(root: Path, images: list[str], given: Columns) -> dict[Folders, Place]:
+def places(root: Path, images: list[str], given: ReadOptions) -> dict[Folders, Place]:
     """For each chain of folders that holds images."""
     chains = set(map(folders_of, images))
     pools = given.split == "none"

@@ -16,22 +16,22 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
-from ghost.data.cells import as_text
-from ghost.data.codecs import on_white, too_large
-from ghost.data.columns import (
+from ghost.dataset.cells import as_text
+from ghost.dataset.columns import (
     IMAGE_NAMES,
     NO_LABEL,
-    Columns,
     Header,
+    ReadOptions,
     named_like,
     read_splits,
     split_named,
 )
-from ghost.data.listing import Listing, numbered_ids, rows_per_block
-from ghost.data.several import SEVERAL_LABELS
-from ghost.data.shades import to_8_bits, usual_range
+from ghost.dataset.listing import Listing, numbered_ids, rows_per_block
+from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import GhostError
-from ghost.formats.job import Job
+from ghost.formats.request import WriteRequest
+from ghost.images.codecs import on_white, too_large
+from ghost.images.intensity import to_8_bits, usual_range
 
 _CHANNELS = (1, 3, 4)
 
@@ -93,7 +93,7 @@ class Part:
 
     split: str | None
     members: dict[str, Member]  # by name without the split
-    columns: Columns
+    columns: ReadOptions
 
 
 @contextmanager
@@ -118,7 +118,7 @@ def all_members(path: Path) -> list[Member]:
         return [Member(path, n[:-4]) for n in archive.namelist() if n.endswith(".npy")]
 
 
-def find_parts(path: Path, given: Columns) -> list[Part]:
+def find_parts(path: Path, given: ReadOptions) -> list[Part]:
     by_split: dict[str | None, dict[str, Member]] = {}
     for member in all_members(path):
         words = re.split(r"[_\- ]", member.name)
@@ -185,7 +185,7 @@ def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndar
         yield pixels
 
 
-def list_npz(path: Path, given: Columns) -> Listing:
+def list_npz(path: Path, given: ReadOptions) -> Listing:
     parts = find_parts(path, given)
     stacks = [part.members[str(part.columns.image)] for part in parts]
     splits, labels, groups, together = [], [], [], []
@@ -219,7 +219,7 @@ def list_npz(path: Path, given: Columns) -> Listing:
     )
 
 
-def write_npz(job: Job) -> None:
+def write_npz(job: WriteRequest) -> None:
     path = job.source.path
     edits: dict[str, tuple[dict[int, str], list[bool]]] = {}
     start = 0

@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.data.builtin import BUILTINS, IDX_FILES
-from ghost.data.fetch import fetch
-from ghost.data.listing import Listing, numbered_ids, positions_in_split, rows_per_block
+from ghost.dataset.listing import Listing, numbered_ids, positions_in_split, rows_per_block
 from ghost.files.csv_out import write_csv
-from ghost.formats.job import Job
+from ghost.formats.builtin import BUILTINS, IDX_FILES
+from ghost.formats.fetch import fetch
+from ghost.formats.request import WriteRequest
 
 Splits = dict[str, tuple[np.ndarray, np.ndarray]]  # images [rows, side, side, channels], labels
 
@@ -78,7 +78,7 @@ def _read_cifar(folder: Path) -> Splits:
     return {"train": train, "test": joined("test_batch")}
 
 
-def write_labels(job: Job) -> None:
+def write_labels(job: WriteRequest) -> None:
     """A table of labels; in a folder, also the images as .npz, so that it can be audited."""
     listing = job.listing
     new, stays = job.edits_in(0, len(listing.ids))

@@ -4,16 +4,16 @@ import posixpath
 import re
 from contextlib import suppress
 
-from ghost.data.columns import Columns, split_in
-from ghost.data.tree import Folder
-from ghost.data.walk import is_image_name
+from ghost.dataset.columns import ReadOptions, split_in
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.boxes.detection import forms_in
 from ghost.formats.image_table import ImageTable
-from ghost.formats.job import log_beside
 from ghost.formats.nesting import folders_of, places
+from ghost.formats.request import log_beside
 from ghost.formats.table_finding import metadata_tables, top_tables
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
 
 _PICTURE_FOLDER = re.compile(
     r"(jpeg)?images?|imgs?|obj(_\w+_data)?", re.IGNORECASE
@@ -24,7 +24,7 @@ def folder_labels(tree: Folder) -> dict[str, str] | None:
     """Each image's class by its folders; None if those are no classes."""
     images = list(filter(is_image_name, tree.files))
     try:
-        found = places(tree.path, images, Columns())
+        found = places(tree.path, images, ReadOptions())
     except GhostError:  # they may be, and the reader says what would settle it
         return {}
     classes = {place.label for place in found.values()} - {""}
@@ -69,7 +69,7 @@ def labelling_tables(tree: Folder, by_folder: dict[str, str] | None) -> list[str
 def _differs(tree: Folder, name: str, by_folder: dict[str, str]) -> bool:
     """Whether a table has labels, and they are more than the class folders by another name."""
     with suppress(GhostError):
-        table = ImageTable(tree, name, Columns(split="none"))
+        table = ImageTable(tree, name, ReadOptions(split="none"))
         pairs = {
             (by_folder.get(file), label)
             for file, label in zip(table.files, table.labels, strict=True)

@@ -16,26 +16,26 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from ghost.data.cells import as_text
-from ghost.data.columns import (
+from ghost.dataset.cells import as_text
+from ghost.dataset.columns import (
     IMAGE_NAMES,
     NO_LABEL,
     NO_SPLIT,
-    Columns,
     Header,
+    ReadOptions,
     named_like,
     read_splits,
     splits_by_name,
     unknown_split,
 )
-from ghost.data.listing import Listing, numbered_ids, picked, rows_per_block, spread
-from ghost.data.pixels import Block, Item
-from ghost.data.tree import Folder
-from ghost.data.walk import is_image_name
+from ghost.dataset.listing import Listing, numbered_ids, picked, rows_per_block, spread
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.job import Job
 from ghost.formats.locate import locate
+from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
+from ghost.images.pixels import Block, Item
 from ghost.progress import counted
 
 _MAX_ROWS_PER_BLOCK = 256
@@ -97,7 +97,7 @@ class Shard:
         )
         if isinstance(first, str) or (isinstance(first, dict) and first["bytes"] is None):
             names, where = (
-                self.image_names(Columns(image=column)),
+                self.image_names(ReadOptions(image=column)),
                 f"column {column!r} of {self.path}",
             )
             if self.saved_root and not root:
@@ -134,7 +134,7 @@ class Shard:
             )
         return [meanings[cell] for cell in cells]
 
-    def image_names(self, columns: Columns) -> list[str]:
+    def image_names(self, columns: ReadOptions) -> list[str]:
         """The file name stored with each image; an empty list where there are none."""
         image = str(columns.image)
         kind = self.schema.field(image).type
@@ -172,7 +172,7 @@ class Shard:
                 for cell in picked((batch[column] for batch in batches), own):
                     yield self._image(cast(pa.Scalar, cell).as_py())
 
-    def own_columns(self, columns: Columns) -> dict[str, list[str]]:
+    def own_columns(self, columns: ReadOptions) -> dict[str, list[str]]:
         return {
             field.name: self.text(field.name)
             for field in self.schema
@@ -195,7 +195,7 @@ class Shard:
         )
 
 
-def linked_files(root: Path, files: Iterable[str], given: Columns) -> list[str]:
+def linked_files(root: Path, files: Iterable[str], given: ReadOptions) -> list[str]:
     """The image files that these shards name and do not hold."""
     found = []
     for shard in (Shard(root / file) for file in files):
@@ -238,13 +238,13 @@ def _image_column(shard: Shard, given: str | None) -> str:
     return image
 
 
-def _choose_columns(shard: Shard, given: Columns) -> Columns:
+def _choose_columns(shard: Shard, given: ReadOptions) -> ReadOptions:
     header = Header(shard.path, shard.schema.names)
     typed_labels = [name for name in header.names if shard.class_names(name)]
     return header.complete(given, _image_column(shard, given.image), typed_labels)
 
 
-def list_shards(root: Path, files: dict[str, str], given: Columns) -> Listing:
+def list_shards(root: Path, files: dict[str, str], given: ReadOptions) -> Listing:
     """`files` lie under `root`, each with the name that gives its split where there are several."""
     shards = [Shard(root / file) for file in files]
     columns = _choose_columns(shards[0], given)
@@ -310,7 +310,7 @@ def list_shards(root: Path, files: dict[str, str], given: Columns) -> Listing:
 _WRITERS = {"parquet": pq.ParquetWriter, "file": pa.ipc.new_file, "stream": pa.ipc.new_stream}
 
 
-def write_shards(job: Job) -> None:
+def write_shards(job: WriteRequest) -> None:
     root, files = job.source.shards(job.options)
     start = 0
     for file in files:
@@ -331,7 +331,7 @@ def write_shards(job: Job) -> None:
     )
 
 
-def _linked_beside(job: Job, root: Path, files: Iterable[str]) -> set[str]:
+def _linked_beside(job: WriteRequest, root: Path, files: Iterable[str]) -> set[str]:
     """The images under `root` that a copy elsewhere would no longer find."""
     found = set()
     for file in files:
@@ -346,7 +346,7 @@ def _linked_beside(job: Job, root: Path, files: Iterable[str]) -> set[str]:
     return found
 
 
-def _write_shard(job: Job, shard: Shard, target: Path, start: int) -> int:
+def _write_shard(job: WriteRequest, shard: Shard, target: Path, start: int) -> int:
     """Write the shard that begins at row `start` of the source; return where the next begins."""
     column = str(job.listing.columns.label)
     field, position = shard.schema.field(column), shard.schema.get_field_index(column)

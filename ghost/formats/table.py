@@ -6,20 +6,20 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from ghost.data.columns import NO_SPLIT, Columns, splits_by_name, unknown_split
-from ghost.data.listing import Listing
-from ghost.data.several import SEVERAL_LABELS
-from ghost.data.tree import Folder, Plan
-from ghost.data.walk import printable
+from ghost.dataset.columns import NO_SPLIT, ReadOptions, splits_by_name, unknown_split
+from ghost.dataset.listing import Listing
+from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import NoLabelColumn
 from ghost.files.csv_in import quoted
 from ghost.formats.companions import Companions
 from ghost.formats.image_table import ImageTable
-from ghost.formats.job import Job
+from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Folder, Plan
+from ghost.formats.walk import printable
 
 
 def _read_tables(
-    tree: Folder, names: list[str], given: Columns
+    tree: Folder, names: list[str], given: ReadOptions
 ) -> tuple[list[ImageTable], list[str]]:
     """And a warning for each held-out split's table that has images but no labels."""
     tables, warnings = [], []
@@ -38,7 +38,7 @@ def _rows(tables: list[ImageTable]) -> list[tuple[ImageTable, int]]:
     return [rows[at] for at in tables[0].tree.fastest_order([t.files[row] for t, row in rows])]
 
 
-def list_tables(tree: Folder, names: list[str], given: Columns) -> Listing:
+def list_tables(tree: Folder, names: list[str], given: ReadOptions) -> Listing:
     tables, warnings = _read_tables(tree, names, given)
     rows, first, images = _rows(tables), tables[0], tables[0].tree
     named = dict(zip(names, splits_by_name(names, given), strict=True))
@@ -83,7 +83,7 @@ def list_tables(tree: Folder, names: list[str], given: Columns) -> Listing:
     return listing
 
 
-def named_files(tree: Folder, names: list[str], given: Columns) -> list[str]:
+def named_files(tree: Folder, names: list[str], given: ReadOptions) -> list[str]:
     tables = _read_tables(tree, names, given)[0]
     return [
         path for table in tables for path in table.tree.paths([*filter(None, table.files)]) or ()
@@ -118,7 +118,7 @@ def _leave_out_repeats(listing: Listing, lines: list[str]) -> None:
         )
 
 
-def write_tables(job: Job) -> None:
+def write_tables(job: WriteRequest) -> None:
     tree, source = job.source.tree, job.source
     tables, _ = _read_tables(tree, source.tables_of(job.options), job.options)
     edits = {

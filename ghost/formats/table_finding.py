@@ -2,8 +2,8 @@
 
 import posixpath
 
-from ghost.data.columns import split_in
-from ghost.formats.job import CHANGE_LOG, log_beside
+from ghost.dataset.columns import split_in
+from ghost.formats.request import CHANGE_LOG, log_beside
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
 _METADATA = ("metadata.csv", "metadata.jsonl", "_classes.csv")

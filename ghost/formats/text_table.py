@@ -10,9 +10,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from ghost.data.walk import IMAGE_SUFFIXES, is_image_name
 from ghost.errors import GhostError
 from ghost.files.csv_in import Row, Sheet, parse_sheet, text_lines
+from ghost.formats.walk import IMAGE_SUFFIXES, is_image_name
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 _IMAGE = rf".*?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))})"

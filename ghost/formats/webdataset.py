@@ -8,23 +8,23 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost.data.columns import (
+from ghost.dataset.columns import (
     NO_LABEL,
     NO_SPLIT,
-    Columns,
     Header,
+    ReadOptions,
     read_splits,
     splits_by_name,
     unknown_split,
 )
-from ghost.data.listing import Listing, spread
-from ghost.data.pixels import Item
-from ghost.data.tree import Archive, Plan, sample_key
-from ghost.data.walk import is_image_name, printable
+from ghost.dataset.listing import Listing, spread
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.job import Job
+from ghost.formats.request import WriteRequest
 from ghost.formats.text_table import cell_of, value_like
+from ghost.formats.tree import Archive, Plan, sample_key
+from ghost.formats.walk import is_image_name, printable
+from ghost.images.pixels import Item
 
 NUMBER_PARTS = ("cls", "cls2", "class", "label")
 TEXT_PARTS = (*NUMBER_PARTS, "txt", "json")  # never a pickle
@@ -85,7 +85,7 @@ class Shard:
         return {sample.get("json", f"{key}.json"): json.dumps(new).encode()}
 
 
-def list_webdataset(root: Path, named: dict[str, str], given: Columns) -> Listing:
+def list_webdataset(root: Path, named: dict[str, str], given: ReadOptions) -> Listing:
     files, splits = list(named), splits_by_name([*named.values()], given)
     shards = [Shard(root / file) for file in files]
     rows = [(at, sample) for at, shard in enumerate(shards) for sample in shard.samples]
@@ -104,7 +104,7 @@ def list_webdataset(root: Path, named: dict[str, str], given: Columns) -> Listin
     numbers = [name for name in names if name in NUMBER_PARTS][:1]
     label = given.label or next(iter(numbers), None)
     columns = Header(path, names).complete(
-        Columns(label, None, given.split, given.group, given.together), "", []
+        ReadOptions(label, None, given.split, given.group, given.together), "", []
     )
     images = [next((sample[kind] for kind in kinds if kind in sample), "") for _, sample in rows]
     by_shard = np.split(np.array(images, object), np.cumsum([len(s.samples) for s in shards])[:-1])
@@ -147,7 +147,7 @@ def list_webdataset(root: Path, named: dict[str, str], given: Columns) -> Listin
     return listing
 
 
-def write_webdataset(job: Job) -> None:
+def write_webdataset(job: WriteRequest) -> None:
     root, files = job.source.shards(job.options)
     start = 0
     for file in files:

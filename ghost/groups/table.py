@@ -14,6 +14,7 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import Row, Sheet, quoted, read_sheet
 from ghost.files.csv_out import unguard
 from ghost.groups.assign import assign_distinct
+from ghost.log import log
 
 _ROUNDING = 1e-3  # a probability saved from half precision can pass 1 by this much
 
@@ -106,7 +107,7 @@ def _required(sheet: Sheet, name: str, flag: str) -> int:
 
 
 def _warn(text: str) -> None:
-    print(f"Warning: {text}", file=sys.stderr)  # the labels may be going to stdout
+    log.warning(f"{text}", file=sys.stderr)  # the labels may be going to stdout
 
 
 def _group_names(cells: list[str]) -> list[str]:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from ghost.analysis.sanity import Ghosts, agreed_within, summarise_ghosts
-from ghost.data.store import Store
-from ghost.files import layout
 from ghost.files.arrow import read_arrow
-from ghost.stages.aggregate import read_ensemble
+from ghost.results import layout
+from ghost.results.store import Store
+from ghost.steps.aggregate import read_ensemble
 
 
 @dataclass(frozen=True)

@@ -8,13 +8,13 @@ import numpy as np
 import pyarrow as pa
 from scipy.stats import binomtest
 
-from ghost.data.store import Store
+from ghost.api.probabilities import class_probabilities
 from ghost.errors import GhostError
-from ghost.figures.style import ACCENT, ALERT, INK, MUTED, new_figure, save
 from ghost.files.csv_out import write_csv
 from ghost.groups.assign import assign_distinct, most_confident
-from ghost.stages.inputs import resized
-from ghost.stages.probabilities import class_probabilities
+from ghost.report.figures.style import ACCENT, ALERT, INK, MUTED, new_figure, save
+from ghost.results.store import Store
+from ghost.steps.inputs import resized
 
 SVM_IMAGES = 5_000
 SVM_SIDE = 16

@@ -5,8 +5,13 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.figures.grid import draw_grid, grid_inches
-from ghost.figures.style import (
+from ghost.files.arrow import read_arrow, to_array
+from ghost.files.csv_out import write_csv
+from ghost.files.matrix import read_matrix
+from ghost.kernels.loss.reference import HIT, MISS
+from ghost.paper.relabel import VARIANTS, Relabelling
+from ghost.report.figures.grid import draw_grid, grid_inches
+from ghost.report.figures.style import (
     ACCENT,
     ALERT,
     INK,
@@ -17,12 +22,7 @@ from ghost.figures.style import (
     plain,
     save,
 )
-from ghost.files import layout
-from ghost.files.arrow import read_arrow, to_array
-from ghost.files.csv_out import write_csv
-from ghost.files.matrix import read_matrix
-from ghost.kernels.reference import HIT, MISS
-from ghost.paper.relabel import VARIANTS, Relabelling
+from ghost.results import layout
 
 
 def write_proof(case: Relabelling, seeds: int, out: Path) -> None:

@@ -7,18 +7,20 @@ import numpy as np
 import pyarrow as pa
 import torch
 
-from ghost.data.store import Store
+from ghost.devices.choice import claim_device
+from ghost.devices.cpu import prepare_cpu
 from ghost.errors import GhostError
-from ghost.files import layout
 from ghost.files.arrow import from_matrix, write_arrow
 from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished
 from ghost.kernels import hom_distance
-from ghost.stages.plan import Plan
-from ghost.stages.rows import Rows
+from ghost.log import log
+from ghost.results import layout
+from ghost.results.plan import Plan
+from ghost.results.rows import Rows
+from ghost.results.store import Store
 from ghost.training.checkpoint import checkpoint_path
 from ghost.training.data import Data, Member
-from ghost.training.device import claim_device, prepare_cpu
 from ghost.training.loop import Trained, Trainer
 from ghost.training.recipe import HEAD
 
@@ -79,7 +81,7 @@ def train_relabelled(
                 notes = trained.notes | {"classes": case.store.classes}
                 write_arrow(paths[member.seed], table, settings=case.plan.settings(), **notes)
                 checkpoint_path(runs, member.name).unlink(missing_ok=True)
-                print(f"Finished {member.name}", flush=True)
+                log.info(f"Finished {member.name}")
 
 
 @torch.no_grad()

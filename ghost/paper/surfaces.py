@@ -5,8 +5,8 @@ from pathlib import Path
 import torch
 from matplotlib.patches import Circle
 
-from ghost.figures.style import INK, new_figure, save
-from ghost.kernels.reference import HIT, MISS, label_loss, other_loss
+from ghost.kernels.loss.reference import HIT, MISS, label_loss, other_loss
+from ghost.report.figures.style import INK, new_figure, save
 
 
 def plot_surfaces(path: Path) -> None:

@@ -6,6 +6,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
+from ghost.log import log
 from ghost.training.step import Step
 
 StepFunction = Callable[[Tensor, float], None]
@@ -63,7 +64,7 @@ def checked(
             if not (got - wanted).norm() <= TOLERANCE * wanted.norm():
                 raise RuntimeError("it disagrees with the plain step")
     except Exception as error:  # Triton's compiler raises kinds of its own
-        print(f"Warning: the fast GPU step is off ({error}); training in plain float32")
+        log.warning(f"the fast GPU step is off ({error}); training in plain float32")
         return plain, "plain"
     finally:
         rewind()

@@ -11,9 +11,11 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from ghost.devices.hardware import describe_hardware
 from ghost.errors import GhostError
 from ghost.kernels import hom_distance, resolve_backend
-from ghost.kernels.cpu_build import best_arithmetic, compiled_layers
+from ghost.kernels.build import best_arithmetic, compiled_layers
+from ghost.log import log
 from ghost.models.network import Network, seeded_network
 from ghost.models.stack import can_stack, stack
 from ghost.training.checkpoint import (
@@ -25,7 +27,6 @@ from ghost.training.checkpoint import (
 from ghost.training.data import Data, Member
 from ghost.training.direct import DirectStep
 from ghost.training.graph import StepFunction, checked
-from ghost.training.hardware import describe_hardware
 from ghost.training.recipe import FIT_SHARE, FIT_WITHIN, HEAD, Recipe
 from ghost.training.step import Step
 
@@ -104,7 +105,7 @@ class Trainer:
         network = step.network
         if done:
             load_checkpoints(paths, step.state())
-            print(f"Resuming {', '.join(m.name for m in members)} after epoch {done}", flush=True)
+            log.info(f"Resuming {', '.join(m.name for m in members)} after epoch {done}")
         take_step: StepFunction = step
         mode = "eager"
         if device.type == "cuda":

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.optim.adam import adam
 
-from ghost.features.precision import best_dtype
+from ghost.devices.precision import best_dtype
 from ghost.kernels import loss_and_gradient
 from ghost.models.network import RECONSTRUCTION_WEIGHT, Network
 from ghost.training.data import Data

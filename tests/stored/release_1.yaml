@@ -43,25 +43,12 @@ names:
   ghost:ghost_loss: z labels ghost backend reduction validate
   ghost:ghost_margin_loss: capsules labels margins other_weight class_weights ghost reduction validate
   ghost:hom_distance: z backend
-  ghost.loss:GhostLoss: ghost backend reduction validate
-  ghost.loss:HitOrMiss: in_features num_classes n
-  ghost.groups.assign:assign_distinct: probabilities names
-  ghost.launcher:audit: source out cores profile account partition gpu_partition snakemake_args settings
-  ghost.stages.probabilities:class_probabilities: folder
-  ghost.general_loss:general_ghost_loss: predictions labels label_loss other_loss significant class_weights
-    ghost reduction validate
-  ghost.general_loss:ghost_bce_loss: logits labels class_weights ghost reduction validate
   ghost.kernels:ghost_loss: z labels ghost backend reduction validate
-  ghost.general_loss:ghost_margin_loss: capsules labels margins other_weight class_weights ghost reduction
-    validate
   ghost.kernels:hom_distance: z backend
-  ghost.errors:GhostError: ''
   ghost.groups.table:assign_by_group: probabilities groups
   ghost.groups.assign:most_confident: candidates
-  ghost.data.fetch:fetch: name
   ghost.kernels:loss_and_gradient: z labels ghost scale backend
   ghost.kernels:resolve_backend: backend device
-  ghost.fix.apply:apply: audit decisions out merge accept_above
 rules: aggregate neighbours twins judge self_check conclude bench_speed bench_detection fetch decode plan
   prepare matrix_figures verdict_figures review_page analyses loss_surfaces train_relabelled proof_of_concept
   comparison paper hungarian train

@@ -3,10 +3,10 @@ import re
 import shlex
 import sys
 
-from ghost.data.builtin import BUILTIN_NAMES
-from ghost.files import layout
-from ghost.stages import steps
-from ghost.stages.plan import ENSEMBLE, JUDGING, ROLES
+from ghost.formats.builtin import BUILTIN_NAMES
+from ghost.results import layout
+from ghost import steps
+from ghost.results.plan import ENSEMBLE, JUDGING, ROLES
 from ghost.workflow import resources as needs
 from ghost.workflow.jobs import CLOCK, Jobs, flag, set_clock, spans
 from ghost.workflow.settings import HERE
@@ -125,7 +125,7 @@ def runtime(step):
 
 def print_findings():
     """`ghost audit` prints its own."""
-    from ghost.stages.summary import summary
+    from ghost.report.terminal import summary
 
     done = {(job.name, job.wildcards.get("name")) for job in workflow.dag.jobs}
     for name in sorted(name for step, name in done if step == "aggregate" and name):

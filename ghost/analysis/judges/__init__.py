@@ -1,6 +1,6 @@
 """The judges. To add one, write a `Judge` in a file here and list it."""
 
-from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.base import Judge, JudgeInputs
 from ghost.analysis.judges.discriminant import Discriminant
 from ghost.analysis.judges.logistic import Logistic
 from ghost.analysis.judges.neighbours import Neighbours
@@ -8,7 +8,7 @@ from ghost.analysis.judges.networks import Networks
 from ghost.analysis.judges.probabilities import Probabilities
 from ghost.analysis.judges.ridge import Ridge
 
-__all__ = ["JUDGES", "Case", "Judge"]
+__all__ = ["JUDGES", "Judge", "JudgeInputs"]
 
 JUDGES: tuple[type[Judge], ...] = (
     Neighbours,

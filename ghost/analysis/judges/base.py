@@ -15,7 +15,7 @@ VOTE_FLOOR = 0.03
 
 
 @dataclass(frozen=True)
-class Case:
+class JudgeInputs:
     """Everything that a judge may look at."""
 
     examples: Examples
@@ -26,7 +26,7 @@ class Case:
     def noise_to_signal(self) -> float:
         """The odds that close rows differ in label, beyond chance. It sets the penalties."""
         assert self.space is not None
-        labels, rows = self.examples.labels, self.space.folds.witnesses
+        labels, rows = self.examples.labels, self.space.folds.reference_rows
         same = (labels[self.space.neighbours[rows, :CLOSEST]] == labels[rows, None]).mean()
         by_chance = np.square(np.bincount(labels[rows]) / len(rows)).sum()
         return float(np.clip((1 - same) / max(same - by_chance, 1e-6), 0.25, 4))
@@ -39,11 +39,11 @@ class Judge(ABC):
     needs: ClassVar[str] = "space"  # the field of the case without which it has nothing to say
 
     @classmethod
-    def takes(cls, case: Case) -> bool:
+    def takes(cls, case: JudgeInputs) -> bool:
         return getattr(case, cls.needs) is not None
 
     @abstractmethod
-    def __init__(self, case: Case) -> None: ...
+    def __init__(self, case: JudgeInputs) -> None: ...
 
     @abstractmethod
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

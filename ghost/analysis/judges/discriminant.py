@@ -3,7 +3,7 @@
 import numpy as np
 
 from ghost.analysis.folds import FOLDS
-from ghost.analysis.judges.base import Case, Judge, sum_by_class
+from ghost.analysis.judges.base import Judge, JudgeInputs, sum_by_class
 from ghost.files.matrix import blocks
 
 SHRINKAGE = 0.3
@@ -15,7 +15,7 @@ class Discriminant(Judge):
 
     name = "linear"
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.space is not None
         space, labels, classes = case.space, case.examples.labels, case.examples.classes
         self.folds, size = space.folds.of, space.points.projection.axes.shape[1]
@@ -23,7 +23,7 @@ class Discriminant(Judge):
         counts, sums = np.zeros((fits, classes)), np.zeros((fits, classes, size))
         squares = np.zeros((fits, size, size))
         for fold in range(FOLDS):
-            members = space.folds.witnesses[self.folds[space.folds.witnesses] == fold]
+            members = space.folds.reference_rows[self.folds[space.folds.reference_rows] == fold]
             counts[fold] = np.bincount(labels[members], minlength=classes)
             for block in blocks(len(members), 4096):
                 points = space.points[members[block]]

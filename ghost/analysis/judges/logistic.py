@@ -5,7 +5,7 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ghost.analysis.folds import FOLDS
-from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.base import Judge, JudgeInputs
 
 PENALTY = 0.1  # times the labels' noise
 INTERCEPT = 0.3  # the constant coordinate, beside points of length 1
@@ -21,13 +21,13 @@ class Logistic(Judge):
     name = "logistic"
 
     @classmethod
-    def takes(cls, case: Case) -> bool:
+    def takes(cls, case: JudgeInputs) -> bool:
         return super().takes(case) and case.examples.classes <= MOST_CLASSES
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.space is not None
         folds, classes = case.space.folds, case.examples.classes
-        rows = folds.witnesses[: min(MOST_ROWS, MOST_CELLS // classes)]
+        rows = folds.reference_rows[: min(MOST_ROWS, MOST_CELLS // classes)]
         self.folds, labels = folds.of, case.examples.labels[rows]
         used, penalty = (
             self.folds[rows] != np.arange(FOLDS)[:, None],

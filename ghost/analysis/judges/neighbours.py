@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.base import Judge, JudgeInputs
 
 
 class Neighbours(Judge):
     name = "neighbours"
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.space is not None
         self.neighbours, self.examples = case.space.neighbours, case.examples
 

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.base import Judge, JudgeInputs
 
 
 class Networks(Judge):
     name = "networks"
     needs = "distances"
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.distances is not None
         self.distances = case.distances
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ghost.analysis.judges.base import Case, Judge
+from ghost.analysis.judges.base import Judge, JudgeInputs
 
 SMALLEST = 1e-6
 
@@ -11,7 +11,7 @@ class Probabilities(Judge):
     name = "probabilities"
     needs = "probabilities"
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.probabilities is not None
         self.probabilities = case.probabilities
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.linalg import blas, cholesky, lapack
 
-from ghost.analysis.judges.base import Case, Judge, sum_by_class
+from ghost.analysis.judges.base import Judge, JudgeInputs, sum_by_class
 from ghost.files.matrix import blocks
 
 LANDMARKS_PER_CLASS = 100
@@ -22,21 +22,21 @@ class Ridge(Judge):
 
     name = "ridge"
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: JudgeInputs) -> None:
         assert case.space is not None
         points, folds, examples = case.space.points, case.space.folds, case.examples
         count = np.clip(LANDMARKS_PER_CLASS * examples.classes, FEWEST_LANDMARKS, MOST_LANDMARKS)
-        self.landmarks = points[folds.witnesses[:count]]
+        self.landmarks = points[folds.reference_rows[:count]]
         self.points, self.folds, self.labels = points, folds, examples.labels
         self.fitted_as = np.full(len(examples), -1)
-        self.fitted_as[folds.witnesses] = examples.labels[folds.witnesses]
+        self.fitted_as[folds.reference_rows] = examples.labels[folds.reference_rows]
         self.fitted_as = self.fitted_as[folds.first]
 
         penalty = PENALTY * case.noise_to_signal()
         system = penalty * self._kernel(self.landmarks).astype(np.float64)
         class_sums = np.zeros((examples.classes, len(system)))
-        for block in blocks(len(folds.witnesses), 4096):
-            rows = folds.witnesses[block]
+        for block in blocks(len(folds.reference_rows), 4096):
+            rows = folds.reference_rows[block]
             kernel = self._kernel(points[rows])
             system += kernel.T @ kernel
             class_sums += sum_by_class(kernel, examples.labels[rows], examples.classes)
@@ -52,7 +52,7 @@ class Ridge(Judge):
         return np.exp(kernel, out=kernel)
 
     def _mapped(self, points: np.ndarray) -> np.ndarray:
-        """Into the space in which the fit is a plain sum over the witnesses."""
+        """Into the space in which the fit is a plain sum over the reference_rows."""
         return blas.strmm(1, self.whiten, self._kernel(points).T, lower=True, overwrite_b=True).T
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -5,10 +5,10 @@ import posixpath
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ghost.data.columns import split_in
-from ghost.data.crops import Rectangle
-from ghost.data.tree import Folder
+from ghost.dataset.columns import split_in
 from ghost.formats.locate import as_written, locate
+from ghost.formats.tree import Folder
+from ghost.images.crops import Rectangle
 
 Edits = dict[int, str | None]  # by a box's `key`: its new class, or None to drop it
 

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from ghost.data.columns import split_in
-from ghost.data.tree import Folder
+from ghost.dataset.columns import split_in
 from ghost.errors import GhostError
 from ghost.formats.boxes.base import Box, Edits, Scene, around, find_images, malformed, rectangle
+from ghost.formats.tree import Folder
 
 NAME = "COCO"
 MOST_FILES = 50  # more are each one image's own

@@ -9,19 +9,20 @@ from types import ModuleType
 
 import numpy as np
 
-from ghost.checks.geometry import overlap_groups
-from ghost.data.columns import Columns, split_in
-from ghost.data.crops import Crop
-from ghost.data.listing import Listing
-from ghost.data.pixels import Block, Item
-from ghost.data.tree import Archive, Folder, Plan
-from ghost.data.walk import is_image_name, printable, walk
+from ghost.dataset.columns import ReadOptions, split_in
+from ghost.dataset.listing import Listing
+from ghost.dataset.overlaps import overlap_groups
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
 from ghost.formats.boxes import coco, voc, yolo
 from ghost.formats.boxes.base import Box, Edits, Scene
-from ghost.formats.job import Job
 from ghost.formats.nesting import CONTAINERS
+from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Archive, Folder, Plan
+from ghost.formats.walk import is_image_name, printable, walk
+from ghost.images.crops import Crop
+from ghost.images.pixels import Block, Item
+from ghost.log import log
 from ghost.progress import counted
 
 FORMS = (coco, voc, yolo)
@@ -32,7 +33,7 @@ def forms_in(tree: Folder, files: list[str]) -> dict[ModuleType, list[str]]:
     return {form: found for form in FORMS if (found := form.annotation_files(tree, files))}
 
 
-def _images_of(tree: Folder, given: Columns) -> Folder:
+def _images_of(tree: Folder, given: ReadOptions) -> Folder:
     """A folder of annotations alone has its images in a folder beside it."""
     if given.image_root:
         return Folder(Path(given.image_root))
@@ -49,7 +50,9 @@ def _images_of(tree: Folder, given: Columns) -> Folder:
     )
 
 
-def _read(tree: Folder, files: list[str], given: Columns) -> tuple[ModuleType, Folder, list[Scene]]:
+def _read(
+    tree: Folder, files: list[str], given: ReadOptions
+) -> tuple[ModuleType, Folder, list[Scene]]:
     found = forms_in(tree, files)
     if len(found) != 1:
         forms = [
@@ -77,7 +80,7 @@ def _rows(scenes: list[Scene]) -> list[tuple[Scene, Box]]:
     ]
 
 
-def list_boxes(tree: Folder, files: list[str], given: Columns) -> Listing:
+def list_boxes(tree: Folder, files: list[str], given: ReadOptions) -> Listing:
     form, images, scenes = _read(tree, files, given)
     rows, counts, ids = _rows(scenes), Counter[str](), []
     for scene, _ in rows:
@@ -122,7 +125,7 @@ def list_boxes(tree: Folder, files: list[str], given: Columns) -> Listing:
     )
 
 
-def files_read(tree: Folder, files: list[str], given: Columns) -> list[str]:
+def files_read(tree: Folder, files: list[str], given: ReadOptions) -> list[str]:
     images = _images_of(tree, given)
     return [
         *(tree.paths(files) or ()),
@@ -130,7 +133,7 @@ def files_read(tree: Folder, files: list[str], given: Columns) -> list[str]:
     ]
 
 
-def write_boxes(job: Job) -> None:
+def write_boxes(job: WriteRequest) -> None:
     tree, source = job.source.tree, job.source
     form, _, scenes = _read(tree, source.box_files(job.options), job.options)
     rows, edits = _rows(scenes), defaultdict[str, Edits](dict)
@@ -147,4 +150,4 @@ def write_boxes(job: Job) -> None:
         return
     job.carry_out({file: file for file in tree.files} | edited)
     if form is yolo and yolo.names_its_own_folder(tree):
-        print("Warning: `path` in the YAML file is copied as it was; point it at the new set")
+        log.warning("`path` in the YAML file is copied as it was; point it at the new set")

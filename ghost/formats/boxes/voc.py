@@ -8,9 +8,7 @@ from xml.sax.saxutils import escape
 
 from defusedxml.ElementTree import fromstring
 
-from ghost.data.columns import split_in, split_named
-from ghost.data.tree import Folder
-from ghost.data.walk import is_image_name
+from ghost.dataset.columns import split_in, split_named
 from ghost.formats.boxes.base import (
     Box,
     Edits,
@@ -21,6 +19,8 @@ from ghost.formats.boxes.base import (
     rectangle,
     stem,
 )
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
 
 NAME = "Pascal VOC"
 _EDGES = ("xmin", "ymin", "xmax", "ymax")

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from ghost.data.columns import split_in, split_named
-from ghost.data.tree import Folder
+from ghost.dataset.columns import split_in, split_named
 from ghost.errors import GhostError
 from ghost.files.csv_in import text_lines
 from ghost.formats.boxes.base import (
@@ -24,6 +23,7 @@ from ghost.formats.boxes.base import (
     rectangle,
     stem,
 )
+from ghost.formats.tree import Folder
 
 NAME = "YOLO"
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".names", ".data")

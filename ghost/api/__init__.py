@@ -1,0 +1,1 @@
+"""The public verbs, one in each file."""

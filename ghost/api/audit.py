@@ -1,0 +1,106 @@
+"""`ghost.audit`: one source, one result folder, and the steps between them."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from ghost import steps
+from ghost.features.vectors import save_vectors
+from ghost.files.arrow import read_arrow
+from ghost.formats.memory import save_source
+from ghost.formats.sources import find_source
+from ghost.log import log
+from ghost.report.terminal import summary
+from ghost.results import layout
+from ghost.results.plan import ENSEMBLE, JUDGING
+from ghost.results.store import Store
+from ghost.settings import Request, Settings, validated
+from ghost.steps.conclude import given_decisions
+from ghost.steps.folder import claimed
+from ghost.steps.pool import Training
+from ghost.workflow.profile import Cluster
+from ghost.workflow.run import run_workflow
+from ghost.workflow.settings import read_config
+
+
+def run_steps(folder: Path, request: Request) -> None:
+    """A whole audit on this machine. Each step does nothing if its result is current."""
+
+    def update(*wanted: steps.Step) -> None:
+        for step in wanted:
+            step.update(folder, request)
+
+    update(steps.DECODE)
+    if request.decisions and not steps.is_up_to_date(steps.JUDGE, folder, request):
+        given_decisions(Store.open(folder), request.decisions)  # refuse before the long work
+    update(steps.PLAN)
+    with Training.started(folder, request) as training:
+        update(steps.PREPARE, steps.TWINS)
+        with training.running(JUDGING):
+            update(steps.NEIGHBOURS, steps.FLAWS)
+        training.begin(ENSEMBLE)
+        update(steps.EVIDENCE, steps.JUDGE)
+        if request.self_check:
+            update(steps.SELF_CHECK)
+        if training.missing(ENSEMBLE):
+            update(steps.CONCLUDE, steps.PAGE)
+            log.info(f"The verdicts are ready to review in {folder / layout.PAGE}")
+            log.info("The sanity matrix follows; reload the page for it.")
+        with training.running(ENSEMBLE):
+            update(steps.FIGURES["twins"])
+    update(steps.AGGREGATE, steps.CONCLUDE, steps.PAGE, *steps.FIGURES.values())
+
+
+def audit(
+    source: Any,
+    out: str | os.PathLike[str],
+    *,
+    cores: int | None = None,
+    profile: str | None = None,
+    account: str | None = None,
+    partition: str | None = None,
+    gpu_partition: str | None = None,
+    snakemake_args: Sequence[str] = (),
+    **settings: Any,
+) -> pa.Table:
+    """Audit `source` into the folder `out`, and return the audit table in the source's order.
+
+    `source` is a path or a built-in name, a pandas DataFrame, a pyarrow Table, a Hugging Face
+    Dataset or DatasetDict, or a torch Dataset of (image, label). `settings` are the config's keys,
+    such as `seeds`, `backbone` or `label_column`; `features` and `probabilities` may be arrays.
+    Work that an earlier call finished is not done again. If `snakemake_args` stop the workflow
+    short of the verdicts, the table is empty.
+    """
+    folder = Path(out).expanduser().absolute()
+    options = Cluster(profile, account, partition, gpu_partition).load()
+    config = options.pop("config", {}) | {k: v for k, v in settings.items() if v is not None}
+    in_memory = {
+        name: config.pop(name)
+        for name in ("features", "probabilities")
+        if not isinstance(config.get(name), str | os.PathLike | None)
+    }
+    found = find_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
+    checked = read_config(config).model_dump(include=set(Settings.model_fields))
+    request = validated(Request, checked | ({} if cores is None else {"cores": cores})).located()
+
+    with claimed(
+        folder, found, [request.features, request.probabilities, *(request.decisions or ())]
+    ):
+        given = folder / layout.GIVEN
+        paths = {name: str(save_vectors(value, name, given)) for name, value in in_memory.items()}
+        paths["source"] = found.location if found else str(save_source(source, given))
+        request = request.model_copy(update=paths)
+        if profile or snakemake_args:
+            run_workflow(folder, request, options, cores, snakemake_args)
+        else:
+            run_steps(folder, request)
+        if not steps.is_up_to_date(steps.CONCLUDE, folder, request):
+            log.info(f"Stopped before the verdicts, as asked. The results so far are in {folder}")
+            return pa.table({})
+        log.info(summary(folder, is_whole=True))
+        if not request.decisions and (saved := folder / layout.DECISIONS_CSV).exists():
+            log.info(f"To learn from the decisions so far, add --decisions {saved}")
+        return read_arrow(folder / layout.AUDIT)[0]

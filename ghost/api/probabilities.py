@@ -1,0 +1,44 @@
+"""The audit's calibrated class probabilities, for `assign_distinct` and other uses."""
+
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.errors import GhostError
+from ghost.files.arrow import to_array
+from ghost.files.csv_out import write_csv
+from ghost.groups.constraint import FLOOR
+from ghost.results import layout
+from ghost.results.readers import read_result, taken_decisions
+from ghost.results.store import Store
+
+
+def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
+    """float32 [images, classes]: the chance of each class, from the image alone.
+
+    Rows are in the order of audit.arrow, and columns in the order of its `classes`.
+    """
+    store = Store.open(Path(folder))
+    beliefs, notes = read_result(store, layout.BELIEFS)
+    beliefs = beliefs.filter(_is_kept(store))
+    probabilities = np.full((len(beliefs), len(notes["classes"])), FLOOR, np.float32)
+    chances = to_array(beliefs["from_image"]).clip(min=FLOOR)
+    np.put_along_axis(probabilities, to_array(beliefs["candidates"]), chances, axis=1)
+    return probabilities
+
+
+def _is_kept(store: Store) -> np.ndarray:
+    dropped = [row for row, label in taken_decisions(store).items() if label is None]
+    return ~np.isin(np.arange(len(store)), dropped)
+
+
+def write_probabilities(folder: Path, out: Path) -> None:
+    """`id`, `group` and a column a class."""
+    if out.exists():
+        raise GhostError(f"{out} exists already; choose another --out")
+    store = Store.open(folder)
+    index = store.index.select(["id", "group"]).filter(_is_kept(store))
+    columns = [*index.columns, *class_probabilities(folder).T]
+    write_csv(out, pa.table(columns, names=["id", "group", *store.classes]))

@@ -1,1 +1,0 @@
-"""From a source of labelled images to the decoded store."""

@@ -1,0 +1,1 @@
+"""The data model: images, their annotations, and edits to them."""

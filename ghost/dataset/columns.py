@@ -1,0 +1,131 @@
+"""Which column of a table is which, and which words name a split."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from ghost.errors import GhostError, NoLabelColumn
+from ghost.files.csv_in import column_key, find_column, quoted
+
+IMAGE_NAMES = (
+    *("path", "file", "filename", "filepath", "image", "images", "img", "x"),
+    *("image_path", "image_file", "image_name", "img_path"),
+)
+LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
+NO_SPLIT = "unsplit"
+NO_LABEL = "\0"  # as the label column: none is read, and every row has this for a label
+_SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation", "holdout", "heldout"), "test"),
+}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a source: what the user gave, or what was chosen."""
+
+    label: str | None = None
+    image: str | None = None
+    split: str | None = None
+    group: str | None = None
+    together: str | None = None
+    image_root: str | None = None
+    subset: str | None = None
+    class_level: int | None = None
+
+
+def split_named(word: str) -> str | None:
+    return _SPLIT_WORDS.get(column_key(word).removesuffix("set"))
+
+
+def split_in(name: str) -> str | None:
+    """By the last word for a split in a name or a path, such as seg_train or data/val2017.tar."""
+    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    return split_named(name) or next(filter(None, map(split_named, reversed(words))), None)
+
+
+def splits_by_name(names: list[str], given: ReadOptions) -> list[str]:
+    """Of a source's files. Beside one that is named for training, an unknown name is not for it."""
+    found = [*map(split_in, names)]
+    if len(set(names)) < 2 or given.split == "none":
+        return ["train"] * len(names)
+    return [split or (NO_SPLIT if "train" in found else "train") for split in found]
+
+
+def unknown_split(name: str) -> str:
+    return f"{name!r} is not train, val or test; --split-column none trains on it"
+
+
+def read_splits(cells: list[str], column: str, path: Path) -> list[str]:
+    meanings = {cell: split_named(cell) if cell.strip() else NO_SPLIT for cell in set(cells)}
+    splits = {cell: split for cell, split in meanings.items() if split}
+    if unknown := sorted(meanings.keys() - splits.keys()):
+        raise GhostError(
+            f"{path}: column {column!r} holds {quoted(unknown)}, but a split is train, val or "
+            "test; correct it, or pass --split-column none to train on every row"
+        )
+    return [splits[cell] for cell in cells]
+
+
+def named_like(names: list[str], usual: tuple[str, ...]) -> list[str]:
+    keys = set(map(column_key, usual))
+    return [name for name in names if column_key(name) in keys]
+
+
+def _column_error(role: str, message: str) -> GhostError:
+    return NoLabelColumn(message) if role == "label" else GhostError(message)
+
+
+@dataclass(frozen=True)
+class Header:
+    """The column names of a table, to choose from."""
+
+    path: Path
+    names: list[str]
+
+    def spelled(self, given: str, role: str) -> str:
+        position = find_column(self.names, given, self.path)
+        if position is None:
+            raise _column_error(
+                role,
+                f"{self.path} has no column {given!r} for --{role}-column; "
+                f"its columns are {quoted(self.names, 40)}",
+            )
+        return self.names[position]
+
+    def choose(self, role: str, given: str | None, *guesses: list[str]) -> str:
+        """The given column, or the only one in the first list of guesses that is not empty."""
+        if given:
+            return self.spelled(given, role)
+        candidates: list[str] = next(filter(None, guesses), [])
+        if len(candidates) != 1:
+            raise _column_error(
+                role,
+                f"cannot tell which column of {self.path} holds the {role}s; its columns are "
+                f"{quoted(self.names, 40)}. Pass --{role}-column NAME",
+            )
+        return candidates[0]
+
+    def complete(self, given: ReadOptions, image: str, typed_labels: list[str]) -> ReadOptions:
+        """All the roles, once the image column is known."""
+        group = self.spelled(given.group, "group") if given.group else None
+        together = self.spelled(given.together, "together") if given.together else None
+        split = self._split(given)
+        if given.label == NO_LABEL:
+            return ReadOptions(None, image, split, group, together)
+        rest = [name for name in self.names if name and name not in (image, split, group, together)]
+        label = self.choose("label", given.label, named_like(rest, LABEL_NAMES), typed_labels, rest)
+        if image and label == image:
+            raise GhostError(f"{self.path}: column {image!r} cannot hold both images and labels")
+        return ReadOptions(label, image, split, group, together)
+
+    def _split(self, given: ReadOptions) -> str | None:
+        if given.split == "none":
+            return None
+        if given.split:
+            return self.spelled(given.split, "split")
+        position = find_column(self.names, "split", self.path)
+        if position is None or column_key(given.label or "") == "split":
+            return None
+        return self.names[position]

@@ -1,0 +1,1 @@
+"""People's answers, and the edits that follow from them."""

@@ -1,0 +1,138 @@
+"""What is to become of each image: from a decisions file, the audit's suggestions and merges."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ghost.checks.spares import ranked_groups, spare_copies
+from ghost.decisions.reading import Decided, read_decisions
+from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
+from ghost.log import log
+from ghost.progress import counted
+from ghost.results import layout
+from ghost.results.extended import extended
+from ghost.results.readers import Outcomes, read_audit, read_result, taken_decisions
+from ghost.results.store import Store
+
+CONFLICTS_SHOWN = 20
+
+
+class Change(NamedTuple):
+    old: str
+    new: str | None  # None drops the image
+    reason: str
+
+
+def gather_decisions(store: Store, files: Sequence[Path]) -> Decided:
+    """Those of the files, over those that the audit was run with."""
+    decided = read_decisions(extended(store), files)
+    taken = {row: new for row, new in taken_decisions(store).items() if row not in decided.disputed}
+    decided.outcomes = taken | decided.outcomes
+    for remark in decided.remarks:
+        log.info(remark)
+    if decided.disputed:
+        log.info(
+            f"Left undecided: {counted(len(decided.disputed), 'image')} on which reviewers differ"
+        )
+    for line in decided.conflicts.slice(0, CONFLICTS_SHOWN).to_pylist():
+        log.info("  {id}: {action} {label} in {file}".format(**line).replace("  in ", " in "))
+    return decided
+
+
+def plan_changes(
+    store: Store,
+    decided: Decided,
+    merges: Sequence[str],
+    accept_above: float | None,
+    drop_copies: str | None = None,
+) -> dict[str, Change]:
+    """The changes by id, in the store's order. Decisions beat the rest; merges come last."""
+    index = extended(store).index
+    ids, labels = index["id"].to_pylist(), index["label"].to_pylist()
+    merged = read_merges(merges, store.classes)
+    accepted = {} if accept_above is None else _suggestions(store, accept_above)
+    settled = {row: labels[row] for row in decided.disputed} | decided.outcomes
+    spares = set() if drop_copies is None else _spares(store, drop_copies, settled)
+    changes = {}
+    for row, (image, old) in enumerate(zip(ids, labels, strict=True)):
+        if row in spares:
+            changes[image] = Change(old, None, "copy")
+            continue
+        chosen = settled.get(row, accepted.get(image, old))
+        new = None if chosen is None else merged.get(chosen, chosen)
+        if new != old:
+            reason = "merge" if chosen == old else "decision" if row in settled else "suggestion"
+            changes[image] = Change(old, new, reason)
+    return changes
+
+
+def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
+    """Where each merged class ends up, after any chain of merges."""
+    targets: dict[str, str] = {}
+    for merge in merges:
+        # A class name may hold '=' itself.
+        cuts = [(merge[:i], merge[i + 1 :]) for i, sign in enumerate(merge) if sign == "="]
+        pairs = [pair for pair in cuts if all(name in classes for name in pair)]
+        if len(pairs) != 1:
+            raise GhostError(
+                f"--merge {merge!r} must name two of this audit's classes as FROM=TO; "
+                f"they are {quoted(classes, 30)}"
+            )
+        old, new = pairs[0]
+        if targets.setdefault(old, new) != new:
+            raise GhostError(f"--merge sends {old!r} to both {targets[old]!r} and {new!r}")
+    ends = {}
+    for start in targets:
+        chain = [start]
+        while chain[-1] in targets:
+            if targets[chain[-1]] in chain:
+                raise GhostError(f"--merge goes in a circle through {quoted(chain)}")
+            chain.append(targets[chain[-1]])
+        ends[start] = chain[-1]
+    return ends
+
+
+def _suggestions(store: Store, threshold: float) -> dict[str, str]:
+    if not 0 <= threshold <= 1:
+        raise GhostError(f"--accept-above is a probability from 0 to 1, not {threshold:g}")
+    audit, notes = read_result(store, layout.AUDIT)
+
+    def reaches(column: str) -> pa.ChunkedArray:
+        # In the column's own precision, so that a chance shown as 0.9 passes 0.9.
+        return pc.greater_equal(audit[column], pa.scalar(threshold, audit[column].type))
+
+    likely = pc.and_(reaches("p_wrong"), pc.not_equal(audit["suggested"], audit["label"]))
+    sure = reaches("p_suggested" if "p_suggested" in audit.column_names else "p_wrong")
+    rows = audit.select(["id", "split", "label", "suggested", "verdict"]).append_column(
+        "sure", sure
+    )
+    unvouched = {tuple(pair) for pair in notes.get("unvouched", ())}
+    accepted, left = {}, Counter[str]()
+    for row in rows.filter(likely).to_pylist():
+        if row["verdict"] in ("not_judged", "no_class"):
+            left["fit no class or were not judged"] += 1
+        elif (row["split"], row["label"]) in unvouched:
+            left["are in a class that the models often fail to recognise in that split"] += 1
+        elif not row["sure"]:
+            left["have no suggestion that sure"] += 1
+        else:
+            accepted[row["id"]] = row["suggested"]
+    for reason, count in left.items():
+        log.info(f"Left for a person: {count:,} likely errors that {reason}")
+    return accepted
+
+
+def _spares(store: Store, which: str, outcomes: Outcomes) -> set[int]:
+    if which not in ("all", "leaks"):
+        raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
+    audit = read_audit(store)[0]
+    if audit["flaws"].null_count == audit["strangeness"].null_count == len(audit):
+        raise GhostError(f"an earlier release made {store.folder}; audit again to find its copies")
+    is_kept = {row: new is not None for row, new in outcomes.items()}
+    groups = ranked_groups(audit, store.sizes)
+    return set(spare_copies(groups, store.is_train, which == "leaks", is_kept))

@@ -1,0 +1,1 @@
+"""Choosing a processor or a card, and the arithmetic that suits it."""

@@ -1,1 +1,0 @@
-"""From decisions to a corrected data set."""

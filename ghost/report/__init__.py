@@ -1,0 +1,1 @@
+"""What people read: the findings, the figures, and the review page with its server."""

@@ -1,0 +1,50 @@
+"""What the user is told of a source: how it was understood, and then what was decoded."""
+
+from collections import Counter
+
+from ghost.dataset.listing import Listing
+from ghost.results import layout
+from ghost.results.store import Store
+
+SPLITS = ("train", "val", "test")
+CLASSES_SHOWN = 12
+
+
+def understood(listing: Listing, classes: list[str]) -> str:
+    rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
+    sizes = Counter(listing.labels[row] for row in rows)
+    shown = [f"{name} ({sizes[name]:,})" for name in classes[:CLASSES_SHOWN]]
+    more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
+    lines = [f"Reading {listing.understood or 'a built-in set'}."]
+    for split in SPLITS:
+        if own := [row for row in rows if listing.splits[row] == split]:
+            lines.append(f"  {split}: {len(own):,} images, such as {listing.ids[own[0]]}")
+    lines.append(f"  {len(classes):,} classes: {', '.join(shown)}{more}")
+    return "\n".join([*lines, *(f"  left out: {kinds}" for kinds in _reasons(listing))])
+
+
+def _reasons(listing: Listing) -> list[str]:
+    kinds = Counter(reason.partition(":")[0] for reason in listing.problems.values())
+    return [f"{kind} ({count:,})" for kind, count in kinds.most_common(4)]
+
+
+def skip_warnings(listing: Listing) -> list[str]:
+    reasons = "; ".join(_reasons(listing))
+    warning = f"{len(listing.problems):,} left out, listed in {layout.SKIPPED_CSV}: {reasons}"
+    return [warning] if reasons else []
+
+
+def decoded(name: str, store: Store) -> str:
+    counts = Counter(store.index["split"].to_pylist())
+    splits = ", ".join(f"{counts[split]:,} {split}" for split in SPLITS if counts[split])
+    side, channels = store.notes["picture_side"], store.images.shape[3]
+    summary = (
+        f"{name}: {len(store):,} images ({splits}) in {len(store.classes):,} classes, "
+        f"{store.notes['skipped']:,} skipped; stored as {side} x {side} "
+        f"{'grey' if channels == 1 else 'colour'}"
+    )
+    scales = [
+        f"In {kind} images, {black:g} is black and {white:g} is white"
+        for kind, (black, white) in store.notes["shades"].items()
+    ]
+    return "\n".join([summary, *scales, *(f"Warning: {text}" for text in store.notes["warnings"])])

@@ -1,0 +1,1 @@
+"""The result folder: its layout, its records and its typed readers."""

@@ -1,0 +1,65 @@
+"""Where each file of a result folder lies."""
+
+from pathlib import Path
+
+from ghost.formats.walk import AUDIT_INDEX
+
+AUDIT = Path("audit.arrow")
+AUDIT_CSV = Path("audit.csv")
+SANITY_CSV = Path("sanity.csv")
+SKIPPED_CSV = Path("skipped.csv")
+TWINS_CSV = Path("twins.csv")
+OVERLAP_CSV = Path("overlap.csv")
+GROUPS_CSV = Path("groups.csv")
+SUSPECTS_CSV = Path("suspects.csv")
+CONFLICTS_CSV = Path("conflicts.csv")
+DECISIONS_CSV = Path("decisions.csv")  # the reviewers' own: no step writes or removes it
+UNLABELLED_CSV = Path("unlabelled.csv")
+SUMMARY = Path("summary.json")
+PAGE = Path("report.html")
+RUNS = Path("runs")
+LOGS = Path("logs")
+
+WORK = Path("work")
+FETCHED = WORK / "fetched.txt"
+INDEX = AUDIT_INDEX
+IMAGES = WORK / "images.npy"
+PICTURES = WORK / "pictures.arrow"
+GIVEN = WORK / "given"
+ROW_ORDERS = WORK / "row_orders"
+LOST_IDS = WORK / "lost_ids.arrow"
+PAGE_PICTURES = WORK / "page_pictures.arrow"
+UNLABELLED = WORK / "unlabelled"  # a store like the audit's own
+SUGGESTIONS = UNLABELLED / "suggestions.arrow"
+KEYS = WORK / "keys"
+PLAN = WORK / "plan.json"
+INPUTS = WORK / "inputs.npy"
+PROBABILITIES = WORK / "probabilities.npy"
+EVIDENCE = WORK / "evidence.arrow"
+LABEL_MODEL = WORK / "label_model.json"
+NEIGHBOURS = WORK / "neighbours.arrow"
+GHOSTS = WORK / "ghosts.arrow"
+TWINS = WORK / "twins.arrow"
+COPIES = WORK / "copies.arrow"
+FLAWS = WORK / "flaws.arrow"
+BELIEFS = WORK / "beliefs.arrow"
+SELF_CHECK = WORK / "self_check.json"
+RECEIPTS = WORK / "trained"
+LOCKS = WORK / "locks"
+CONFIG = WORK / "config.json"
+PROFILE = WORK / "profile" / "config.yaml"
+
+VERIFIED = ".decisions.csv"  # how the name ends of what `ghost apply` sends along with a set
+
+VERDICTS = (
+    AUDIT,
+    AUDIT_CSV,
+    SUSPECTS_CSV,
+    CONFLICTS_CSV,
+    OVERLAP_CSV,
+    GROUPS_CSV,
+    UNLABELLED_CSV,
+    SUMMARY,
+)
+TABLES = (*VERDICTS, SANITY_CSV, SKIPPED_CSV, TWINS_CSV)
+RESULTS = (*TABLES, *map(Path, ("sanity.png", "grid.png", "suspects.png", "twins.png")), PAGE)

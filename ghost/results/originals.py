@@ -1,0 +1,85 @@
+"""An audit's images as its source holds them, for people to look at."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain, repeat
+
+import numpy as np
+
+from ghost.dataset.columns import ReadOptions
+from ghost.dataset.listing import Listing
+from ghost.errors import GhostError
+from ghost.formats.sources import find_source
+from ghost.images.codecs import Unreadable, own_limits
+from ghost.images.crops import Crop, cut
+from ghost.images.intensity import IntensityRanges
+from ghost.images.pixels import (
+    Item,
+    as_png,
+    cut_out,
+    pixel_digest,
+    shown_file,
+    shown_pixels,
+    stretched,
+    whole_image,
+)
+from ghost.results.store import Store
+
+
+class Originals:
+    """Where the source is gone, or now holds another picture, the stored copy stands in."""
+
+    def __init__(self, store: Store) -> None:
+        self.store, self.sizes = store, store.sizes
+
+    def items(self, rows: np.ndarray) -> Iterator[tuple[int, Item]]:
+        """In the source's order. None is for an image of which the store has all there is."""
+        rows = rows[np.argsort(self.store.index["row"].take(rows).to_numpy())]
+        found = cut_out(self._found(rows), self.store.intensity_ranges)
+        return zip(rows.tolist(), chain(found, repeat(None)), strict=False)
+
+    def scenes(self, rows: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
+        """The whole image of each of these rising boxes, if it still is the one audited."""
+        for row, crop in zip(rows.tolist(), self._found(rows), strict=False):
+            with suppress(Unreadable), own_limits():
+                if isinstance(crop, Crop):
+                    whole = whole_image(crop.whole, self.store.intensity_ranges)
+                    if pixel_digest(cut(crop, whole).pixels) == self.store.full_digests[row]:
+                        yield row, whole.pixels
+
+    def _found(self, rows: np.ndarray) -> Iterator[Item]:
+        index = self.store.index.take(rows)
+        with suppress(GhostError, OSError):
+            if "file" in index.column_names and self.store.has_boxes:
+                views = map(tuple, index["view"].to_pylist())
+                yield from map(Crop, index["file"].to_pylist(), views, repeat(None))
+            elif "file" in index.column_names:
+                yield from index["file"].to_pylist()
+            elif (self.sizes[rows] != self.store.picture_side).any() and self._listing:
+                yield from self._listing.items(index["row"].to_numpy())
+
+    @cached_property
+    def _listing(self) -> Listing | None:
+        source = self.store.notes.get("source")
+        if not source or not self.store.has_full_digests:
+            return None
+        return find_source(source["location"]).listing(ReadOptions(**source["options"]))
+
+    def pixels(self, row: int, item: Item) -> np.ndarray:
+        """Upright, in its own shape, and perhaps reduced."""
+        found = None if item is None else shown_pixels(item, *self._marks(row))
+        return self._stored(row) if found is None else found
+
+    def files(self, rows: np.ndarray) -> Iterator[tuple[int, bytes, str]]:
+        """Each row at full size, as the content and suffix of a file that browsers show."""
+        with own_limits():
+            for row, item in self.items(rows):
+                found = None if item is None else shown_file(item, *self._marks(row))
+                yield row, *(found or (as_png(self._stored(row)), "png"))
+
+    def _marks(self, row: int) -> tuple[int, IntensityRanges]:
+        return self.store.full_digests[row], self.store.intensity_ranges
+
+    def _stored(self, row: int) -> np.ndarray:
+        return stretched(self.store.pictures(np.array([row]))[0], *self.sizes[row].tolist())

@@ -1,0 +1,89 @@
+"""The settled choices of an audit, which name the folder of its runs."""
+
+import json
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from ghost.errors import GhostError
+from ghost.files.arrow import read_arrow
+from ghost.files.atomic import write_text
+from ghost.files.runs import is_finished
+from ghost.results import layout
+from ghost.training.recipe import FOLDS, HEAD, Recipe
+
+
+@dataclass(frozen=True)
+class Role:
+    ghost: bool
+    held_out: bool = True
+    planted: bool = False
+
+
+ENSEMBLE, JUDGING = "seed", "strict"  # an audit trains these; the others are for study
+ROLES = {
+    ENSEMBLE: Role(ghost=True, held_out=False),
+    JUDGING: Role(ghost=False),
+    "ghost": Role(ghost=True),
+    "planted-strict": Role(ghost=False, planted=True),
+    "planted-ghost": Role(ghost=True, planted=True),
+}
+
+
+def run_count(role: str, seeds: int) -> int:
+    return seeds if role == ENSEMBLE else FOLDS
+
+
+@dataclass(frozen=True)
+class Plan:
+    preset: str
+    backbone: str  # a network trained from scratch, a pretrained one, or "features"
+    features: str | None
+    inputs_key: str  # identifies the weights or the file behind the features
+    recipe: Recipe
+    key: str  # a hash of everything that a run's result depends on
+    sizes: dict[str, float] = field(default_factory=dict)  # for a cluster's resource requests
+    weights: str | None = None  # the folder of a pretrained backbone
+    probabilities: str | None = None
+    evidence: str | None = None  # None in format 1, where it was the training split
+
+    @property
+    def from_scratch(self) -> bool:
+        """Only then do networks judge: on frozen features they add nothing to the other judges."""
+        return self.recipe.network != HEAD
+
+    def needs(self, role: str) -> bool:
+        return role == ENSEMBLE or (role == JUDGING and self.from_scratch)
+
+    def unfinished(self, folder: Path, role: str, numbers: Iterable[int]) -> list[int]:
+        return [n for n in numbers if not is_finished(self.run_path(folder, role, n))]
+
+    def run_name(self, folder: Path, role: str, number: int) -> str:
+        if role == ENSEMBLE:
+            return f"seed_{number}"
+        copies = folder / layout.COPIES
+        held_out = read_arrow(copies)[1]["held_out_key"] if copies.exists() else None
+        name = f"{role}_fold_{number}" + (f"_of_{self.evidence}" if self.evidence else "")
+        return f"{name}_by_{held_out}" if held_out else name
+
+    def runs(self, folder: Path) -> Path:
+        return folder / layout.RUNS / f"{self.recipe.network}-{self.key}"
+
+    def run_path(self, folder: Path, role: str, number: int) -> Path:
+        return self.runs(folder) / f"{self.run_name(folder, role, number)}.arrow"
+
+    def settings(self) -> dict[str, object]:
+        chosen = {"preset": self.preset, "backbone": self.backbone, "evidence": self.evidence}
+        return chosen | asdict(self.recipe)
+
+    def write(self, folder: Path) -> None:
+        write_text(folder / layout.PLAN, json.dumps(asdict(self), indent=1))
+
+    @classmethod
+    def read(cls, folder: Path) -> "Plan":
+        path = folder / layout.PLAN
+        try:
+            saved = json.loads(path.read_bytes())
+        except (OSError, ValueError) as error:
+            raise GhostError(f"{path} is missing or damaged; run `ghost plan` first") from error
+        return cls(**saved | {"recipe": Recipe(**saved["recipe"])})

@@ -1,0 +1,66 @@
+"""Saying what an audit will cost before it starts, from timing its first batches here."""
+
+from dataclasses import replace
+
+from ghost.features.embedder import distinct_rows
+from ghost.progress import counted, duration
+from ghost.results.plan import Plan
+from ghost.results.store import Store
+from ghost.steps.features import cache_of, embedder_of
+from ghost.training.recipe import FOLDS
+
+# Below these, the work is over before an estimate is of use, and timing it would load torch.
+SHORT_RUN_IMAGES = 500_000
+FEW_IMAGES = 500
+USUAL_WIDTH = 768
+
+
+def with_costs(store: Store, plan: Plan, cache: str | None) -> Plan:
+    """With the seconds that one core needs for the features, and for one run."""
+    sizes, recipe, rows = dict(plan.sizes), plan.recipe, int(store.is_train.sum())
+    missing = 0
+    if plan.weights:
+        embedder, digests = embedder_of(plan), store.full_digests[distinct_rows(store.full_digests)]
+        missing = int((~cache_of(store, embedder, cache).has(digests)).sum())
+    is_light = recipe.network in ("small", "head") and not recipe.decoder
+    work = recipe.epochs * rows * max(1, len(store.classes) / 100)
+    if is_light and work <= SHORT_RUN_IMAGES and missing <= FEW_IMAGES:
+        return plan
+
+    from ghost.steps.timing import seconds_per_picture, seconds_per_step
+
+    if missing:
+        seconds, sizes["width"] = seconds_per_picture(embedder)
+        sizes["feature_seconds"] = seconds * missing
+    if plan.from_scratch:
+        shape: tuple[int, ...] = (int(sizes["side"]), int(sizes["side"]), store.images.shape[3])
+    else:
+        shape = (int(sizes.get("width", USUAL_WIDTH)),)
+    steps = recipe.epochs * recipe.steps_per_epoch(rows)
+    sizes["run_seconds"] = steps * seconds_per_step(recipe, shape, len(store.classes), rows)
+    return replace(plan, sizes=sizes)
+
+
+def announcement(plan: Plan, seeds: int, cores: int) -> str:
+    recipe, sizes = plan.recipe, plan.sizes
+    if plan.from_scratch:
+        choice = f"the {recipe.network} network, trained from scratch at {sizes['side']} px"
+    elif plan.features:
+        choice = "heads on your own features"
+    else:
+        choice = f"heads on frozen {plan.backbone} at {sizes['side']} px"
+    said = f"Backbone: {choice}; {counted(seeds, 'seed')} of {counted(recipe.epochs, 'epoch')}"
+    said += ", or more until they fit." if recipe.cycles > 1 else "."
+    if "run_seconds" not in sizes:
+        return said
+    costs = {
+        "the features": sizes.get("feature_seconds", 0),
+        "the folds": plan.from_scratch * (FOLDS - 1) * sizes["run_seconds"],
+        "the sanity matrix": seeds * sizes["run_seconds"],
+    }
+    parts = [f"{duration(cost, 'core-')} for {name}" for name, cost in costs.items() if cost]
+    return (
+        f"{said}\nEstimate for this CPU: {', '.join(parts)}. That is about "
+        f"{duration(sum(costs.values()) / cores)} on {counted(cores, 'core')}, "
+        "not counting the search for neighbours and the judging."
+    )

@@ -1,0 +1,60 @@
+"""A frozen backbone's features for an audit's images, through the cache."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ghost.dataset.columns import ReadOptions
+from ghost.errors import GhostError
+from ghost.features.cache import FeatureCache, cache_root
+from ghost.features.checkpoint import Checkpoint
+from ghost.features.embedder import Embedder, distinct_rows
+from ghost.formats.sources import find_source
+from ghost.log import log
+from ghost.results import layout
+from ghost.results.plan import Plan
+from ghost.results.store import Store
+from ghost.settings import NO_CACHE
+
+
+def embedder_of(plan: Plan) -> Embedder:
+    if plan.weights is None or not Path(plan.weights).is_dir():
+        raise GhostError(f"the weights of {plan.backbone} are not at hand; run `ghost plan` again")
+    return Embedder(Checkpoint(plan.backbone, Path(plan.weights)), int(plan.sizes["side"]))
+
+
+def cache_of(store: Store, embedder: Embedder, cache: str | None) -> FeatureCache:
+    return embedder.cache(store.folder / layout.WORK if cache == NO_CACHE else cache_root(cache))
+
+
+def cached_features(
+    store: Store, plan: Plan, device: str, cores: int, cache: str | None
+) -> np.ndarray:
+    return fill_cache(store, plan, device, cores, cache).read(store.full_digests)
+
+
+def fill_cache(
+    store: Store,
+    plan: Plan,
+    device: str,
+    cores: int,
+    cache: str | None,
+    shard: int = 0,
+    shards: int = 1,
+) -> FeatureCache:
+    """Compute what the cache lacks of one of `shards` equal runs of the distinct images."""
+    embedder = embedder_of(plan)
+    kept = cache_of(store, embedder, cache)
+    rows = np.array_split(distinct_rows(store.full_digests), shards)[shard]
+    missing = rows[~kept.has(store.full_digests[rows])]
+    log.info(f"Features: {len(rows) - len(missing):,} cached, {len(missing):,} to compute")
+    if len(missing):
+        source = store.notes["source"]
+        listing = find_source(source["location"]).listing(ReadOptions(**source["options"]))
+        if len(listing.ids) != len(getattr(store, "labelled", store)) + store.notes["skipped"]:
+            raise GhostError(f"{source['location']} changed during the audit; run it again")
+        listing.intensity_ranges = store.intensity_ranges
+        places = store.index["row"].to_numpy()[missing]
+        missing, places = missing[places.argsort()], np.sort(places)
+        embedder.compute(listing, places, store.full_digests[missing], kept, device, cores)
+    return kept

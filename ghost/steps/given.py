@@ -1,0 +1,178 @@
+"""Matching the rows of the user's features or probabilities to the audit's images.
+
+The folder remembers which picture each row of such a file belonged to, since images get moved
+between class folders while the file stays as it was.
+"""
+
+import json
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ghost.analysis.own_model import class_columns, require_chances
+from ghost.analysis.standardise import require_finite
+from ghost.errors import GhostError
+from ghost.features.vectors import VectorFile, read_vectors
+from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
+from ghost.files.keys import hash_files
+from ghost.log import log
+from ghost.results import layout
+from ghost.results.records import recorded_key
+from ghost.results.store import Store
+
+
+def open_given(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndarray]:
+    """The file, and the row of it that belongs to each row of the store."""
+    file, memory = (
+        read_vectors(path, what, store.classes),
+        _memory(store.folder, hash_files([path])),
+    )
+    try:
+        before = read_arrow(memory)[0]
+    except DamagedFile:
+        before = None
+    if file.ids is None:
+        rows = _in_order(path, what, file, store)
+        if before is not None:
+            _refuse_shifted(path, what, store, before)
+    else:
+        rows = _by_id(path, file.ids, store, before)
+    require_finite(file.values, rows, lambda row: _named(what, store, rows, row))
+    if before is None:
+        _remember(memory, store, rows)
+    return file, rows
+
+
+def rows_of_unlabelled(file: VectorFile, later: Store) -> np.ndarray | None:
+    """None unless the file has finite numbers for them all."""
+    try:
+        rows = (
+            later.index["row"].to_numpy()
+            if file.ids is None
+            else _by_id(Path(), file.ids, later, None)
+        )
+        require_finite(file.values, rows, str)
+    except GhostError:
+        log.info("The unlabelled images get no suggestions, since the features do not cover them")
+        return None
+    return rows
+
+
+def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The values, the row of them for each image, and the column for each class."""
+    file, rows = open_given(path, "probabilities", store)
+    require_chances(file.values, rows, lambda row: _named("probabilities", store, rows, row))
+    names, width = file.columns, file.values.shape[1]
+    numbered = store.notes.get("numbered_classes")
+    if numbered and len(numbered) == width and not set(names or ()) & set(store.classes):
+        names = numbered
+    return file.values, rows, class_columns(store.classes, width, names)
+
+
+def replaced_images(path: Path, store: Store) -> list[str]:
+    """The ids whose pictures are not those that the unchanged file was first used with."""
+    before = read_arrow(_memory(store.folder, hash_files([path])))[0]
+    is_new = ~np.isin(store.digests, before["digest"].to_numpy())
+    return [] if is_new.all() else store.index["id"].filter(is_new).to_pylist()  # all: a new size
+
+
+def remember_order_of_format_1(folder: Path) -> None:
+    """Such a folder's index is the only record of the order, and is about to be replaced."""
+    with suppress(OSError, ValueError, KeyError):
+        plan = json.loads((folder / layout.PLAN).read_bytes())
+        memory = _memory(folder, plan["inputs_key"])
+        if plan["features"] and recorded_key(folder, "decode") is None and not memory.exists():
+            store = Store.open(folder)
+            _remember(memory, store, store.index["row"].to_numpy())
+
+
+def _memory(folder: Path, file_key: str) -> Path:
+    return folder / layout.ROW_ORDERS / f"{file_key}.arrow"
+
+
+def _remember(memory: Path, store: Store, rows: np.ndarray) -> None:
+    table = store.index.select(["id", "digest"]).append_column("row", pa.array(rows))
+    write_arrow(memory, table, classes=[], settings={})
+
+
+def _named(what: str, store: Store, rows: np.ndarray, row: int) -> str:
+    return f"the {what} of {store.index['id'][int(np.argmax(rows == row))]}"
+
+
+def _in_order(path: Path, what: str, file: VectorFile, store: Store) -> np.ndarray:
+    listed = len(store) + store.notes["skipped"]
+    if len(file.values) != listed:
+        raise GhostError(
+            f"{path} has shape {file.values.shape}, but the source lists {listed:,} images: {what} "
+            "without ids need a row for each in the source's order, skipped ones included"
+        )
+    return store.index["row"].to_numpy()
+
+
+def _former_rows(column: str, store: Store, before: pa.Table) -> np.ndarray:
+    """For each image, the row that went with its id or digest; -1 if none did."""
+    places = pc.index_in(store.index[column], before[column].combine_chunks())
+    return before["row"].take(places).fill_null(-1).to_numpy()
+
+
+def _refuse_shifted(path: Path, what: str, store: Store, before: pa.Table) -> None:
+    rows = store.index["row"].to_numpy()
+    by_picture, by_id = (_former_rows(column, store, before) for column in ("digest", "id"))
+    former = np.where(by_picture >= 0, by_picture, by_id)
+    there = before["digest"].take(pc.index_in(rows, before["row"].combine_chunks()))
+    stayed = pc.equal(there, store.index["digest"]).fill_null(False).to_numpy()
+    stayed = stayed | ((by_id == rows) & (by_picture < 0))
+    if len(shifted := np.flatnonzero(~stayed & (former >= 0) & (former != rows))):
+        raise GhostError(
+            f"the source's order has changed since {path} was first used here, and the file has "
+            f"not: {len(shifted):,} images, such as {store.index['id'][shifted[0]]}, would get "
+            f"another's {what}. Compute them again, or save them with ids "
+            "(Parquet, or .npz with ids)"
+        )
+
+
+def _by_id(path: Path, ids: list[str], store: Store, before: pa.Table | None) -> np.ndarray:
+    """By id. An image that has been moved or renamed is found by its picture, or its file name."""
+    wanted = store.index["id"].to_pylist()
+    row_of = {name: row for row, name in enumerate(ids)}
+    if len(row_of) < len(ids):
+        twice = Counter(ids).most_common(1)[0][0]
+        if wanted.count(twice) < 2:
+            raise GhostError(f"{path} has more than one row for the id {twice!r}")
+    rows = np.array([row_of.get(name, -1) for name in wanted])
+    if before is not None:
+        by_picture = _former_rows("digest", store, before)
+        known = before["digest"].take(pc.index_in(rows, before["row"].combine_chunks()))
+        is_same = pc.equal(known, store.index["digest"]).fill_null(False).to_numpy()
+        rows = np.where(~is_same & (by_picture >= 0), by_picture, rows)
+    if len(lost := np.flatnonzero(rows < 0)):
+        free = np.setdiff1d(np.arange(len(ids)), rows)
+        for ending in (_tail, _file_name):
+            offered = _unique({row: ending(ids[row]) for row in free.tolist()})
+            for name, at in _unique({at: ending(wanted[at]) for at in lost.tolist()}).items():
+                rows[at] = offered.get(name, -1)
+            lost, free = np.flatnonzero(rows < 0), np.setdiff1d(free, rows)
+    if len(lost):
+        raise GhostError(
+            f"{path} has no row for {len(lost):,} images, such as {wanted[lost[0]]!r}"
+            + (f"; its ids look like {ids[0]!r}" if ids else "")
+        )
+    return rows
+
+
+def _tail(name: str) -> str:
+    """A file with its folder: the same whatever root a path starts from."""
+    return "/".join(name.strip().replace("\\", "/").split("/")[-2:])
+
+
+def _file_name(name: str) -> str:
+    return _tail(name).rpartition("/")[2]
+
+
+def _unique(names: dict[int, str]) -> dict[str, int]:
+    counts = Counter(names.values())
+    return {name: at for at, name in names.items() if counts[name] == 1}

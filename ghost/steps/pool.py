@@ -1,0 +1,91 @@
+"""Training an audit's runs in a pool of processes on this machine."""
+
+import math
+from collections.abc import Iterator
+from concurrent.futures import Executor, Future, as_completed
+from contextlib import contextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+
+from ghost import steps
+from ghost.errors import NoFreeGpu
+from ghost.files.matrix import blocks
+from ghost.parallel import worker_pool
+from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
+from ghost.settings import Request
+from ghost.training.recipe import FOLDS
+
+
+class Training:
+    def __init__(self, folder: Path, request: Request) -> None:
+        self.folder, self.request, self.plan = folder, request, Plan.read(folder)
+        # The folds are not known until the copies are.
+        are_known = steps.is_up_to_date(steps.NEIGHBOURS, folder, request)
+        folds = len(self.missing(JUDGING)) if are_known else FOLDS * self.plan.needs(JUDGING)
+        self.workers = min(request.cores, max(folds, len(self.missing(ENSEMBLE))))
+        self.pool: Executor | None = None
+        self.jobs: dict[Future[None], list[int]] = {}
+
+    def missing(self, role: str) -> list[int]:
+        count = run_count(role, self.request.seeds) * self.plan.needs(role)
+        return self.plan.unfinished(self.folder, role, range(count))
+
+    @classmethod
+    @contextmanager
+    def started(cls, folder: Path, request: Request) -> Iterator["Training"]:
+        """The workers load torch at once, while this process does other things."""
+        training = cls(folder, request)
+        if not training.workers:
+            yield training
+            return
+        with worker_pool(training.workers) as training.pool:
+            for _ in range(training.workers):
+                training.pool.submit(_load)
+            yield training
+
+    def begin(self, role: str) -> None:
+        """Give a job to all workers but one, for the time that this process needs only one core."""
+        self._submit(role, self._shared_out(self.missing(role))[: self.workers - 1])
+
+    @contextmanager
+    def running(self, role: str) -> Iterator[None]:
+        """Train the unfinished runs of a role during the block, and wait for them at its end."""
+        numbers, request = self.missing(role), self.request
+        begun = {number for own in self.jobs.values() for number in own}
+        self._submit(role, self._shared_out([n for n in numbers if n not in begun]))
+        yield
+        for job in as_completed(self.jobs):
+            with suppress(NoFreeGpu):
+                job.result()
+        self.jobs.clear()
+        if numbers and (left := self.missing(role)):
+            # A card in exclusive mode stays with the first process that used it, until that ends.
+            if self.pool:
+                self.pool.shutdown()
+            self.pool = None
+            _train(self.folder, role, left, request, in_worker=False)
+
+    def _shared_out(self, numbers: list[int]) -> list[list[int]]:
+        if not (numbers and self.pool):
+            return []
+        each = math.ceil(len(numbers) / self.workers)
+        size = self.request.seeds_per_job or math.ceil(
+            each / math.ceil(each / self.request.job_size)
+        )
+        return [numbers[block] for block in blocks(len(numbers), size)]
+
+    def _submit(self, role: str, parts: list[list[int]]) -> None:
+        for own in parts:
+            assert self.pool
+            job = self.pool.submit(_train, self.folder, role, own, self.request, in_worker=True)
+            self.jobs[job] = own
+
+
+def _load() -> None:
+    import_module("ghost.steps.train")
+
+
+def _train(folder: Path, role: str, numbers: list[int], request: Request, in_worker: bool) -> None:
+    from ghost.steps.train import train_runs
+
+    train_runs(folder, role, numbers, request.seeds, request.device, fall_back=not in_worker)

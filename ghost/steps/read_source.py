@@ -1,0 +1,28 @@
+"""The first step: from a source to the decoded store."""
+
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from ghost.decisions.pixel_hashes import remember_lost_ids
+from ghost.files.arrow import DamagedFile
+from ghost.files.keys import key_of
+from ghost.results.store import Store
+from ghost.steps.decode import decode
+from ghost.steps.given import remember_order_of_format_1
+
+
+def read_source(folder: Path, source: str, **options: Any) -> str:
+    """Its key is of the content, so that a source that was only touched costs nothing more."""
+    remember_order_of_format_1(folder)
+    earlier = None
+    with suppress(DamagedFile):
+        earlier = Store.open(folder)
+    store = decode(source, folder, **options)
+    if earlier:
+        remember_lost_ids(earlier, store)
+    groups = [store.index["group"].to_pylist(), store.together.to_pylist()]
+    if "own" in store.index.column_names:
+        groups += [column.to_pylist() for column in store.index["own"].flatten()]
+    described = [store.notes[name] for name in ("name", "settings", "skipped", "unlabelled")]
+    return key_of(store.audit_id, store.full_digests, groups, store.notes["source"], described)

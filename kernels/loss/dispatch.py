@@ -1,0 +1,82 @@
+"""The public functions: check the arguments, then hand them to a backend."""
+
+import torch
+from torch import Tensor
+
+from ghost.kernels.loss import ops, reference
+from ghost.kernels.loss.autograd import FusedLoss, reduce
+from ghost.kernels.loss.backends import implementation
+from ghost.kernels.loss.checks import check_reduction, check_vectors, checked_labels
+
+_PLAIN = (Tensor, torch.nn.Parameter)  # a subclass, such as a fake tensor, may hold no data
+
+
+def _needs_gradient(z: Tensor) -> bool:
+    return z.requires_grad and torch.is_grad_enabled()
+
+
+def _is_traced(z: Tensor) -> bool:
+    """Whether something records the operations on `z`, and so must be shown a custom op."""
+    return torch.compiler.is_compiling() or torch.jit.is_tracing() or type(z) not in _PLAIN
+
+
+def ghost_loss(
+    z: Tensor,
+    labels: Tensor,
+    *,
+    ghost: bool | Tensor = True,
+    backend: str = "auto",
+    reduction: str = "mean",
+    validate: bool = True,
+) -> Tensor:
+    """The Hit-or-Miss loss of `z` [B, K, n], before the sigmoid, sparing each image's ghost class.
+
+    `ghost` is a bool, or a bool tensor [B] to choose image by image. `backend` is auto, eager, cpu
+    or triton; `reduction` is mean, sum or none. The loss is fp32, or fp64 for fp64 input.
+
+    A label outside 0 .. K - 1 raises GhostError on the CPU. On a GPU, under torch.compile, or with
+    `validate=False`, labels are not read on the host and that image's loss is NaN.
+    """
+    check_vectors(z)
+    check_reduction(reduction)
+    labels = checked_labels(z, labels, ghost, validate)
+    if backend != "eager" and _is_traced(z):
+        return reduce(ops.loss(z, labels, *ops.split_ghost(ghost), backend), reduction)
+    if backend == "eager" or (code := implementation(backend, z.device)) is reference:
+        return reduce(reference.loss(z, labels, ghost), reduction)
+    if _needs_gradient(z):
+        return FusedLoss.apply(z, labels, ghost, reduction, code)
+    return reduce(code.loss(z.detach(), labels, ghost), reduction)
+
+
+def hom_distance(z: Tensor, *, backend: str = "auto") -> Tensor:
+    """Each class's distance to the centre, [B, K]. The nearest class is the prediction.
+
+    The fast backends are for scoring: where a gradient is needed, the reference computes it.
+    """
+    check_vectors(z)
+    if backend == "eager":
+        return reference.distance(z)
+    if _is_traced(z):
+        return reference.distance(z) if _needs_gradient(z) else ops.distance(z, backend)
+    code = implementation(backend, z.device)
+    return reference.distance(z) if _needs_gradient(z) else code.distance(z.detach())
+
+
+def loss_and_gradient(
+    z: Tensor,
+    labels: Tensor,
+    *,
+    ghost: bool | Tensor = True,
+    scale: float = 1.0,
+    backend: str = "auto",
+) -> tuple[Tensor, Tensor]:
+    """Each image's loss [B], and `scale` times its gradient [B, K, n] in the dtype of `z`.
+
+    For hand-written training steps: no autograd and no checks. `labels` must be int64.
+    """
+    if z.requires_grad:
+        z = z.detach()
+    if _is_traced(z):
+        return ops.loss_and_gradient(z, labels, *ops.split_ghost(ghost), scale, None, backend)
+    return implementation(backend, z.device).loss_and_gradient(z, labels, ghost, scale)

@@ -1,0 +1,113 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+from audits import audited, clusters, write_source
+from scenes import scene
+
+from ghost.bench import check_peers, detection, label_noise
+from ghost.bench.check_scores import copy_scores
+from ghost.bench.detection_suite import people_split
+from ghost.bench.faults import FLAWS
+from ghost.bench.faulty_set import plant
+from ghost.bench.ghosts import second_choices
+from ghost.bench.planting import plant_random, plant_swaps
+from ghost.bench.scale import run_scale_benchmark
+from ghost.bench.scores import Finding, scores
+from ghost.bench.training import OURS, PLAIN, run_training_benchmark
+from ghost.files.arrow import read_arrow
+from ghost.steps.decode import decode
+
+pytestmark = pytest.mark.slow
+
+
+def test_scores_by_hand():
+    wrong, chance = np.array([1, 0, 1, 0], bool), np.array([0.95, 0.65, 0.35, 0.05])
+    row = scores(wrong, Finding(chance, chance > 0.5, chance))
+    expected = {"ap": 5 / 6, "auroc": 0.75, "f1": 0.5, "calibration_error": 0.35}
+    assert {key: row[key] for key in expected} == pytest.approx(expected)
+
+
+def test_people_split_when_one_other_class_has_a_fifth_of_the_votes():
+    votes = np.array([[0, 10, 0], [8, 2, 0], [1, 1, 8]])
+    assert people_split(votes, np.array(["cat", "ant", "dog"])).tolist() == [False, True, False]
+
+
+def test_a_second_choice_is_the_most_voted_class_but_the_label():
+    votes = np.array([[6, 3, 1], [1, 18, 1], [0, 0, 9], [2, 1, 7]])
+    named = {"ghost_class": ["bee", "cat", "ant", "bee"], "rival": ["cat", "ant", "ant", "bee"]}
+    rows = second_choices(votes, np.array(["ant", "bee", "cat", "cat"]), pa.table(named))
+    assert [(row["images"], row["share"]) for row in rows] == [
+        (2, 1 / 2),
+        (2, 0),
+        (3, 2 / 3),
+        (3, 1 / 3),
+    ]
+
+
+def test_each_loss_learns_the_given_labels_and_is_scored_on_the_true_ones(monkeypatch):
+    monkeypatch.setattr(label_noise, "LENGTHS", [20])
+    truth = np.arange(400) % 4
+    swapped = np.array([1, 0, 2, 3])[truth]
+    rows = list(label_noise.accuracies("swapped", clusters(truth, 0.3), swapped, truth))
+    assert [row["share"] for row in rows] == pytest.approx([0.5] * 3, abs=0.05)
+
+
+@pytest.mark.parametrize(("planter", "changed"), [(plant_random, 10), (plant_swaps, 4)])
+def test_planting_changes_just_its_share(tmp_path, planter, changed):
+    store = decode(str(write_source(tmp_path, np.arange(100) % 5)[0]), tmp_path / "out")
+    truth = planter(store, 0.1, tmp_path / "planted.npz")
+    assert (np.load(tmp_path / "planted.npz")["labels"] != truth).sum() == changed
+
+
+def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch):
+    def audit(source, folder, features, **columns):
+        assert columns == {"label_column": "noisy"}
+        audited(source, folder, features, **columns)
+        return read_arrow(folder / "audit.arrow")[0]
+
+    monkeypatch.setattr(detection, "audit", audit)
+    truth = np.arange(200) % 4
+    noisy = np.where(np.arange(200) % 13, truth, (truth + 1) % 4)
+    source, features = write_source(tmp_path, truth, clusters(truth, 0.6), noisy=noisy)
+    shares = {"random": None, "swaps": None}
+    table = detection.run_detection_benchmark(
+        str(source), tmp_path / "bench", "labels", ["noisy"], shares, features=features
+    )
+    rows = {row["method"]: row for row in table.to_pylist()}
+    assert len(rows) == 6
+    assert {row["errors"] for row in rows.values()} == {16}
+    assert min(rows[m]["ap"] for m in ("ghost-loss", "cleanlab", "area under the margin")) > 0.95
+
+
+def test_the_training_table_compares_like_with_like(tmp_path):
+    rows = run_training_benchmark(tmp_path, "cpu", quick=True).to_pylist()
+    assert [row["implementation"] for row in rows] == [PLAIN, OURS] * 2
+    for plain, ours in zip(rows[::2], rows[1::2], strict=True):
+        assert (plain["rows"], plain["epochs"]) == (ours["rows"], ours["epochs"])
+        assert ours["vs_plain"] == ours["image_seeds_per_second"] / plain["image_seeds_per_second"]
+    assert "thread" in read_arrow(tmp_path / "training.arrow")[1]["hardware"]
+
+
+def test_every_step_runs_alone_and_is_measured(tmp_path):
+    rows = {row["step"]: row for row in run_scale_benchmark(tmp_path, quick=True).to_pylist()}
+    assert len(rows) == 13
+    assert rows["prepare"]["disk_mb"] == pytest.approx(300 * 384 * 2 / 1e6, rel=0.01)
+    assert sorted(path.suffix for path in tmp_path.iterdir()) == [".arrow", ".csv", ".png"]
+
+
+def test_copies_are_scored_by_pairs_and_peers_get_their_best_setting(tmp_path):
+    files = [tmp_path / f"{seed}.png" for seed in range(30)]
+    for seed, file in enumerate(files):
+        scene(seed).save(file)
+    planted = plant(tmp_path, files, ["a", "b"] * 15, 1, FLAWS)
+    untouched = np.flatnonzero(planted.kinds == "untouched")
+    alone = np.setdiff1d(untouched, planted.originals[30:])
+    groups = planted.originals.copy()
+    groups[30], groups[alone[:3]] = -1, 99
+    scored = copy_scores(planted, groups)
+    assert (scored["recall"], scored["precision"], scored["resized"]) == (7 / 8, 7 / 10, 0)
+
+    theirs = check_peers.cleanvision(planted, with_flaws=True)
+    assert (theirs["resized"], theirs["turned"], theirs["dark"]) == (1, 0, 1)
+    features = np.random.default_rng(0).normal(size=(38, 16))[planted.originals]
+    assert check_peers.datalab(planted, {"given": features}, with_strangers=False)["recall"] == 1

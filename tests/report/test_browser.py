@@ -1,0 +1,517 @@
+"""The review page in real Chromium and Firefox, opened from disk and served."""
+
+import csv
+import io
+import os
+from contextlib import ExitStack
+from functools import cache
+from itertools import product
+
+import numpy as np
+import pytest
+from audits import audited, clusters, require, write_source
+from browsers import PROGRAMS, Reviewer, Switch, installed, launch
+from fake_audit import ODD_NAMES, fake_audit, fake_results, fake_store
+from PIL import Image
+from tiny_boxes import coco
+from tiny_sources import write_files
+from typer.testing import CliRunner
+
+from ghost import GhostError
+from ghost.cli import app
+from ghost.decisions.reading import read_decisions
+from ghost.files.csv_out import guard
+from ghost.report.html import decision_rows
+from ghost.results.store import Store
+
+pytestmark = pytest.mark.slow
+
+# Row i is a cat, dog or owl by i modulo 3, and the suggestion is the next of those.
+FLAGGED = {4: ("wrong", 0.9), 2: ("no_class", 0.7), 9: ("wrong", 0.8), 3: ("ambiguous", 0.4)}
+# Each browser and each way once; all four pairs take twice as long.
+USUAL_WAY = {"chromium": "file", "firefox": "served"}
+
+
+@pytest.fixture(scope="module")
+def playwright():
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as started:
+        yield started
+
+
+def pytest_generate_tests(metafunc):
+    only = metafunc.definition.get_closest_marker("only")
+    pairs = product(PROGRAMS, only.args if only else ("file", "served"))
+    wanted = pairs if only or os.environ.get("GHOST_EVERY_WAY") else USUAL_WAY.items()
+    metafunc.parametrize("me", list(wanted), indirect=True, ids="-".join)
+
+
+@pytest.fixture(scope="module")
+def tabs(playwright):
+    """One for each browser, since Firefox takes seconds to open another."""
+
+    @cache
+    def tab(name):
+        require(installed(name), f"needs {name} on PATH")
+        page = browsers.enter_context(launch(playwright, name)).new_context().new_page()
+        page.set_default_timeout(60_000)
+        page.on("dialog", lambda question: question.accept())
+        return page
+
+    with ExitStack() as browsers:
+        yield tab
+
+
+@pytest.fixture(scope="module")
+def switch():
+    return Switch()
+
+
+@pytest.fixture
+def me(request, tabs, switch):
+    """Any console message, script error or request beyond the page itself fails the test."""
+    browser, way = request.param
+    page, faults, requests = tabs(browser), [], []
+    reviewer = Reviewer(page, switch if way == "served" else None)
+    listeners = {
+        "console": lambda message: faults.append(message.text),
+        "pageerror": lambda error: faults.append(error),
+        "request": lambda sent: requests.append(sent.url),
+    }
+    page.set_viewport_size({"width": 1280, "height": 720})
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield reviewer
+    reviewer.leave()
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+    assert faults == []
+    assert [url for url in requests if not url.startswith(tuple(reviewer.addresses))] == []
+
+
+def ghost(*arguments):
+    CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+
+
+def test_from_a_cell_to_a_corrected_folder(me, tmp_path):
+    classes = ["=1+1", "$a_b$ <i>é", 'say "a, b"; c']
+    source, folder, new = tmp_path / "photos", tmp_path / "my audit", tmp_path / "new"
+    for i in range(18):
+        path = source / classes[i % 3] / f"-img, 'é' {i}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.new("RGB", (40, 20), (10 * i, 0, 200)).save(path)
+    ghost("decode", source, "--out", folder, "--cores", 1)
+    first, second, _ = map(Store.open(folder).classes.index, classes)
+    doubtful = dict.fromkeys(range(18), ("ok", 0.1))
+    fake_results(folder, cells={(first, second): 5, (second, first): 2}, flagged=doubtful)
+
+    me.open(folder, "findings")
+    assert "0 labels look wrong." in me.text("#findings")
+    me.page.get_by_title(f"Labelled {classes[0]}, also seen as {classes[1]}").click()
+    me.page.wait_for_selector(".tile")
+    accepted, dropped, kept, moved, _ = me.shown()
+    box = me.page.locator(".subject img").bounding_box()
+    assert box["width"] == pytest.approx(2 * box["height"], abs=1) and box["width"] > 150
+    me.press("a d k c s a y Enter d u")
+    me.reload()
+    assert me.text("#progress") == "4 of 5 decided."
+    assert me.saved() == [
+        [f"'{accepted}", "relabel", classes[1]],
+        [f"'{dropped}", "drop", ""],
+        [f"'{kept}", "keep", ""],
+        [f"'{moved}", "relabel", classes[2]],
+    ]
+    ghost("apply", folder, me.download(), "--out", new)
+
+    before, after = (
+        {path.relative_to(root).as_posix(): path.read_bytes() for path in root.rglob("*.png")}
+        for root in (source, new)
+    )
+    del before[dropped]
+    before[accepted.replace(classes[0], classes[1])] = before.pop(accepted)
+    before[moved.replace(classes[0], classes[2])] = before.pop(moved)
+    assert after == before
+
+
+def test_suspects_come_worst_first_with_evidence_and_filters(me, tmp_path):
+    fake_store(tmp_path, ["cat", "dog", "owl"], np.arange(30) % 3, test_rows=3)
+    me.open(fake_results(tmp_path, flagged=FLAGGED | {28: ("wrong", 0.5)}))
+    assert me.shown() == ["train/4", "train/9", "train/2", "test/1", "train/3"]
+    evidence = me.text("#evidence")
+    for words in ("90% chance", "Given label dog", "Suggested owl", "of 20 networks"):
+        assert words in evidence
+    assert me.page.locator(".examples h3").all_inner_texts() == ["Typical of dog", "Typical of owl"]
+    assert me.page.locator(".examples img").count() == 8
+
+    me.page.select_option("#verdict", "wrong")
+    assert me.shown() == ["train/4", "train/9", "test/1"]
+    me.page.select_option("#class", "dog")
+    assert me.shown() == ["train/4", "test/1"]
+    me.page.select_option("#split", "test")
+    assert me.shown() == ["test/1"]
+    me.page.click("#keep")
+    me.page.check("#undecided")
+    assert me.text("#evidence") == "No images in this list."
+    me.page.click("#undo")
+    assert me.saved() == []
+    me.open(tmp_path, "suspects=ok")
+    assert len(me.shown()) == 25
+
+
+def test_a_selection_is_decided_and_undone_at_once(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    me.page.locator(".tile").nth(1).click()
+    me.page.locator(".tile").nth(2).click(modifiers=["Shift"])
+    me.page.click("#accept")
+    first = [["train/9", "relabel", "dog"], ["train/2", "relabel", "cat"]]
+    assert me.saved() == first
+    assert me.current() == "train/3"
+
+    me.press("Control+a c d o g Enter")
+    assert "as dog: 2 images. Already decided, and left alone: 2." in me.text("#message")
+    assert me.saved() == [*first, ["train/4", "keep", ""], ["train/3", "relabel", "dog"]]
+    me.press("Control+z")
+    assert me.saved() == first
+    me.press("ArrowRight r")
+    assert me.saved() == first[1:]
+
+
+def test_a_second_class_that_merely_fits_is_accepted_only_one_by_one(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    me.press("Control+a a")
+    assert [row[0] for row in me.saved()] == ["train/4", "train/9", "train/2"]
+    assert "Also fits, with a chance of 40% dog" in me.text("#evidence")
+    me.press("a")
+    assert me.saved()[-1] == ["train/3", "relabel", "dog"]
+
+
+def test_a_held_key_or_a_double_click_decides_one_image(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    if me.is_firefox:  # driven from outside, it does not count clicks
+        me.page.click("#keep")
+        me.page.dispatch_event("#keep", "click", {"detail": 2})
+    else:
+        me.page.dblclick("#keep")
+    for key in ("Enter", "d"):
+        for _ in range(3):
+            me.page.keyboard.down(key)
+        me.page.keyboard.up(key)
+    assert [row[1] for row in me.saved()] == ["keep", "keep", "drop"]
+
+
+def test_the_recent_share_tells_when_to_stop(me, tmp_path):
+    me.open(fake_audit(tmp_path, count=99, flagged=dict.fromkeys(range(70), ("wrong", 0.9))))
+    me.press("a d k k")
+    assert me.text("#recent") == "Really wrong: 2 of your last 4 suspects (50%)."
+    me.page.click("#select-page")
+    me.press("k")
+    assert "0 of your last 30 suspects (0%). A fair place to stop." in me.text("#recent")
+    assert (me.current(), me.text("#page")) == ("train/60", "61\u201370 of 70")
+    me.page.select_option("#verdict", "wrong")
+    assert me.text("#recent") == ""
+
+
+def test_a_twin_takes_the_label_of_its_pair_but_they_never_swap(me, tmp_path):
+    me.open(fake_audit(tmp_path, twins=[(0, 5)], unjudged=[0]), "twins")
+    assert me.page.locator(".subject").count() == 2
+    me.press("Control+a a")
+    assert me.saved() == []
+    me.press("Escape a a")
+    assert me.saved() == [["train/0", "relabel", "owl"]]
+    me.open(fake_audit(tmp_path / "b", twins=[(0, 5)], flagged={5: ("wrong", 0.9)}), "twins")
+    assert me.page.is_disabled("#accept")
+
+
+def with_copies(folder):
+    """Rows from 50 on are the test split."""
+    fake_store(folder, ["cat", "dog", "owl"], np.arange(60) % 3, test_rows=10)
+    return fake_results(folder, copies=[(0, 3, 51), (1, 4), (52, 55)])
+
+
+def test_one_action_drops_the_spare_copies(me, tmp_path):
+    me.open(with_copies(tmp_path), "copies")
+    me.page.click("#drop-leaks")
+    assert me.saved() == [["test/1", "drop", ""]]
+    me.load("id,action,label\ntrain/1,drop,\ntest/5,keep,\n")
+    me.page.click("#drop-spares")
+    dropped = {row[0] for row in me.saved() if row[1] == "drop"}
+    assert dropped == {"test/1", "train/1", "train/3", "test/2"}
+    assert me.page.is_disabled("#drop-spares")
+
+
+def test_a_whole_group_is_never_dropped_by_accident(me, tmp_path):
+    me.open(with_copies(tmp_path), "copies")
+    me.press("Control+a d")
+    assert {row[0] for row in me.saved()} == {"train/3", "test/1", "train/4", "test/5"}
+    me.open(tmp_path, "copies=leaks")
+    assert me.shown() == ["train/0", "train/3", "test/1"]
+    me.press("d")
+    assert "last copy" in me.text("#message")
+    me.press("d d")
+    assert len(me.saved()) == 4
+    me.press("Shift+D")
+    assert me.saved()[-1] == ["train/0", "drop", ""]
+
+
+def test_flaws_and_strangers_have_their_own_lists(me, tmp_path):
+    folder = fake_audit(tmp_path, flagged=FLAGGED, flaws={2: "dark", 7: "odd_shape", 8: "dark"})
+    me.open(folder, "flaws=dark")
+    assert me.shown() == ["train/8", "train/2"]
+    me.page.select_option("#flaw", "odd_shape")
+    assert me.shown() == ["train/7"]
+    me.open(folder, "strangers")
+    assert me.shown() == ["train/2"]
+    assert "Perhaps because it is dark" in me.text("#evidence")
+    me.follow(me.page.locator("#next-strangest"))
+    assert me.shown()[:2] == ["train/59", "train/58"]
+
+
+@pytest.mark.only("file")
+def test_decisions_stay_with_their_own_audit(me, tmp_path):
+    me.open(fake_audit(tmp_path / "a", flagged=FLAGGED))
+    me.press("d")
+    for name, images, count in [("b", 60, 0), ("a", 61, 0), ("a", 60, 1)]:
+        me.open(fake_audit(tmp_path / name, count=images, flagged=FLAGGED))
+        assert len(me.saved()) == count
+
+
+def test_two_tabs_do_not_overwrite_each_other(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    with me.page.context.new_page() as tab:
+        tab.goto(me.page.url)
+        (other := Reviewer(tab, me.switch)).press("ArrowRight d")
+        other.settle()
+        if not me.switch:
+            me.page.wait_for_selector(".tile .chip")
+    me.press("k")
+    me.page.wait_for_selector(".tile .drop")
+    me.reload()
+    assert me.saved() == [["train/9", "drop", ""], ["train/4", "keep", ""]]
+
+
+@pytest.mark.only("file")
+def test_a_browser_without_storage_says_so_and_still_exports(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    me.page.evaluate("Storage.prototype.setItem = () => { throw new Error('full'); }; 0")
+    me.press("d")
+    assert "will not keep your decisions" in me.text("#message")
+    assert me.saved() == [["train/4", "drop", ""]]
+
+
+def test_odd_names_stay_text_and_are_guarded_like_every_other_csv(me, tmp_path):
+    ids = ["=a", "'=a", "''+b", "-1", "-1.5", "-1x", "-\u0663", "-1\n", "@c", "\td", "'e", " f "]
+    ids += ["</script><img src=x>", "<!--", "g\r\nh", "__proto__", "{{ 1 }}"]
+    fake_store(tmp_path, ODD_NAMES, np.arange(len(ids)) % 5, ids=ids)
+    flagged = dict.fromkeys(range(len(ids)), ("wrong", 0.9))
+    me.open(fake_results(tmp_path, cells={(2, 1): 1}, flagged=flagged))
+    assert me.shown() == ids
+    assert me.page.locator(".square th[scope=row]").all_text_contents() == ODD_NAMES
+    me.press("Control+a a")
+    expected = [
+        [guard(name), "relabel", guard(ODD_NAMES[(i + 1) % 5])] for i, name in enumerate(ids)
+    ]
+    assert me.saved() == expected
+
+    # As a spreadsheet saves it: semicolons, a byte-order mark, CRLF, and 007 turned into 7.
+    text = io.StringIO()
+    rows = [[name, "Relabel ", label.replace("007", "7"), ""] for name, _, label in expected]
+    csv.writer(text, delimiter=";").writerows(
+        [["\ufeffID", "Action", "Label", ""], *rows, [""] * 4]
+    )
+    me.press("u")
+    assert me.saved() == []
+    assert f"Loaded {len(ids)} decisions" in me.load(text.getvalue())
+    assert me.saved() == expected
+
+
+def test_a_bad_file_is_named_and_changes_nothing(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    me.press("d")
+    start = "id,action,label\ntrain/4,keep,\n"
+    for content, message in [
+        (start + "train/999,drop,", 'Row 3: this audit has no image "train/999"'),
+        (start + "train/9,relabel,fox", 'Row 3: this audit has no class "fox"'),
+        (start + "train/9,burn,", 'Row 3: the action "burn"'),
+        (start + "train/9,keep,owl", 'Row 3: the action is keep, but the image is labelled "cat"'),
+        (start + "train/4,drop,", "another decision"),
+        ("path,label\na,b", "no header"),
+        (start.encode("utf-16"), "UTF-8"),
+    ]:
+        assert message in me.load(content)
+    assert me.saved() == [["train/4", "drop", ""]]
+
+
+@pytest.mark.only("file")
+def test_decisions_on_images_that_the_page_left_out_are_kept(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED), budget=0)
+    assert "not on this page: 1" in me.load("id,action,label\ntrain/9,relabel,owl\n")
+    assert me.saved() == [["train/9", "relabel", "owl"]]
+
+
+def test_nothing_spills_or_is_cut_and_the_buttons_are_in_reach(me, tmp_path):
+    classes = [f"God-Morgon-Orange-Red-Grapefruit-Juice-{k}" for k in range(12)]
+    checks = {"twins": [(0, 1)], "copies": [(0, 1)], "flaws": {3: "dark"}}
+    me.open(fake_audit(tmp_path, classes, cells={(0, 1): 2}, flagged=FLAGGED, **checks), "all")
+    cut = """all => all.filter(node => node.scrollWidth > node.clientWidth + 1 && node.clientWidth)
+        .map(node => node.outerHTML.slice(0, 80))"""
+    for width, height in [(1366, 768), (900, 700), (390, 800)]:
+        me.page.set_viewport_size({"width": width, "height": height})
+        for view in ("findings", "twins", "copies", "suspects"):
+            me.follow(me.page.locator(f"nav [href='#{view}']"))
+            parts = me.page.locator("html, nav, .tile p, .facts p, .examples h3, .actions button")
+            assert parts.evaluate_all(cut) == []
+        box = me.page.locator("#drop").bounding_box()
+        assert box["y"] + box["height"] <= height
+
+
+def photographs(folder, classes, count=4):
+    """Of 350 x 300 px, decoded. The first two classes begin with one and the same."""
+    random = np.random.default_rng(0)
+    for number in range(count * len(classes)):
+        if number != 1:
+            picture = Image.fromarray(random.integers(0, 256, (6, 7, 3), np.uint8)).resize(
+                (350, 300)
+            )
+        path = folder / "photos" / classes[number % len(classes)] / f"IMG_{number:02}.jpg"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        picture.save(path)
+    ghost("decode", folder / "photos", "--out", folder / "audit", "--cores", 1)
+    return folder / "audit"
+
+
+def test_photographs_are_seen_whole_and_found_by_name(me, tmp_path):
+    folder = photographs(tmp_path, ["Granny-Smith", "Pêche_jaune", "Royal Gala"])
+    me.open(fake_results(folder, flagged={5: ("wrong", 0.9)}))
+    me.press("z")
+    zoomed = me.page.locator("#zoom img").first
+    assert zoomed.evaluate("async image => (await image.decode(), image.naturalWidth)") == 350
+    assert zoomed.bounding_box()["width"] > 500
+    me.press("z c")
+    me.page.fill("#search", "smith granny")
+    assert me.text("#matches") == "Granny-Smith"
+    assert me.page.locator("#matches img").count() == 3
+    me.press("Enter")
+    for typed, count in [("img_11", 1), ("peche jaune", 4)]:
+        me.page.fill("#find", typed)
+        assert len(me.shown()) == count
+    assert me.saved() == [["Pêche_jaune/IMG_04.jpg", "relabel", "Granny-Smith"]]
+    me.follow(me.page.locator("nav [href='#decided']"))
+    assert me.text(".tile") == "Pêche_jaune → Granny-Smith relabelled"
+
+
+def test_colour_twins_of_two_classes_keep_their_colour_and_one_of_them(me, tmp_path):
+    me.open(fake_results(photographs(tmp_path, ["a", "b"]), twins=[(0, 4)]), "twins")
+    assert (me.text("nav [href='#twins']"), me.text("#progress")) == ("Twins 2", "0 of 2 decided.")
+    shot = me.page.locator(".subject img").last.screenshot()
+    assert np.ptp(np.asarray(Image.open(io.BytesIO(shot)).convert("RGB")), axis=2).mean() > 30
+    me.press("d d ArrowRight d d")
+    assert me.saved() == [["a/IMG_00.jpg", "drop", ""]]
+
+
+def test_a_filter_limits_what_select_all_takes(me, tmp_path):
+    fake_store(tmp_path, ["cat", "dog", "owl"], np.arange(60) % 3, test_rows=10)
+    me.open(fake_results(tmp_path, twins=[(0, 51), (1, 52), (2, 4)]), "twins?split=test")
+    assert me.shown() == ["train/0", "test/1", "train/1", "test/2"]
+    me.press("Control+a d")
+    assert me.saved() == [["test/1", "drop", ""], ["test/2", "drop", ""]]
+
+
+def test_filters_survive_back_and_reload_and_leave_the_keys_working(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED))
+    me.page.focus("#class")
+    me.page.select_option("#class", "cat")
+    me.press("d")
+    me.follow(me.page.locator("nav [href='#findings']"))
+    me.page.evaluate("new Promise(done => { onhashchange = () => done(); history.back(); })")
+    assert me.shown() == ["train/9", "train/3"]
+    me.reload()
+    assert (me.shown(), me.page.input_value("#class")) == (["train/9", "train/3"], "cat")
+    assert me.saved() == [["train/9", "drop", ""]]
+
+
+def test_the_findings_lead_to_their_images(me, tmp_path):
+    flagged = FLAGGED | {7: ("ambiguous", 0.01), 6: ("ambiguous", 0.1)}
+    folder = fake_audit(tmp_path, cells={(0, 1): 1}, flagged=flagged, unjudged=range(5, 60, 3))
+    header = "class_a,class_b,a_like_b,b_like_a,share_of_a,share_of_b,advice"
+    (folder / "overlap.csv").write_text(f"{header}\ncat,dog,2,0,0.1,0,second_label\n")
+    me.open(folder)
+    assert me.page.locator(".stop + .tile img").get_attribute("alt") == "train/6"
+    for link, count in [
+        ("#overlap-pairs a", 2),
+        ("#by-class a:text('not judged')", 20),
+        ("#by-class [href*='verdict=wrong&class=dog']", 1),
+        (".square a", 1),
+    ]:
+        me.follow(me.page.locator("nav [href='#findings']"))
+        assert "ghost distance" in me.text("#matrix")
+        me.follow(me.page.locator(link))
+        assert len(me.shown()) == count
+    assert me.page.is_disabled("#accept")  # its chance is under 5%
+
+
+def test_the_page_and_apply_read_a_file_alike(me, tmp_path):
+    ids = ["1000", "007", "07", "Straße", "a b", "1.50", "x/y.png", "moved"]
+    fake_store(tmp_path, ["2", "02", "true"], np.arange(8) % 3, ids=ids)
+    me.open(fake_results(tmp_path))
+    store, outcomes = Store.open(tmp_path), []
+    for line in [
+        *("1E+03;drop", "7;drop", "STRASSE;relabel;TRUE", "a\u00a0 b;keep;2", "1,5;relabel;2,0"),
+        *("x\\y.png;drop;;true", "y.png;drop", "old;drop;;02;p0000000000000007", "1000;;2"),
+        *("1000;drop;;;p00000000000000ff", "1000;keep;;;p00000000000000ff", "1000;drop;;;7e15"),
+        *('"1000;drop', "1000;drop;;;;more", "1000;keep;;true;p0000000000000000"),
+        "07;relabel;true;2",
+    ]:
+        (path := tmp_path / "typed.csv").write_text(f"ID;Action;Label;Old label;picture\n{line}\n")
+        try:
+            expected = [*map(list, decision_rows(store, read_decisions(store, [path]).outcomes))]
+        except GhostError:
+            expected = None
+        is_refused = "Nothing was loaded" in me.load(path.read_bytes())
+        assert (None if is_refused else me.saved()) == expected, line
+        me.page.evaluate("document.getElementById('undo').click()")
+        outcomes.append(expected and len(expected))
+    assert {None, 1} <= set(filter(lambda outcome: outcome != [], outcomes))
+
+
+@pytest.mark.only("served")
+def test_ranking_again_leaves_out_what_is_decided(me, tmp_path):
+    labels = np.arange(150) % 3
+    source, features = write_source(tmp_path, labels)
+    labels[:4] = (labels[:4] + 1) % 3
+    np.savez(source, images=np.load(source)["images"], labels=labels)
+    audited(source, tmp_path / "audit", features, seeds=0)
+    me.open(tmp_path / "audit")
+    before = me.shown()
+    me.press("a d k")
+    with me.page.expect_event("load"):
+        me.page.click("#rank")
+    assert (me.shown(), me.text("#decided-count")) == (before[3:], "3")
+
+
+def test_a_box_is_shown_in_its_image(me, tmp_path):
+    ghost("decode", write_files(tmp_path / "in", coco()), "--out", tmp_path / "audit")
+    me.open(fake_results(tmp_path / "audit", flagged={1: ("wrong", 0.9)}))
+    scene, box = (me.page.locator(part).bounding_box() for part in (".scene", ".outline.current"))
+    assert me.page.locator(".outline").count() == 3
+    assert (
+        me.page.locator(".scene img").evaluate("async i => (await i.decode(), i.naturalWidth)")
+        == 40
+    )
+    shares = (box["x"] - scene["x"]) / scene["width"], box["height"] / scene["height"]
+    assert shares == pytest.approx((8 / 40, 10 / 30), abs=0.01)
+
+
+def test_unlabelled_images_take_a_suggestion_but_have_no_label_to_keep(me, tmp_path):
+    truth = np.arange(66) % 3
+    source, features = write_source(tmp_path, truth, clusters(truth, 0.5))
+    np.savez(
+        source, images=np.load(source)["images"], labels=np.where(np.arange(66) < 63, truth, np.nan)
+    )
+    audited(source, tmp_path / "audit", features, seeds=0)
+    me.open(tmp_path / "audit", "unlabelled")
+    first = me.current()
+    me.press("k a")
+    assert me.saved() == [[first, "relabel", str(int(first[6:]) % 3)]]
+    ghost("apply", tmp_path / "audit", me.download(), "--out", tmp_path / "new.npz")
+    assert np.isnan(np.load(tmp_path / "new.npz")["labels"]).sum() == 2
