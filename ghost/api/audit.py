@@ -13,7 +13,7 @@ from ghost.files.arrow import read_arrow
 from ghost.formats.memory import save_source
 from ghost.formats.sources import find_source
 from ghost.log import log
-from ghost.report.terminal import summary
+from ghost.presentation.terminal import summary
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING
 from ghost.results.store import Store

@@ -13,8 +13,8 @@ from ghost.files.fresh import fresh_folder
 from ghost.formats.sources import Source
 from ghost.formats.walk import walk
 from ghost.log import log
+from ghost.presentation.selection import rows_to_review
 from ghost.progress import counted
-from ghost.report.selection import rows_to_review
 from ghost.results.originals import Originals
 from ghost.results.readers import read_audit
 from ghost.results.store import Store

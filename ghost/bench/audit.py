@@ -26,7 +26,7 @@ from ghost.features.checkpoint import CONFIG, PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import LARGEST_SIDE
 from ghost.files.arrow import read_arrow
 from ghost.parallel import usable_cores
-from ghost.report.figures.style import ACCENT, MUTED, new_figure
+from ghost.presentation.figures.style import ACCENT, MUTED, new_figure
 from ghost.results import layout
 
 ROUNDS = 3

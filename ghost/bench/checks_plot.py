@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ghost.bench.check_scores import Row
 from ghost.bench.faults import EDITS, FLAWS
 from ghost.bench.scores import OURS
-from ghost.report.figures.style import ACCENT, MUTED, new_figure
+from ghost.presentation.figures.style import ACCENT, MUTED, new_figure
 
 COLOURS = {OURS: ACCENT, "cleanvision": MUTED, "Datalab": "#c9a227"}
 COPIES = ("recall", "precision", *(edit.__name__ for edit in EDITS))

@@ -5,7 +5,7 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from ghost.bench.scores import OURS
-from ghost.report.figures.style import ACCENT, MUTED, new_figure, plain
+from ghost.presentation.figures.style import ACCENT, MUTED, new_figure, plain
 
 MARKS = {
     OURS: ("o", ACCENT, -0.15),

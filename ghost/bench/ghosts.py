@@ -17,7 +17,7 @@ from ghost.bench.label_noise import CROSS_ENTROPY, GHOST, LENGTHS, SEEDS, STRICT
 from ghost.bench.results import write_results
 from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import to_array
-from ghost.report.figures.style import ACCENT, INK, MUTED, new_figure
+from ghost.presentation.figures.style import ACCENT, INK, MUTED, new_figure
 
 Row = dict[str, Any]
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.log import log
-from ghost.report.figures.style import save
+from ghost.presentation.figures.style import save
 
 
 def write_results(

@@ -20,7 +20,7 @@ from ghost.bench import baselines, suite
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
 from ghost.devices.hardware import describe_hardware
-from ghost.report.figures.style import ACCENT, MUTED, new_figure
+from ghost.presentation.figures.style import ACCENT, MUTED, new_figure
 
 SEEN, BETWEEN_RANKINGS = 3000, 100
 AGAIN = f"{OURS}, ranking again"

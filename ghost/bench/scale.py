@@ -16,7 +16,7 @@ from ghost.bench.results import write_results
 from ghost.devices.hardware import describe_hardware
 from ghost.files.matrix import blocks, write_matrix
 from ghost.log import log
-from ghost.report.figures.style import new_figure
+from ghost.presentation.figures.style import new_figure
 
 FEATURES = 384
 SEEDS, EPOCHS = 2, 1

@@ -18,7 +18,7 @@ from ghost.devices.hardware import describe_hardware
 from ghost.kernels import ghost_loss
 from ghost.log import log
 from ghost.models.network import seeded_network
-from ghost.report.figures.style import ACCENT, MUTED, new_figure
+from ghost.presentation.figures.style import ACCENT, MUTED, new_figure
 from ghost.training.data import Data, Member
 from ghost.training.loop import Trainer
 from ghost.training.recipe import QUICK_HEAD, QUICK_NETWORK, Recipe

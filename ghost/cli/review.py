@@ -25,7 +25,7 @@ def review(
     browser: Annotated[bool, typer.Option(help="Open the page.")] = True,
 ) -> None:
     """Review on this machine: images at full size, each decision saved, and ranking again."""
-    from ghost.report.server import serve
+    from ghost.presentation.server import serve
 
     serve(folder, decisions, port, browser)
 

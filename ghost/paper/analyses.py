@@ -7,9 +7,17 @@ from matplotlib.axes import Axes
 
 from ghost.errors import GhostError
 from ghost.paper.ensemble import Ensemble
-from ghost.report.figures.matrix import draw_matrix
-from ghost.report.figures.style import ACCENT, ALERT, add_heading, new_axes, new_figure, plain, save
-from ghost.report.selection import MOST_CLASSES_IN_A_SQUARE
+from ghost.presentation.figures.matrix import draw_matrix
+from ghost.presentation.figures.style import (
+    ACCENT,
+    ALERT,
+    add_heading,
+    new_axes,
+    new_figure,
+    plain,
+    save,
+)
+from ghost.presentation.selection import MOST_CLASSES_IN_A_SQUARE
 
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3)
 

@@ -12,7 +12,7 @@ from ghost.api.probabilities import class_probabilities
 from ghost.errors import GhostError
 from ghost.files.csv_out import write_csv
 from ghost.groups.assign import assign_distinct, most_confident
-from ghost.report.figures.style import ACCENT, ALERT, INK, MUTED, new_figure, save
+from ghost.presentation.figures.style import ACCENT, ALERT, INK, MUTED, new_figure, save
 from ghost.results.store import Store
 from ghost.steps.inputs import resized
 

@@ -10,8 +10,8 @@ from ghost.files.csv_out import write_csv
 from ghost.files.matrix import read_matrix
 from ghost.kernels.loss.reference import HIT, MISS
 from ghost.paper.relabel import VARIANTS, Relabelling
-from ghost.report.figures.grid import draw_grid, grid_inches
-from ghost.report.figures.style import (
+from ghost.presentation.figures.grid import draw_grid, grid_inches
+from ghost.presentation.figures.style import (
     ACCENT,
     ALERT,
     INK,

@@ -6,7 +6,7 @@ import torch
 from matplotlib.patches import Circle
 
 from ghost.kernels.loss.reference import HIT, MISS, label_loss, other_loss
-from ghost.report.figures.style import INK, new_figure, save
+from ghost.presentation.figures.style import INK, new_figure, save
 
 
 def plot_surfaces(path: Path) -> None:

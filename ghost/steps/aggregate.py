@@ -9,7 +9,7 @@ from ghost.analysis.sanity import agreed_within, sanity_cells, summarise_ghosts
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.files.runs import read_run
-from ghost.report.findings import fit_findings, matrix_findings, nearest_findings
+from ghost.presentation.findings import fit_findings, matrix_findings, nearest_findings
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, Plan
 from ghost.results.store import Store

@@ -19,9 +19,9 @@ from ghost.files.arrow import write_arrow
 from ghost.files.atomic import write_text
 from ghost.files.csv_in import column_key
 from ghost.files.csv_out import write_csv
-from ghost.report import findings
-from ghost.report.check_findings import check_findings
-from ghost.report.selection import rows_to_review
+from ghost.presentation import findings
+from ghost.presentation.check_findings import check_findings
+from ghost.presentation.selection import rows_to_review
 from ghost.results import layout
 from ghost.results.extended import extended
 from ghost.results.judged import Judged, judge_with

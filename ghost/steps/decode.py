@@ -26,8 +26,8 @@ from ghost.images.intensity import Extent, IntensityRanges, intensity_ranges_of
 from ghost.images.pixels import Block, Images, Shrunk, compressed, shrink_block, square_block
 from ghost.log import log
 from ghost.parallel import ordered_map, threaded_map
+from ghost.presentation.source_summary import decoded, skip_warnings, understood
 from ghost.progress import Progress
-from ghost.report.source_summary import decoded, skip_warnings, understood
 from ghost.results import layout
 from ghost.results.store import INDEX_SCHEMA, Store
 

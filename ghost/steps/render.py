@@ -5,13 +5,13 @@ from pathlib import Path
 
 
 def page(folder: Path, cores: int) -> None:
-    from ghost.report.html import write_report
+    from ghost.presentation.html import write_report
 
     write_report(folder, cores=cores)
 
 
 def _figure(name: str, folder: Path) -> None:
-    from ghost.report.figures.results import plot
+    from ghost.presentation.figures.results import plot
 
     plot(name, folder)
 

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from ghost import GhostError, apply, class_probabilities, steps
 from ghost.cli import app
 from ghost.decisions.reading import read_decisions, write_decisions
-from ghost.report.server import make_app
-from ghost.report.session import ReviewSession
+from ghost.presentation.server import make_app
+from ghost.presentation.session import ReviewSession
 from ghost.results.store import Store
 from ghost.steps.decode import decode
 

@@ -12,7 +12,7 @@ from ghost.checks.geometry import find_box_flaws
 from ghost.dataset.overlaps import overlap_groups
 from ghost.formats.sources import find_source
 from ghost.images import pixels as pixel_code
-from ghost.report.html import write_report
+from ghost.presentation.html import write_report
 from ghost.results.originals import Originals
 from ghost.steps.decode import decode
 

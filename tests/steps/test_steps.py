@@ -10,8 +10,8 @@ from typer.testing import CliRunner
 from ghost import GhostError, apply, class_probabilities, steps
 from ghost.cli import app
 from ghost.files.runs import is_finished
-from ghost.report.figures.results import plot
-from ghost.report.html import write_report
+from ghost.presentation.figures.results import plot
+from ghost.presentation.html import write_report
 from ghost.results import layout
 from ghost.settings import Settings
 from ghost.steps import timing

@@ -7,9 +7,9 @@ from threading import Thread
 
 from waitress import create_server
 
-from ghost.report.html import write_report
-from ghost.report.server import HOST, make_app
-from ghost.report.session import ReviewSession
+from ghost.presentation.html import write_report
+from ghost.presentation.server import HOST, make_app
+from ghost.presentation.session import ReviewSession
 
 QUIET_CHROMIUM = [
     "--disable-gpu",

@@ -125,7 +125,7 @@ def runtime(step):
 
 def print_findings():
     """`ghost audit` prints its own."""
-    from ghost.report.terminal import summary
+    from ghost.presentation.terminal import summary
 
     done = {(job.name, job.wildcards.get("name")) for job in workflow.dag.jobs}
     for name in sorted(name for step, name in done if step == "aggregate" and name):

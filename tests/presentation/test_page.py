@@ -9,8 +9,8 @@ from fake_audit import fake_audit, fake_results, fake_store
 from PIL import Image
 
 from ghost.errors import GhostError
-from ghost.report.html import BUDGET, write_report
-from ghost.report.thumbnails import thumbnail
+from ghost.presentation.html import BUDGET, write_report
+from ghost.presentation.thumbnails import thumbnail
 
 
 def read_page(folder, **options):

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from ghost.presentation.findings import listed
 from ghost.progress import counted
-from ghost.report.findings import listed
 
 
 def check_findings(summary: dict[str, Any]) -> list[str]:

@@ -21,7 +21,7 @@ from ghost import GhostError
 from ghost.cli import app
 from ghost.decisions.reading import read_decisions
 from ghost.files.csv_out import guard
-from ghost.report.html import decision_rows
+from ghost.presentation.html import decision_rows
 from ghost.results.store import Store
 
 pytestmark = pytest.mark.slow

@@ -16,9 +16,9 @@ from waitress import create_server
 
 from ghost.errors import GhostError
 from ghost.log import log
-from ghost.report.pictures import SIDE
-from ghost.report.session import ReviewSession
-from ghost.report.thumbnails import webp
+from ghost.presentation.pictures import SIDE
+from ghost.presentation.session import ReviewSession
+from ghost.presentation.thumbnails import webp
 from ghost.results import layout
 from ghost.results.originals import Originals
 

@@ -13,9 +13,9 @@ from ghost.files.matrix import blocks
 from ghost.images.codecs import own_limits
 from ghost.images.pixels import Item
 from ghost.parallel import threaded_map
-from ghost.report.selection import FLAGGED
-from ghost.report.table import PageTable
-from ghost.report.thumbnails import thumbnail
+from ghost.presentation.selection import FLAGGED
+from ghost.presentation.table import PageTable
+from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
 from ghost.results.originals import Originals
 

@@ -10,7 +10,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ghost.direction import pointing
-from ghost.report.figures.style import ACCENT, INK, MUTED, RULE, plain
+from ghost.presentation.figures.style import ACCENT, INK, MUTED, RULE, plain
 
 # The palest blues are left out, so that a count of 1 differs from an empty cell.
 _BLUES = ListedColormap(colormaps["Blues"](np.linspace(0.12, 0.95, 256)))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from ghost.report.figures.style import ACCENT, INK, MUTED, plain
+from ghost.presentation.figures.style import ACCENT, INK, MUTED, plain
 
 TAG_COLOURS = (MUTED, ACCENT, INK)
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 from ghost.cli import app
 from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow
-from ghost.report.figures import fonts, results, style
+from ghost.presentation.figures import fonts, results, style
 from ghost.results import layout
 
 
@@ -147,6 +147,6 @@ def test_a_folder_with_no_audit_is_refused(tmp_path):
 
 
 def test_drawing_loads_neither_torch_nor_pyplot():
-    code = "import ghost.report.figures.results, sys;"
+    code = "import ghost.presentation.figures.results, sys;"
     code += "print({'torch', 'matplotlib.pyplot'} & {*sys.modules})"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "set()\n"

@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from ghost.files.atomic import atomic
 from ghost.log import log
-from ghost.report.figures.fonts import add_fallback_fonts
+from ghost.presentation.figures.fonts import add_fallback_fonts
 
 INK = "#1c2430"
 MUTED = "#5b6675"

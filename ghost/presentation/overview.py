@@ -13,8 +13,8 @@ from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.checks.spares import spare_copies
 from ghost.files.csv_in import read_sheet
 from ghost.files.csv_out import unguard
-from ghost.report.selection import MOST_CLASSES_IN_A_SQUARE
-from ghost.report.table import PageTable
+from ghost.presentation.selection import MOST_CLASSES_IN_A_SQUARE
+from ghost.presentation.table import PageTable
 from ghost.results import layout
 from ghost.results.rows import split_names
 from ghost.results.store import class_numbers

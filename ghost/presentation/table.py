@@ -13,8 +13,8 @@ from ghost.checks.copies import copy_groups
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.checks.spares import ranked_groups
 from ghost.files.arrow import to_array
-from ghost.report.findings import WORTH_READING_FROM
-from ghost.report.selection import rows_to_review, sanity_rows
+from ghost.presentation.findings import WORTH_READING_FROM
+from ghost.presentation.selection import rows_to_review, sanity_rows
 from ghost.results.extended import extended
 from ghost.results.rows import split_names
 from ghost.results.store import Store, class_numbers

@@ -14,10 +14,10 @@ from ghost.decisions.pixel_hashes import Finder
 from ghost.decisions.reading import read_decisions, write_decisions
 from ghost.errors import GhostError
 from ghost.log import log
-from ghost.report.html import decision_rows, render
-from ghost.report.overview import overview
-from ghost.report.pictures import typical_count
-from ghost.report.table import PageTable
+from ghost.presentation.html import decision_rows, render
+from ghost.presentation.overview import overview
+from ghost.presentation.pictures import typical_count
+from ghost.presentation.table import PageTable
 from ghost.results import layout
 from ghost.results.extended import extended
 from ghost.results.judged import judge_with

@@ -13,9 +13,9 @@ from jinja2.utils import htmlsafe_json_dumps
 
 from ghost.decisions.reading import action_of
 from ghost.files.atomic import write_text
-from ghost.report.overview import overview
-from ghost.report.pictures import Packer, typical_count, wanted_rows
-from ghost.report.table import PageTable
+from ghost.presentation.overview import overview
+from ghost.presentation.pictures import Packer, typical_count, wanted_rows
+from ghost.presentation.table import PageTable
 from ghost.results import layout
 from ghost.results.readers import Outcomes, read_audit, read_result, taken_decisions
 from ghost.results.store import Store
@@ -75,7 +75,7 @@ def render(
 ) -> str:
     own = {"key": _storage_key(page.store.folder, notes["audit_id"]), "seeds": notes["seeds"]}
     environment = Environment(
-        loader=PackageLoader("ghost.report", "page"),
+        loader=PackageLoader("ghost.presentation", "page"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -94,12 +94,12 @@ def render(
 
 
 def _page_file(name: str) -> str:
-    return (files("ghost.report") / "page" / name).read_text("utf-8")
+    return (files("ghost.presentation") / "page" / name).read_text("utf-8")
 
 
 def _modules() -> dict[str, str]:
     """Each script as an address that holds it, which is how one file can have modules."""
-    names = sorted(file.name for file in (files("ghost.report") / "page").iterdir())
+    names = sorted(file.name for file in (files("ghost.presentation") / "page").iterdir())
     texts = {
         n: _page_file(n).replace(' from "./', ' from "page/') for n in names if n.endswith(".js")
     }

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.report.findings import WORTH_READING_FROM
+from ghost.presentation.findings import WORTH_READING_FROM
 
 FLAGGED = ("wrong", "ambiguous", "no_class")
 MOST_CLASSES_IN_A_SQUARE = 24
