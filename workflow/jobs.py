@@ -14,7 +14,7 @@ from ghost import steps
 from ghost.errors import GhostError
 from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.results import layout
-from ghost.results.plan import ENSEMBLE, JUDGING, ROLES, Plan, run_count
+from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
 from ghost.settings import Request
 from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.resources import guess_images
@@ -70,7 +70,7 @@ class Jobs:
         ]
 
     def are_trained(self, role: str, numbers: range) -> bool:
-        if not self.is_current(steps.TWINS if ROLES[role].held_out else steps.PREPARE):
+        if not self.is_current(steps.TWINS if role == JUDGING else steps.PREPARE):
             return False
         try:
             plan = Plan.read(self.folder)

@@ -22,13 +22,6 @@ def _chosen(rows: np.ndarray, of: int, random: np.random.Generator) -> np.ndarra
     return random.choice(rows, count, replace=False)
 
 
-def moved_at_random(labels: np.ndarray, classes: int) -> np.ndarray:
-    random, result = np.random.default_rng(0), labels.copy()
-    chosen = _chosen(np.arange(len(labels)), len(labels), random)
-    result[chosen] = (labels[chosen] + random.integers(1, classes, len(chosen))) % classes
-    return result
-
-
 def look_alikes(rivals: np.ndarray, examples: Examples) -> np.ndarray:
     """For each class, the one that is most often the rival of its images."""
     shape = examples.classes, examples.classes

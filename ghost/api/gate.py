@@ -10,8 +10,7 @@ import pyarrow.compute as pc
 from ghost.checks.leaks import has_copy_in_train
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.results import layout
-from ghost.results.readers import read_result
+from ghost.results.readers import read_audit_table
 from ghost.results.store import Store
 
 MOST_UNJUDGED = 0.5
@@ -34,12 +33,12 @@ def read_share(text: str, flag: str) -> float:
 
 
 def check_limits(folder: Path, limits: dict[str, float], split: str | None) -> list[Outcome]:
-    table, notes = read_result(Store.open(folder), layout.AUDIT)
+    table, notes = read_audit_table(Store.open(folder))
     names = table["split"].unique().to_pylist()
     if split is not None and split not in names:
         raise GhostError(f"{folder} has no split {split!r}, only {quoted(names)}")
-    if limits.keys() - {"wrong", "no-class"} and "copy_group" not in table.column_names:
-        raise GhostError(f"an earlier release made {folder}; audit again for its copies and flaws")
+    if limits.keys() - {"wrong", "no-class"} and "copies" not in notes["checked"]:
+        raise GhostError(f"the audit in {folder} did not look for copies and flaws; run it again")
     chosen = pc.is_in(table["split"], pa.array([split] if split else names)).to_numpy()
     outcomes = []
     for name, limit in limits.items():
@@ -56,7 +55,7 @@ def check_limits(folder: Path, limits: dict[str, float], split: str | None) -> l
         if name == "wrong" and limit < 1:
             if (unjudged := (chosen & ~among).sum()) > MOST_UNJUDGED * chosen.sum():
                 outcomes.append(Outcome(False, f"{unjudged:,} labels could not be judged"))
-            elif notes.get("is_weak"):
+            elif notes["is_weak"]:
                 outcomes.append(Outcome(False, "the features are too weak to vouch for the labels"))
     return outcomes
 

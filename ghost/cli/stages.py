@@ -12,11 +12,11 @@ from ghost.settings import Request
 
 app = typer.Typer()
 
-RoleName = Literal["seed", "strict", "ghost", "planted-strict", "planted-ghost"]
+RoleName = Literal["seed", "strict"]
 
 
 @app.command()
-@with_settings(*steps.PLAN.options, "self_check")
+@with_settings(*steps.PLAN.options)
 def plan(folder: Folder, request: Request) -> None:
     """Step: choose the backbone and the recipe, and say what they will cost."""
     steps.PLAN.run(folder, request)
@@ -59,7 +59,7 @@ def prepare(folder: Folder, request: Request) -> None:
 def train(
     folder: Folder,
     request: Request,
-    role: Annotated[RoleName, typer.Option(help="The ensemble, or a set of folds.")] = "seed",
+    role: Annotated[RoleName, typer.Option(help="The ensemble, or the judging folds.")] = "seed",
     first: Annotated[int, typer.Option(min=0, help="The first seed or fold of this job.")] = 0,
     last: Annotated[int | None, typer.Option(min=0, help="Its last. [default: all]")] = None,
     if_needed: Annotated[
@@ -69,7 +69,7 @@ def train(
 ) -> None:
     """Step: train seeds or folds, resuming unfinished ones and skipping finished ones."""
     from ghost.files.receipts import write_receipt
-    from ghost.results.plan import ROLES, Plan, run_count
+    from ghost.results.plan import Plan, run_count
 
     count, chosen = run_count(role, request.seeds), Plan.read(folder)
     numbers = range(first, count if last is None else last + 1)
@@ -77,8 +77,6 @@ def train(
         raise GhostError(f"--first and --last must lie in order between 0 and {count - 1}")
     if if_needed and not chosen.needs(role):
         numbers = range(0)
-    if numbers and ROLES[role].held_out:
-        steps.TWINS.update(folder, request)
     if chosen.unfinished(folder, role, numbers):
         from ghost.steps.train import train_runs
 
@@ -97,7 +95,6 @@ def aggregate(folder: Folder, request: Request) -> None:
 @app.command()
 def neighbours(folder: Folder) -> None:
     """Step: find each image's nearest images."""
-    steps.TWINS.update(folder, Request())
     steps.NEIGHBOURS.run(folder, Request())
 
 
@@ -121,9 +118,8 @@ def judge(
     planted: Annotated[bool, typer.Option("--planted", help="Run the self-check.")] = False,
 ) -> None:
     """Step: weigh the held-out evidence into each image's chance of each class."""
-    steps.EVIDENCE.update(folder, Request())
-    if planted:
-        steps.JUDGE.update(folder, Request())
+    if not planted:
+        steps.EVIDENCE.update(folder, Request())
     (steps.SELF_CHECK if planted else steps.JUDGE).run(folder, Request())
 
 

@@ -14,9 +14,13 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.log import log
 from ghost.progress import counted
-from ghost.results import layout
 from ghost.results.extended import extended
-from ghost.results.readers import Outcomes, read_audit, read_result, taken_decisions
+from ghost.results.readers import (
+    Outcomes,
+    read_audit,
+    read_audit_table,
+    taken_decisions,
+)
 from ghost.results.store import Store
 
 CONFLICTS_SHOWN = 20
@@ -100,18 +104,18 @@ def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
 def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     if not 0 <= threshold <= 1:
         raise GhostError(f"--accept-above is a probability from 0 to 1, not {threshold:g}")
-    audit, notes = read_result(store, layout.AUDIT)
+    audit, notes = read_audit_table(store)
 
     def reaches(column: str) -> pa.ChunkedArray:
         # In the column's own precision, so that a chance shown as 0.9 passes 0.9.
         return pc.greater_equal(audit[column], pa.scalar(threshold, audit[column].type))
 
     likely = pc.and_(reaches("p_wrong"), pc.not_equal(audit["suggested"], audit["label"]))
-    sure = reaches("p_suggested" if "p_suggested" in audit.column_names else "p_wrong")
+    sure = reaches("p_suggested")
     rows = audit.select(["id", "split", "label", "suggested", "verdict"]).append_column(
         "sure", sure
     )
-    unvouched = {tuple(pair) for pair in notes.get("unvouched", ())}
+    unvouched = {tuple(pair) for pair in notes["unvouched"]}
     accepted, left = {}, Counter[str]()
     for row in rows.filter(likely).to_pylist():
         if row["verdict"] in ("not_judged", "no_class"):
@@ -130,9 +134,9 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
 def _spares(store: Store, which: str, outcomes: Outcomes) -> set[int]:
     if which not in ("all", "leaks"):
         raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
-    audit = read_audit(store)[0]
-    if audit["flaws"].null_count == audit["strangeness"].null_count == len(audit):
-        raise GhostError(f"an earlier release made {store.folder}; audit again to find its copies")
+    audit, notes = read_audit(store)
+    if "copies" not in notes["checked"]:
+        raise GhostError(f"the audit in {store.folder} did not look for copies; run it again")
     is_kept = {row: new is not None for row, new in outcomes.items()}
     groups = ranked_groups(audit, store.sizes)
     return set(spare_copies(groups, store.is_train, which == "leaks", is_kept))

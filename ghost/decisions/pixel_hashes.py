@@ -24,7 +24,7 @@ MARK = re.compile(r"p([0-9a-f]{16})(?:x([0-9]{1,9}))?")
 def pixel_hashes_of(
     store: Store, rows: np.ndarray, among: np.ndarray | slice = slice(None)
 ) -> list[str]:
-    """Blank in format 1, which has no hash of the full pixels."""
+    """Blank where the store has no hash that another audit would share."""
     if not store.has_full_digests:
         return [""] * len(rows)
     digests, every = store.full_digests[rows], np.sort(store.full_digests[among])

@@ -17,7 +17,7 @@ from ghost.errors import GhostError
 from ghost.files.atomic import atomic
 from ghost.version import __version__
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class DamagedFile(GhostError):

@@ -155,9 +155,9 @@ def shift_findings(shifts: dict[str, dict[str, Any]], pooled: bool) -> list[str]
 def self_check_findings(check: dict[str, Any] | None) -> list[str]:
     if not check or not check["planted"]:
         return []
-    parts = check.get("splits", {})  # format 1 has none of the details
+    parts = check["splits"]
     parts = {f"in {name}": part for name, part in parts.items() if len(parts) > 1}
-    parts["moved to a look-alike class"] = check.get("look_alike", {"planted": 0})
+    parts["moved to a look-alike class"] = check["look_alike"]
     details = [
         f"{p['found']:,} of {p['planted']:,} {where}" for where, p in parts.items() if p["planted"]
     ]
@@ -166,7 +166,7 @@ def self_check_findings(check: dict[str, Any] | None) -> list[str]:
         f"{check['found']:,} came back as wrong (recall {check['found'] / check['planted']:.0%}"
         f"{'; ' + ', '.join(details) if details else ''})"
     )
-    if "false_alarms" in check and (called := check["found"] + check["false_alarms"]):
+    if called := check["found"] + check["false_alarms"]:
         sentence += (
             f", and so did {counted(check['false_alarms'], 'other label')} that had passed "
             f"(precision {check['found'] / called:.0%} among the new verdicts)"

@@ -17,6 +17,7 @@ from ghost.presentation.overview import overview
 from ghost.presentation.pictures import Packer, typical_count, wanted_rows
 from ghost.presentation.table import PageTable
 from ghost.results import layout
+from ghost.results.notes import AuditNotes
 from ghost.results.readers import Outcomes, read_audit, read_result, taken_decisions
 from ghost.results.store import Store
 from ghost.version import __version__
@@ -70,9 +71,7 @@ def decision_rows(store: Store, outcomes: Outcomes) -> list[tuple[str, str, str]
     return [(image, *action_of(new, label)) for image, new, label in triples]
 
 
-def render(
-    page: PageTable, notes: dict[str, Any], data: dict[str, Any], facts: dict[str, Any]
-) -> str:
+def render(page: PageTable, notes: AuditNotes, data: dict[str, Any], facts: dict[str, Any]) -> str:
     own = {"key": _storage_key(page.store.folder, notes["audit_id"]), "seeds": notes["seeds"]}
     environment = Environment(
         loader=PackageLoader("ghost.presentation", "page"),

@@ -45,6 +45,6 @@ def decoded(name: str, store: Store) -> str:
     )
     scales = [
         f"In {kind} images, {black:g} is black and {white:g} is white"
-        for kind, (black, white) in store.notes["shades"].items()
+        for kind, (black, white) in store.intensity_ranges.items()
     ]
     return "\n".join([summary, *scales, *(f"Warning: {text}" for text in store.notes["warnings"])])

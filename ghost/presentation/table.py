@@ -9,7 +9,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.analysis.verdicts import VERDICTS
-from ghost.checks.copies import copy_groups
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.checks.spares import ranked_groups
 from ghost.files.arrow import to_array
@@ -44,16 +43,12 @@ class PageTable:
         is_open = table["decision"].is_null().to_numpy()
         is_dropped = pc.equal(table["decision"], "drop").fill_null(False).to_numpy()
         pairs = pairs[~is_dropped[pairs].any(axis=1) & is_open[pairs].any(axis=1)]
-        if table["copy_group"].null_count == len(table):  # format 1 has only the pairs
-            groups = copy_groups(len(table), pairs)
-            column = pa.array(groups, mask=groups < 0)
-            table = table.drop_columns("copy_group").append_column("copy_group", column)
         copies = _most_telling_first(ranked_groups(table, store.sizes), store)
         has_class = pc.not_equal(table["verdict"], "no_class").to_numpy()
         strangest = np.argsort(-table["strangeness"].fill_null(0).to_numpy(), kind="stable")
         worst = np.argsort(-table["p_wrong"].fill_null(0).to_numpy(), kind="stable")
         strangest, worst = strangest[strangest < known], worst[worst < known]
-        fits = pc.coalesce(table["fits_rival"], pc.equal(table["verdict"], "ambiguous")).to_numpy()
+        fits = table["fits_rival"].fill_null(False).to_numpy()
         unless_decided = {
             "matrix": sanity_rows(table),
             "overlap": worst[fits[worst]],
@@ -101,7 +96,7 @@ class PageTable:
             known = pc.coalesce(table[column], table["p_wrong"].cast(table[column].type))
             return np.nan_to_num(np.ceil(known.to_numpy() * (NO_CHANCE - 1)), nan=NO_CHANCE)
 
-        digests = store.full_digests if store.has_full_digests else store.digests
+        digests = store.full_digests
         _, each, counts = np.unique(digests, return_inverse=True, return_counts=True)
         return {
             **{n: class_numbers(table[c], store.classes) + 1 for n, c in _CLASSES.items()},

@@ -36,7 +36,7 @@ def like(pictures: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 
 def unlabelled_of(store: Store) -> Store | None:
-    return Store.open(store.folder / layout.UNLABELLED) if store.notes.get("unlabelled") else None
+    return Store.open(store.folder / layout.UNLABELLED) if store.notes["unlabelled"] else None
 
 
 def extended(store: Store) -> Store:

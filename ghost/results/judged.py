@@ -16,6 +16,7 @@ from ghost.errors import GhostError
 from ghost.results import layout
 from ghost.results.groups import constrain_groups
 from ghost.results.judgements import beliefs_in, read_evidence
+from ghost.results.migrate import require_step_records
 from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes, read_result
 from ghost.results.rows import Rows, copy_numbers, examples_of
@@ -36,6 +37,7 @@ class Judged:
 
 def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: Outcomes) -> Judged:
     """`ghosts` are the audit table's first columns, and `flaws` one more, for all of the store."""
+    require_step_records(store.folder)
     decided = {row: new for row, new in decided.items() if row < len(store)}  # the labelled
     plan, (saved, notes) = Plan.read(store.folder), read_result(store, layout.BELIEFS)
     outcomes, numbers = np.full(len(store), UNDECIDED), {n: k for k, n in enumerate(store.classes)}
@@ -87,12 +89,10 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
     if store.has_boxes:
         columns |= {name: store.index[name] for name in ("image", "box")}
     table = pa.table({name: ghosts[name] for name in ghosts.column_names} | columns)
-    return Judged(store, table, examples, verdicts, problems[0], notes.get("shifts", {}))
+    return Judged(store, table, examples, verdicts, problems[0], notes["shifts"])
 
 
 def _refitted(store: Store, examples: Examples, outcomes: np.ndarray, kept: np.ndarray) -> Beliefs:
-    if not (store.folder / layout.EVIDENCE).exists():
-        raise GhostError(f"an earlier release made {store.folder}; run the audit again")
     if not examples.is_evidence[kept].any() or not store.is_train[kept].any():
         raise GhostError("the decisions drop every training image, so nothing is left to judge")
     order, evidence = Rows.of(store).order, read_evidence(store.folder / layout.EVIDENCE)

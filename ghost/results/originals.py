@@ -61,8 +61,8 @@ class Originals:
 
     @cached_property
     def _listing(self) -> Listing | None:
-        source = self.store.notes.get("source")
-        if not source or not self.store.has_full_digests:
+        source = self.store.notes["source"]
+        if not self.store.has_full_digests:
             return None
         return find_source(source["location"]).listing(ReadOptions(**source["options"]))
 

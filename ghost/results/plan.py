@@ -10,24 +10,11 @@ from ghost.files.arrow import read_arrow
 from ghost.files.atomic import write_text
 from ghost.files.runs import is_finished
 from ghost.results import layout
+from ghost.results.migrate import upgraded_plan
 from ghost.training.recipe import FOLDS, HEAD, Recipe
 
-
-@dataclass(frozen=True)
-class Role:
-    ghost: bool
-    held_out: bool = True
-    planted: bool = False
-
-
-ENSEMBLE, JUDGING = "seed", "strict"  # an audit trains these; the others are for study
-ROLES = {
-    ENSEMBLE: Role(ghost=True, held_out=False),
-    JUDGING: Role(ghost=False),
-    "ghost": Role(ghost=True),
-    "planted-strict": Role(ghost=False, planted=True),
-    "planted-ghost": Role(ghost=True, planted=True),
-}
+# The roles of runs: seeds with the ghost loss, and held-out folds without it.
+ROLES = ENSEMBLE, JUDGING = "seed", "strict"
 
 
 def run_count(role: str, seeds: int) -> int:
@@ -45,7 +32,7 @@ class Plan:
     sizes: dict[str, float] = field(default_factory=dict)  # for a cluster's resource requests
     weights: str | None = None  # the folder of a pretrained backbone
     probabilities: str | None = None
-    evidence: str | None = None  # None in format 1, where it was the training split
+    evidence: str = "all"
 
     @property
     def from_scratch(self) -> bool:
@@ -61,9 +48,8 @@ class Plan:
     def run_name(self, folder: Path, role: str, number: int) -> str:
         if role == ENSEMBLE:
             return f"seed_{number}"
-        copies = folder / layout.COPIES
-        held_out = read_arrow(copies)[1]["held_out_key"] if copies.exists() else None
-        name = f"{role}_fold_{number}" + (f"_of_{self.evidence}" if self.evidence else "")
+        held_out = read_arrow(folder / layout.COPIES)[1]["held_out_key"]
+        name = f"{role}_fold_{number}_of_{self.evidence}"
         return f"{name}_by_{held_out}" if held_out else name
 
     def runs(self, folder: Path) -> Path:
@@ -86,4 +72,4 @@ class Plan:
             saved = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise GhostError(f"{path} is missing or damaged; run `ghost plan` first") from error
-        return cls(**saved | {"recipe": Recipe(**saved["recipe"])})
+        return cls(**upgraded_plan(saved) | {"recipe": Recipe(**saved["recipe"])})

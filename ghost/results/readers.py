@@ -1,14 +1,15 @@
 """Reading a result, and refusing one that is about other images or labels."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.errors import GhostError
-from ghost.files.arrow import read_arrow
 from ghost.results import layout
+from ghost.results.migrate import read_upgraded
+from ghost.results.notes import ROW_COLUMNS, AuditNotes
 from ghost.results.records import follows_its_inputs
 from ghost.results.store import Store
 
@@ -21,23 +22,11 @@ MADE_BY = {
     layout.COPIES: "twins",
     layout.FLAWS: "flaws",
 }
-LATER_COLUMNS = pa.schema(  # than format 1
-    {
-        "flaws": pa.list_(pa.string()),
-        "copy_group": pa.int64(),
-        "fits_rival": pa.bool_(),
-        **dict.fromkeys(("strangeness", "p_rival", "p_ghost"), pa.float64()),
-        **dict.fromkeys(("reason", "decision"), pa.string()),
-    }
-)
 
 
 def read_result(store: Store, file: Path) -> tuple[pa.Table, dict[str, Any]]:
-    table, notes = read_arrow(store.folder / file)
-    about = notes.get("audit_id")
-    if about is None and (store.folder / layout.AUDIT).exists():  # format 1 notes it only there
-        about = read_arrow(store.folder / layout.AUDIT)[1].get("audit_id")
-    if about not in (None, store.audit_id) or not follows_its_inputs(store.folder, MADE_BY[file]):
+    table, notes = read_upgraded(store.folder, file)
+    if notes["audit_id"] != store.audit_id or not follows_its_inputs(store.folder, MADE_BY[file]):
         raise GhostError(
             f"{store.folder / file} is from an older state: the source or the settings changed "
             "after its audit; run the audit again"
@@ -45,20 +34,24 @@ def read_result(store: Store, file: Path) -> tuple[pa.Table, dict[str, Any]]:
     return table, notes
 
 
-def read_audit(store: Store) -> tuple[pa.Table, dict[str, Any]]:
+def read_audit_table(store: Store) -> tuple[pa.Table, AuditNotes]:
+    """The table as users get it: without dropped rows, and under the decided labels."""
     table, notes = read_result(store, layout.AUDIT)
+    return table, cast(AuditNotes, notes)
+
+
+def read_audit(store: Store) -> tuple[pa.Table, AuditNotes]:
+    """The audit table with a row for each of the store's."""
+    table, notes = read_audit_table(store)
     return beside_store(table, store), notes
 
 
 def beside_store(table: pa.Table, store: Store) -> pa.Table:
-    """With a row for each of the store's, under the source's label, and all of today's columns.
+    """With a row for each of the store's, under the source's label.
 
     A row that was dropped is `not_judged`. A decided label is the row's `suggested`.
     """
-    for field in LATER_COLUMNS:
-        if field.name not in table.column_names:
-            table = table.append_column(field, pa.nulls(len(table), field.type))
-    columns = {name: store.index[name] for name in ("id", "split", "index", "label")}
+    columns = {name: store.index[name] for name in ROW_COLUMNS}
     if len(table) < len(store):
         places = pc.index_in(store.index["id"], table["id"])
         table = table.take(places)
@@ -68,12 +61,12 @@ def beside_store(table: pa.Table, store: Store) -> pa.Table:
     return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
 
 
-def taken_decisions(store: Store) -> dict[int, str | None]:
+def taken_decisions(store: Store) -> Outcomes:
     """What the audit was told, by row: the decided label, or None for a dropped image."""
     path = store.folder / layout.AUDIT
-    if not path.exists() or not read_arrow(path)[1].get("decided"):
+    if not path.exists() or not read_upgraded(store.folder, layout.AUDIT)[1]["decided"]:
         return {}
     table, notes = read_audit(store)
     rows = pc.indices_nonzero(table["decision"].is_valid())
     labels = table["suggested"].take(rows).to_pylist()
-    return dict(zip(rows.to_pylist(), labels, strict=True)) | dict(notes.get("filed", ()))
+    return dict(zip(rows.to_pylist(), labels, strict=True)) | dict(notes["filed"])

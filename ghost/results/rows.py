@@ -33,7 +33,7 @@ class Rows:
     def in_store_order(self, values: np.ndarray) -> np.ndarray:
         return values[np.argsort(self.order)]
 
-    def examples(self, store: Store, evidence: str | None) -> Examples:
+    def examples(self, store: Store, evidence: str) -> Examples:
         return examples_of(store, evidence).take(self.order)
 
 
@@ -41,8 +41,8 @@ def split_names(store: Store) -> list[str]:
     return sorted(store.index["split"].unique().to_pylist())
 
 
-def examples_of(store: Store, evidence: str | None) -> Examples:
-    """In the store's order. Format 1 had no `evidence` setting, and used the training split."""
+def examples_of(store: Store, evidence: str) -> Examples:
+    """In the store's order."""
     splits = class_numbers(store.index["split"], split_names(store))
     is_evidence = store.is_train | (evidence == "all")
     verified = np.zeros(len(store), bool)
@@ -54,9 +54,7 @@ def examples_of(store: Store, evidence: str | None) -> Examples:
 
 
 def copy_numbers(store: Store) -> np.ndarray:
-    """-1 for an image with no copy, and in format 1, which has no copy groups."""
-    if not (store.folder / layout.COPIES).exists():
-        return np.full(len(store), -1)
+    """-1 for an image with no copy."""
     return read_result(store, layout.COPIES)[0]["copy_group"].fill_null(-1).to_numpy()
 
 

@@ -5,19 +5,19 @@ import json
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypedDict, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.checks.pictures import Pictures
-from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow
 from ghost.files.matrix import read_matrix
 from ghost.images.intensity import IntensityRanges
 from ghost.images.pixels import expanded
 from ghost.results import layout
+from ghost.results.migrate import read_upgraded
 
 INDEX_SCHEMA = pa.schema(
     [
@@ -35,17 +35,38 @@ INDEX_SCHEMA = pa.schema(
 )
 
 
+class SourceNotes(TypedDict):
+    location: str
+    options: dict[str, Any]  # the fields of ReadOptions
+    fingerprint: str  # of its content
+
+
+class StoreNotes(TypedDict):
+    name: str
+    classes: list[str]
+    numbered_classes: list[str] | None  # what the source's label numbers stand for
+    settings: dict[str, Any]
+    source: SourceNotes
+    skipped: int
+    warnings: list[str]
+    picture_side: int
+    has_full_digests: bool
+    intensity_ranges: IntensityRanges
+    unlabelled: str | None  # the key of the store of unlabelled images, if there is one
+
+
 @dataclass(frozen=True)
 class Store:
     """Row i of `index` describes `images[i]`."""
 
     folder: Path
     index: pa.Table
-    notes: dict[str, Any]
+    notes: StoreNotes
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
-        return cls(folder, *read_arrow(folder / layout.INDEX))
+        index, notes = read_upgraded(folder, layout.INDEX)
+        return cls(folder, index, cast(StoreNotes, notes))
 
     def __len__(self) -> int:
         return len(self.index)
@@ -132,21 +153,20 @@ class Store:
 
     @property
     def has_full_digests(self) -> bool:
-        return "full_digest" in self.index.column_names
+        """Whether `full_digests` are of the originals, and so mean the same in other audits."""
+        return self.notes["has_full_digests"]
 
     @cached_property
     def full_digests(self) -> np.ndarray:
-        if not self.has_full_digests:
-            raise GhostError(f"an earlier release decoded {self.folder}; run `ghost decode` again")
         return self.index["full_digest"].to_numpy()
 
     @property
     def intensity_ranges(self) -> IntensityRanges:
-        return self.notes.get("shades", {})
+        return self.notes["intensity_ranges"]
 
     @property
     def picture_side(self) -> int:
-        return self.notes.get("picture_side") or self.images.shape[1]
+        return self.notes["picture_side"]
 
 
 def class_numbers(names: pa.ChunkedArray, classes: list[str] | pa.Array) -> np.ndarray:

@@ -47,6 +47,6 @@ def write_suggestions(store: Store, examples: Examples) -> None:
 
 def read_suggestions(store: Store) -> pa.Table:
     """In the order of the unlabelled store."""
-    if not store.notes.get("unlabelled"):
+    if not store.notes["unlabelled"]:
         return SCHEMA.empty_table()
     return read_arrow(store.folder / layout.SUGGESTIONS)[0]

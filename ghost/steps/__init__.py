@@ -16,6 +16,7 @@ from ghost.errors import GhostError
 from ghost.files.keys import key_of
 from ghost.formats.fingerprint import files_fingerprint, source_fingerprint
 from ghost.results import layout
+from ghost.results.migrate import require_step_records
 from ghost.results.records import Record, follows_its_inputs, recorded_key, sizes_of
 from ghost.settings import Request
 
@@ -50,11 +51,9 @@ class Step:
         return self._has(folder, self._wanted(folder, request))
 
     def is_finished(self, folder: Path) -> bool:
-        """With whatever settings. A folder of format 1 has its files, but no records."""
-        if record := Record.read(folder, self.name):
-            return record.is_whole(folder) and follows_its_inputs(folder, self.name)
-        has_files = all((folder / file).exists() for file in self.writes)
-        return has_files and recorded_key(folder, DECODE.name) is None
+        """With whatever settings."""
+        record = Record.read(folder, self.name)
+        return bool(record and record.is_whole(folder) and follows_its_inputs(folder, self.name))
 
     def _wanted(self, folder: Path, request: Request) -> Record:
         request = request.located()
@@ -64,7 +63,7 @@ class Step:
         inputs = {step.name: recorded_key(folder, step.name) for step in self.needs}
         for step in self.uses:
             finished = step.is_finished(folder)
-            settings[f"with_{step.name}"] = finished and (recorded_key(folder, step.name) or True)
+            settings[f"with_{step.name}"] = finished and recorded_key(folder, step.name)
         return Record(key_of(self.version, settings, inputs), self.version, settings, inputs, None)
 
     def _has(self, folder: Path, wanted: Record) -> bool:
@@ -74,6 +73,8 @@ class Step:
         return replace(record, key=wanted.key, sizes=None) == wanted
 
     def _run(self, folder: Path, request: Request, wanted: Record) -> None:
+        if self.needs and not self.action.startswith("steps.render"):
+            require_step_records(folder)
         # The old key stays for now: if the step refuses its input, the old results still open.
         if old := Record.read(folder, self.name):
             replace(old, sizes=None).write(folder, self.name)
@@ -122,7 +123,7 @@ DECODE = Step(
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
-    version=2,
+    version=3,
 )
 PLAN = Step(
     "plan",
@@ -179,6 +180,7 @@ CONCLUDE = Step(
     ("self_check", "decisions"),
     watches=_decisions_state,
     uses=(AGGREGATE, SELF_CHECK, FLAWS),
+    version=2,
 )
 PAGE = Step(
     "review_page", "steps.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=2

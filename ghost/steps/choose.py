@@ -84,7 +84,7 @@ def default_backbone(store: Store, settings: Settings) -> str:
     if settings.preset == "paper":
         return "paper"
     is_sketch = store.images.shape[3] == 1 and store.picture_side <= LARGEST_SCRATCH_SIDE
-    is_builtin = store.notes.get("source", {}).get("location") in BUILTIN_NAMES
+    is_builtin = store.notes["source"]["location"] in BUILTIN_NAMES
     return "small" if (is_sketch or is_builtin) and not settings.feature_size else PHOTO_BACKBONE
 
 

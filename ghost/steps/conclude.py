@@ -115,6 +115,7 @@ def conclude(
         shifted = [name for name, shift in judged.shifts.items() if shift["is_large"]]
         unvouched |= {(split, name) for split in shifted for name in classes}
     notes |= {"self_check": checked, "audit_id": store.audit_id, "unvouched": sorted(unvouched)}
+    notes["checked"] = ["labels", "copies", "strangers", *["flaws"] * with_flaws]
     notes |= {
         "decided": len(decided.outcomes),
         "is_weak": verdicts.is_weak,

@@ -29,7 +29,7 @@ from ghost.parallel import ordered_map, threaded_map
 from ghost.presentation.source_summary import decoded, skip_warnings, understood
 from ghost.progress import Progress
 from ghost.results import layout
-from ghost.results.store import INDEX_SCHEMA, Store
+from ghost.results.store import INDEX_SCHEMA, Store, StoreNotes
 
 _MIN_ROWS_FOR_PROCESSES = 512
 # A set that would pass this keeps its pictures as JPEG, and plain pixels only as small as the
@@ -103,7 +103,8 @@ def decode(
         },
         skipped=len(left_out),
         picture_side=side,
-        shades=listing.intensity_ranges,
+        has_full_digests=True,
+        intensity_ranges=listing.intensity_ranges,
         unlabelled=_write_unlabelled(listing, out / layout.UNLABELLED, image_size, cores),
         numbered_classes=listing.numbered_classes,
         warnings=[*listing.warnings, *lookalike_warnings(classes), *skip_warnings(listing)],
@@ -117,7 +118,8 @@ def decode(
 def decode_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> Store:
     """A store for the checks that need no labels. Its index is not written."""
     survey, digests, side = _write_store(listing, out, image_size, cores, _require_images)
-    return Store(out, _index(listing, survey, digests), {"picture_side": side})
+    notes = {"picture_side": side, "has_full_digests": True, "intensity_ranges": {}}
+    return Store(out, _index(listing, survey, digests), cast(StoreNotes, notes))
 
 
 def _write_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> str | None:

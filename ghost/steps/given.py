@@ -4,9 +4,7 @@ The folder remembers which picture each row of such a file belonged to, since im
 between class folders while the file stays as it was.
 """
 
-import json
 from collections import Counter
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +19,6 @@ from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
 from ghost.files.keys import hash_files
 from ghost.log import log
 from ghost.results import layout
-from ghost.results.records import recorded_key
 from ghost.results.store import Store
 
 
@@ -67,7 +64,7 @@ def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray
     file, rows = open_given(path, "probabilities", store)
     require_chances(file.values, rows, lambda row: _named("probabilities", store, rows, row))
     names, width = file.columns, file.values.shape[1]
-    numbered = store.notes.get("numbered_classes")
+    numbered = store.notes["numbered_classes"]
     if numbered and len(numbered) == width and not set(names or ()) & set(store.classes):
         names = numbered
     return file.values, rows, class_columns(store.classes, width, names)
@@ -78,16 +75,6 @@ def replaced_images(path: Path, store: Store) -> list[str]:
     before = read_arrow(_memory(store.folder, hash_files([path])))[0]
     is_new = ~np.isin(store.digests, before["digest"].to_numpy())
     return [] if is_new.all() else store.index["id"].filter(is_new).to_pylist()  # all: a new size
-
-
-def remember_order_of_format_1(folder: Path) -> None:
-    """Such a folder's index is the only record of the order, and is about to be replaced."""
-    with suppress(OSError, ValueError, KeyError):
-        plan = json.loads((folder / layout.PLAN).read_bytes())
-        memory = _memory(folder, plan["inputs_key"])
-        if plan["features"] and recorded_key(folder, "decode") is None and not memory.exists():
-            store = Store.open(folder)
-            _remember(memory, store, store.index["row"].to_numpy())
 
 
 def _memory(folder: Path, file_key: str) -> Path:

@@ -7,14 +7,14 @@ from typing import Any
 from ghost.decisions.pixel_hashes import remember_lost_ids
 from ghost.files.arrow import DamagedFile
 from ghost.files.keys import key_of
+from ghost.results.migrate import keep_feature_order
 from ghost.results.store import Store
 from ghost.steps.decode import decode
-from ghost.steps.given import remember_order_of_format_1
 
 
 def read_source(folder: Path, source: str, **options: Any) -> str:
     """Its key is of the content, so that a source that was only touched costs nothing more."""
-    remember_order_of_format_1(folder)
+    keep_feature_order(folder)
     earlier = None
     with suppress(DamagedFile):
         earlier = Store.open(folder)

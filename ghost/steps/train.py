@@ -13,7 +13,6 @@ from filelock import FileLock
 
 from ghost.analysis.examples import Examples
 from ghost.analysis.folds import Folds
-from ghost.analysis.self_check import moved_at_random
 from ghost.devices.choice import claim_device
 from ghost.devices.cpu import prepare_cpu
 from ghost.devices.hardware import name_of
@@ -22,7 +21,7 @@ from ghost.files.runs import is_finished, write_run
 from ghost.log import log
 from ghost.progress import Progress, counted
 from ghost.results import layout
-from ghost.results.plan import ENSEMBLE, ROLES, Plan, run_count
+from ghost.results.plan import ENSEMBLE, Plan, run_count
 from ghost.results.rows import Rows
 from ghost.results.store import Store
 from ghost.training.checkpoint import checkpoint_path, saved_epochs
@@ -61,12 +60,11 @@ def _train(
     folder: Path, plan: Plan, role: str, numbers: list[int], seeds: int, device: torch.device
 ) -> None:
     prepare_cpu()
-    store, runs, kind = Store.open(folder), plan.runs(folder), ROLES[role]
+    store, runs = Store.open(folder), plan.runs(folder)
     rows = Rows.of(store)
     inputs = read_matrix(folder / layout.INPUTS)
-    labels = moved_at_random(rows.labels, rows.classes) if kind.planted else rows.labels
-    data = Data(inputs, labels, rows.classes, device, kind.ghost)
-    if kind.held_out:
+    data = Data(inputs, rows.labels, rows.classes, device, role == ENSEMBLE)
+    if role != ENSEMBLE:
         examples = rows.examples(store, plan.evidence)
         members = _folds(folder, plan, role, numbers, inputs, examples)
         epoch_rows = int(examples.is_evidence.sum()) * (FOLDS - 1) // FOLDS
@@ -123,7 +121,7 @@ def _folds(
     return [
         Member(
             plan.run_name(folder, role, fold),
-            FIRST_HELD_OUT_SEED + FOLDS * ROLES[role].ghost + fold,
+            FIRST_HELD_OUT_SEED + fold,
             np.flatnonzero(examples.is_evidence & (folds != fold)),
             np.flatnonzero((folds == fold) | (folds < 0)),
         )

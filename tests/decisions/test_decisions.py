@@ -120,7 +120,8 @@ def write_audit(store, audit_id):
         rows.append(row | {"p_wrong": p_wrong, "suggested": "cat", "verdict": verdict})
     table = pa.Table.from_pylist(rows)
     table = table.set_column(3, "p_wrong", table["p_wrong"].cast(pa.float32()))
-    notes = {"classes": store.classes, "settings": {}, "audit_id": audit_id}
+    table = table.append_column("p_suggested", table["p_wrong"])
+    notes = {"classes": store.classes, "settings": {}, "audit_id": audit_id, "decided": 0, "unvouched": []}
     write_arrow(store.folder / layout.AUDIT, table, **notes)
 
 

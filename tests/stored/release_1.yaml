@@ -8,8 +8,7 @@ commands:
   assign: --group-column --id-column --out
   fetch: --receipt
   decode: --out --label-column --image-column --split-column --group-column --image-size --cores
-  plan: --preset --backbone --features --epochs --learning-rate --decoder --no-decoder --seeds --self-check
-    --no-self-check --cores
+  plan: --preset --backbone --features --epochs --learning-rate --decoder --no-decoder --seeds --cores
   prepare: --device
   train: --role --seeds --first --last --device --receipt
   aggregate: --seeds --threshold

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from typer.testing import CliRunner
 
 from ghost import steps
+from ghost.cli import app
 from ghost.files.arrow import read_arrow
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
@@ -22,6 +24,13 @@ GHOST = [sys.executable, "-P", "-m", "ghost"]
 
 def ghost(*arguments, **options):
     return subprocess.run([*GHOST, *map(str, arguments)], capture_output=True, text=True, **options)
+
+
+def run_command(*arguments):
+    """In this process, so that a GhostError is raised as it is."""
+    result = CliRunner().invoke(app, [*map(str, arguments)], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
 
 
 def require(is_there, reason):

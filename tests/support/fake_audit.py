@@ -5,6 +5,7 @@ import pyarrow as pa
 
 from ghost.files.arrow import write_arrow
 from ghost.results import layout
+from ghost.results.notes import VERDICT_COLUMNS, with_empty_columns
 from ghost.results.store import INDEX_SCHEMA, Store
 
 ODD_NAMES = ["=1+1", "$a_b$ & $\\bad{", "</script><b>é", 'say "a, b"; c', "007"]
@@ -33,6 +34,8 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
         "full_digest": range(count),
     }
     notes = {"classes": classes, "settings": {}, "source": {"location": "gone", "options": {}}}
+    notes |= {"name": folder.name, "skipped": 0, "warnings": [], "unlabelled": None}
+    notes |= {"picture_side": images.shape[1], "has_full_digests": True, "intensity_ranges": {}}
     write_arrow(folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), **notes)
     np.save(folder / layout.IMAGES, images)
 
@@ -79,17 +82,21 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
         "verdict": verdicts,
         "rival": classes[following],
     }
-    if copies or flaws:
-        groups = {row: number for number, rows in enumerate(copies) for row in rows}
-        named = [(flaws or {}).get(row) for row in range(count)]
-        columns |= {
-            "flaws": pa.array([[name] if name else [] for name in named], pa.list_(pa.string())),
-            "copy_group": pa.array(map(groups.get, range(count)), pa.int64()),
-            "strangeness": np.arange(count) / count,
-            "reason": pa.array(named, pa.string()),
-        }
+    groups = {row: number for number, rows in enumerate(copies or twins) for row in rows}
+    named = [(flaws or {}).get(row) for row in range(count)]
+    columns |= {
+        "p_suggested": columns["p_wrong"],
+        "flaws": pa.array([[name] if name else [] for name in named], pa.list_(pa.string())),
+        "copy_group": pa.array(map(groups.get, range(count)), pa.int64()),
+        "strangeness": np.arange(count) / count,
+        "reason": pa.array(named, pa.string()),
+        "fits_rival": np.equal(verdicts, "ambiguous"),
+    }
     findings = [f"{verdicts.count('wrong')} labels look wrong.", f"Look at {classes[-1]} first."]
-    write_arrow(folder / layout.AUDIT, pa.table(columns), **notes, findings=findings)
+    own = {"findings": findings, "checked": ["labels", "copies", "flaws", "strangers"]}
+    own |= {"self_check": None, "is_weak": False, "unvouched": [], "decided": 0, "filed": []}
+    table = with_empty_columns(pa.table(columns), VERDICT_COLUMNS)
+    write_arrow(folder / layout.AUDIT, table, **notes, **own)
 
     pairs = {}
     for side, rows in zip("ab", np.array(twins, dtype=np.int64).reshape(-1, 2).T, strict=True):

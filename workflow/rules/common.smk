@@ -97,7 +97,7 @@ def span_of(wildcards):
 
 def training_inputs(wildcards):
     own = jobs(wildcards)
-    files = read_by(own, [steps.NEIGHBOURS if ROLES[wildcards.role].held_out else steps.AGGREGATE])
+    files = read_by(own, [steps.NEIGHBOURS if wildcards.role == JUDGING else steps.AGGREGATE])
     return with_clock(files, lambda: own.are_trained(wildcards.role, span_of(wildcards)))
 
 

@@ -182,7 +182,7 @@ def _other_class(row: dict) -> str:
 
 
 def _title(subject: str, notes: dict) -> str:
-    return f"{subject}: {plain(notes['name'], 40)}" if notes.get("name") else subject
+    return f"{subject}: {plain(notes['name'], 40)}"
 
 
 def _rule(notes: dict) -> str:
@@ -194,7 +194,7 @@ def _without_a_matrix(folder: Path, table: pa.Table, notes: dict, title: str) ->
     """Why there is none, and the images that came nearest."""
     if len(notes["classes"]) == 2:
         return statement(title, _VOID)
-    warnings = [line for line in notes.get("findings", ()) if line.startswith("Warning")]
+    warnings = [line for line in notes["findings"] if line.startswith("Warning")]
     why = " ".join([f"The matrix is empty: no training image has {_rule(notes)}.", *warnings])
     agreed = nearest_candidates(table, notes["seeds"])
     if not len(rows := agreed[:NEAREST_IMAGES]):
