@@ -11,12 +11,13 @@ log = logging.getLogger("ghost")
 
 
 class _Console(logging.Handler):
-    """Writes above any progress bar, to whatever the standard output is at the time."""
+    """Writes above any progress bar: warnings to standard error, and the rest to the output."""
 
     def emit(self, record: logging.LogRecord) -> None:
         is_warning = record.levelno >= logging.WARNING
-        tqdm.write("Warning: " * is_warning + record.getMessage())
-        sys.stdout.flush()
+        stream = sys.stderr if is_warning else sys.stdout
+        tqdm.write("Warning: " * is_warning + record.getMessage(), stream)
+        stream.flush()
 
 
 log.addHandler(_Console())

@@ -8,6 +8,7 @@ from typing import Any
 import pyarrow as pa
 
 from ghost import steps
+from ghost.decisions.given import given_decisions
 from ghost.features.vectors import save_vectors
 from ghost.files.arrow import read_arrow
 from ghost.formats.memory import save_source
@@ -18,7 +19,6 @@ from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING
 from ghost.results.store import Store
 from ghost.settings import Request, Settings, validated
-from ghost.steps.conclude import given_decisions
 from ghost.steps.folder import claimed
 from ghost.steps.pool import Training
 from ghost.workflow.profile import Cluster

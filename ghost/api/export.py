@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ghost.analysis.suspects import rows_to_review
 from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.decisions.tools import cvat, fiftyone, label_studio
 from ghost.decisions.tools.answers import exported_stem
@@ -13,7 +14,6 @@ from ghost.files.fresh import fresh_folder
 from ghost.formats.sources import Source
 from ghost.formats.walk import walk
 from ghost.log import log
-from ghost.presentation.selection import rows_to_review
 from ghost.progress import counted
 from ghost.results.originals import Originals
 from ghost.results.readers import read_audit

@@ -1,6 +1,5 @@
 """Distinct labels for a table of probabilities, whose groups may have any size."""
 
-import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
@@ -106,18 +105,14 @@ def _required(sheet: Sheet, name: str, flag: str) -> int:
     return position
 
 
-def _warn(text: str) -> None:
-    log.warning(f"{text}", file=sys.stderr)  # the labels may be going to stdout
-
-
 def _group_names(cells: list[str]) -> list[str]:
     groups = [unguard(unicodedata.normalize("NFC", " ".join(cell.split()))) for cell in cells]
     if blanks := groups.count(""):
-        _warn(f"the group is blank in {blanks:,} of the rows, and each of those stands alone")
+        log.warning(f"the group is blank in {blanks:,} of the rows, and each of those stands alone")
     first: dict[str, str] = {}
     for group in dict.fromkeys(groups):
         if first.setdefault(group.casefold(), group) != group:
-            _warn(f"{first[group.casefold()]!r} and {group!r} are taken as two groups")
+            log.warning(f"{first[group.casefold()]!r} and {group!r} are taken as two groups")
     return groups
 
 
@@ -130,7 +125,7 @@ def _class_columns(sheet: Sheet, taken: set[int | None]) -> list[int]:
     named = [column for column in others if sheet.header[column]]
     columns = [c for c in named if any(read_number(row.cells[c]) is not None for row in sheet.rows)]
     if remarks := [sheet.header[column] for column in named if column not in columns]:
-        _warn(f"columns with no numbers are not classes, and are left out: {quoted(remarks)}")
+        log.warning(f"columns with no numbers are not classes, and are left out: {quoted(remarks)}")
     if not columns:
         raise GhostError(f"{sheet.path} needs a column of probabilities for each class")
     name, count = Counter(sheet.header[column] for column in columns).most_common(1)[0]

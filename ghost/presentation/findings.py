@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.analysis.sanity import nearest_candidates
+from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.analysis.verdicts import Verdicts
 from ghost.direction import pointing
 from ghost.progress import counted
 from ghost.training.recipe import FIT_WITHIN, SCRATCH_NETWORKS
 
-WORTH_READING_FROM = 0.2
 NAMED = 3
 
 

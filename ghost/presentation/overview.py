@@ -32,7 +32,7 @@ def overview(page: PageTable) -> dict[str, Any]:
     return {
         "classes": store.classes,
         "images": len(page.lists["all"]),
-        "noun": "boxes" if store.has_boxes else "images",
+        "noun": store.task.noun,
         "verdicts": sum((row["verdicts"] for row in by_class), Counter()),
         "by_split": _tallies(page, "split", split_names(store)),
         "by_class": sorted(by_class, key=lambda row: -row["estimate"]),

@@ -7,13 +7,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from ghost.analysis.suspects import FLAGGED
 from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
 from ghost.files.keys import key_of
 from ghost.files.matrix import blocks
 from ghost.images.codecs import own_limits
 from ghost.images.pixels import Item
 from ghost.parallel import threaded_map
-from ghost.presentation.selection import FLAGGED
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout

@@ -2,26 +2,8 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from ghost.presentation.findings import WORTH_READING_FROM
-
-FLAGGED = ("wrong", "ambiguous", "no_class")
 MOST_CLASSES_IN_A_SQUARE = 24
-
-
-def suspect_rows(table: pa.Table) -> np.ndarray:
-    """The rows with a verdict against them, likeliest to be wrong first."""
-    rows = np.flatnonzero(pc.is_in(table["verdict"], pa.array(FLAGGED)).to_numpy())
-    return rows[np.argsort(-table["p_wrong"].to_numpy()[rows], kind="stable")]
-
-
-def rows_to_review(table: pa.Table) -> np.ndarray:
-    """The suspects, and the other rows that are worth reading; likeliest to be wrong first."""
-    p_wrong = table["p_wrong"].fill_null(0).to_numpy()
-    is_flagged = pc.is_in(table["verdict"], pa.array(FLAGGED)).to_numpy()
-    rows = np.flatnonzero(is_flagged | (p_wrong >= WORTH_READING_FROM))
-    return rows[np.argsort(-p_wrong[rows], kind="stable")]
 
 
 def by_hits(table: pa.Table, rows: np.ndarray) -> np.ndarray:

@@ -8,16 +8,18 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.analysis.verdicts import VERDICTS
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.checks.spares import ranked_groups
 from ghost.files.arrow import to_array
-from ghost.presentation.findings import WORTH_READING_FROM
-from ghost.presentation.selection import rows_to_review, sanity_rows
+from ghost.presentation.selection import sanity_rows
 from ghost.results.extended import extended
+from ghost.results.issues import list_issues
 from ghost.results.rows import split_names
 from ghost.results.store import Store, class_numbers
 from ghost.results.suggestions import read_suggestions
+from ghost.tasks.classes import LABEL_KINDS
 
 NO_CHANCE = 65_535
 NEXT_STRANGEST = 100
@@ -49,6 +51,8 @@ class PageTable:
         worst = np.argsort(-table["p_wrong"].fill_null(0).to_numpy(), kind="stable")
         strangest, worst = strangest[strangest < known], worst[worst < known]
         fits = table["fits_rival"].fill_null(False).to_numpy()
+        issues = list_issues(table.slice(0, known))
+        suspect_issues = issues.filter(pc.is_in(issues["kind"], pa.array(LABEL_KINDS)))
         unless_decided = {
             "matrix": sanity_rows(table),
             "overlap": worst[fits[worst]],
@@ -57,7 +61,7 @@ class PageTable:
         }
         lists = {
             "all": worst,
-            "suspects": rows_to_review(table.slice(0, known)),
+            "suspects": suspect_issues["row"].to_numpy(),
             "unlabelled": known + np.argsort(waiting["place"].to_numpy()),
             "twins": pairs.ravel(),
             "copies": np.concatenate([pairs[:0, 0], *copies]),

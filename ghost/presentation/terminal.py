@@ -9,6 +9,7 @@ from ghost.results import layout
 FILES = {
     "report.html": "review the suspects in a browser",
     "suspects.csv": "the same, for a spreadsheet",
+    "issues.csv": "all that is worth a look",
     "audit.csv": "every image, worst first",
     "summary.json": "the estimates, by split and by class",
     "suspects.png": "the likeliest wrong labels",

@@ -86,8 +86,7 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
         "fits_rival": pa.array(verdicts.fits_rival),
         "decision": pa.array(["keep", "relabel"]).take(actions),
     }
-    if store.has_boxes:
-        columns |= {name: store.index[name] for name in ("image", "box")}
+    columns |= {name: store.index[name] for name in store.task.columns}
     table = pa.table({name: ghosts[name] for name in ghosts.column_names} | columns)
     return Judged(store, table, examples, verdicts, problems[0], notes["shifts"])
 

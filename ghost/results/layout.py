@@ -12,6 +12,7 @@ TWINS_CSV = Path("twins.csv")
 OVERLAP_CSV = Path("overlap.csv")
 GROUPS_CSV = Path("groups.csv")
 SUSPECTS_CSV = Path("suspects.csv")
+ISSUES_CSV = Path("issues.csv")
 CONFLICTS_CSV = Path("conflicts.csv")
 DECISIONS_CSV = Path("decisions.csv")  # the reviewers' own: no step writes or removes it
 UNLABELLED_CSV = Path("unlabelled.csv")
@@ -55,6 +56,7 @@ VERDICTS = (
     AUDIT,
     AUDIT_CSV,
     SUSPECTS_CSV,
+    ISSUES_CSV,
     CONFLICTS_CSV,
     OVERLAP_CSV,
     GROUPS_CSV,

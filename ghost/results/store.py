@@ -18,6 +18,8 @@ from ghost.images.intensity import IntensityRanges
 from ghost.images.pixels import expanded
 from ghost.results import layout
 from ghost.results.migrate import read_upgraded
+from ghost.tasks import task_of
+from ghost.tasks.base import Task
 
 INDEX_SCHEMA = pa.schema(
     [
@@ -141,6 +143,10 @@ class Store:
             self.index["split"], self.index["index"].cast(pa.string()), "/"
         )
         return self.has_boxes or numbered.equals(self.index["id"])
+
+    @property
+    def task(self) -> Task:
+        return task_of(self.index)
 
     @property
     def has_boxes(self) -> bool:

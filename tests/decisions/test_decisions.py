@@ -121,7 +121,13 @@ def write_audit(store, audit_id):
     table = pa.Table.from_pylist(rows)
     table = table.set_column(3, "p_wrong", table["p_wrong"].cast(pa.float32()))
     table = table.append_column("p_suggested", table["p_wrong"])
-    notes = {"classes": store.classes, "settings": {}, "audit_id": audit_id, "decided": 0, "unvouched": []}
+    notes = {
+        "classes": store.classes,
+        "settings": {},
+        "audit_id": audit_id,
+        "decided": 0,
+        "unvouched": [],
+    }
     write_arrow(store.folder / layout.AUDIT, table, **notes)
 
 

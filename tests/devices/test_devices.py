@@ -56,7 +56,7 @@ def test_jobs_pass_over_unusable_cards_and_take_the_rest_in_turn(cards):
 def test_with_no_usable_card_auto_says_why_and_cuda_refuses(cards, capsys, state, cause):
     cards.append(state)
     assert device.choose_device("auto").type == "cpu"
-    assert cause in capsys.readouterr().out
+    assert cause in capsys.readouterr().err
     with pytest.raises(NoFreeGpu) as refusal:
         device.choose_device("cuda")
     assert cause in str(refusal.value)
@@ -89,7 +89,7 @@ def test_the_audit_itself_trains_what_its_workers_get_no_card_for(tmp_path, monk
     with training.running(ENSEMBLE):
         pass
     assert training.missing(ENSEMBLE) == []
-    assert "seeds 0, 1 on the CPU" in capsys.readouterr().out
+    assert "seeds 0, 1 on the CPU" in capsys.readouterr().err
 
 
 def test_apples_gpu_serves_features_alone(monkeypatch):

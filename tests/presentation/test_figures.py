@@ -137,7 +137,7 @@ def test_another_font_serves_what_the_first_lacks(tmp_path, capsys, monkeypatch,
     monkeypatch.setattr(fonts.font_manager, "findSystemFonts", lambda: files)
     fonts._families_for.cache_clear()
     style.save(style.statement("", "\u306e").figure, tmp_path / "a.png")
-    assert capsys.readouterr().out.count("Warning: ") == (not is_installed)
+    assert capsys.readouterr().err.count("Warning: ") == (not is_installed)
 
 
 def test_a_folder_with_no_audit_is_refused(tmp_path):

@@ -84,7 +84,9 @@ def test_decisions_about_boxes_apply(boxes, tmp_path, file):
 
 def test_a_new_audit_takes_over_the_folder_and_its_decisions(boxes):
     decisions = [str(boxes / "decisions.csv")]
-    table, notes = audited("source", boxes, "features.npy", seeds=0, decisions=decisions)
+    table, notes = audited(
+        "source", boxes, "features.npy", seeds=0, image_size=12, decisions=decisions
+    )
     assert (notes["format_version"], notes["decided"]) == (FORMAT_VERSION, 3)
     assert (len(table["id"]), table["label"][0]) == (59, "square")
 

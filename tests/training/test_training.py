@@ -163,7 +163,7 @@ def test_a_fast_step_is_used_only_if_it_matches_the_plain_one(build, mode, capsy
     step = Step(seeded_network(0, "head", DATA.shape, 4, False), DATA, QUICK_HEAD, 1)
     before = [tensor.clone() for tensor in step.state()]
     assert checked(step, torch.arange(64)[:, None], build)[1] == mode
-    assert ("Warning" in capsys.readouterr().out) == (mode == "plain")
+    assert ("Warning" in capsys.readouterr().err) == (mode == "plain")
     assert all(map(torch.equal, before, step.state()))
 
 

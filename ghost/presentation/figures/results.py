@@ -9,6 +9,7 @@ import pyarrow as pa
 from matplotlib.axes import Axes
 
 from ghost.analysis.sanity import nearest_candidates, sanity_cells
+from ghost.analysis.suspects import suspect_rows
 from ghost.presentation.figures.grid import TAG_COLOURS, draw_grid, grid_inches
 from ghost.presentation.figures.matrix import draw_matrix, draw_top_pairs
 from ghost.presentation.figures.style import (
@@ -22,12 +23,7 @@ from ghost.presentation.figures.style import (
     save,
     statement,
 )
-from ghost.presentation.selection import (
-    MOST_CLASSES_IN_A_SQUARE,
-    by_hits,
-    sanity_rows,
-    suspect_rows,
-)
+from ghost.presentation.selection import MOST_CLASSES_IN_A_SQUARE, by_hits, sanity_rows
 from ghost.results import layout
 from ghost.results.readers import read_audit, read_result
 from ghost.results.store import Store, class_numbers

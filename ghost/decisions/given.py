@@ -1,0 +1,18 @@
+"""The decisions that an audit is given: in files, or along with a corrected set."""
+
+from pathlib import Path
+
+from ghost.decisions.reading import Decided, read_decisions
+from ghost.decisions.verified import verified_labels_file
+from ghost.results.extended import extended
+from ghost.results.store import Store
+from ghost.settings import NO_DECISIONS
+
+
+def given_decisions(store: Store, files: list[str] | None) -> Decided:
+    paths = [Path(file) for file in files or () if file != NO_DECISIONS]
+    return read_decisions(
+        extended(store),
+        paths,
+        None if NO_DECISIONS in (files or ()) else verified_labels_file(store),
+    )

@@ -1,0 +1,47 @@
+"""The CSV files of an audit's verdicts, for spreadsheets."""
+
+import pyarrow as pa
+
+from ghost.analysis.suspects import rows_to_review
+from ghost.decisions.reading import COLUMNS
+from ghost.files.csv_in import column_key
+from ghost.files.csv_out import write_csv
+from ghost.results import layout
+from ghost.results.issues import list_issues, unlabelled_issues
+from ghost.results.judged import Judged
+from ghost.results.store import Store
+
+WORST_FIRST = [("p_wrong", "descending"), ("id", "ascending")]
+SUSPECT_COLUMNS = ["id", "label", "verdict", "p_wrong", "suggested", "split"]
+
+
+def write_sheets(
+    store: Store, judged: Judged, overlap: pa.Table, unlabelled: pa.Table, conflicts: pa.Table
+) -> None:
+    """`store` has every row, and `judged` only those that no decision dropped."""
+    issues = list_issues(judged.table, unlabelled_issues(unlabelled))
+    sheets = {
+        layout.OVERLAP_CSV: overlap,
+        layout.GROUPS_CSV: judged.group_problems,
+        layout.UNLABELLED_CSV: unlabelled.sort_by("place").select(["id", "suggested", "chance"]),
+        layout.CONFLICTS_CSV: conflicts,
+        layout.SUSPECTS_CSV: _suspects(judged),
+        layout.ISSUES_CSV: issues.drop_columns("row"),
+        layout.AUDIT_CSV: judged.table.sort_by(WORST_FIRST),
+    }
+    for file, table in sheets.items():
+        write_csv(store.folder / file, table)
+
+
+def _suspects(judged: Judged) -> pa.Table:
+    """The suspects, with the source's columns. One that would pass for ours is renamed."""
+    rows, index = rows_to_review(judged.table), judged.store.index
+    table = judged.table.select(SUSPECT_COLUMNS).take(rows)
+    if judged.store.has_boxes:
+        table = table.append_column("box", index["box"].take(rows))
+    if "own" in index.column_names:
+        source = pa.Table.from_struct_array(index["own"].take(rows))
+        for name, column in zip(source.column_names, source.columns, strict=True):
+            is_taken = column_key(name) in map(column_key, (*SUSPECT_COLUMNS, *COLUMNS))
+            table = table.append_column("source_" * is_taken + name, column)
+    return table

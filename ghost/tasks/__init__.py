@@ -1,0 +1,13 @@
+"""The kinds of annotation that an audit judges. A new task is one file, and one line here."""
+
+import pyarrow as pa
+
+from ghost.tasks.base import Task
+from ghost.tasks.boxes import Boxes
+from ghost.tasks.classes import Classes
+
+TASKS: tuple[Task, ...] = (Boxes(), Classes())  # the first that fits is taken
+
+
+def task_of(index: pa.Table) -> Task:
+    return next(task for task in TASKS if task.fits(index))
