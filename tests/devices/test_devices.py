@@ -89,7 +89,7 @@ def test_the_audit_itself_trains_what_its_workers_get_no_card_for(tmp_path, monk
     with training.running(ENSEMBLE):
         pass
     assert training.missing(ENSEMBLE) == []
-    assert "seeds 0, 1 on the CPU" in capsys.readouterr().err
+    assert "seeds 0, 1 on the CPU" in capsys.readouterr().out
 
 
 def test_apples_gpu_serves_features_alone(monkeypatch):
