@@ -2,18 +2,17 @@
 
 import re
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.decisions.names import Names
+from ghost.decisions.shifted_ids import change_log_of, remember_shifted_ids
 from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow, write_arrow
 from ghost.files.csv_in import read_sheet
 from ghost.files.csv_out import unguard
-from ghost.formats.request import CHANGE_LOG, log_beside
 from ghost.results import layout
 from ghost.results.store import Store
 
@@ -35,6 +34,7 @@ def pixel_hashes_of(
 
 def remember_lost_ids(old: Store, new: Store) -> None:
     """So that a decisions file with ids alone still finds an image that was renamed since."""
+    remember_shifted_ids(old, new)
     rows = np.flatnonzero(~pc.is_in(old.index["id"], new.index["id"]).to_numpy())
     if not len(rows) or not old.has_full_digests:
         return
@@ -87,9 +87,8 @@ class Finder:
     def lost(self) -> dict[str, tuple[str, str]]:
         """The mark and label of each id that this folder had once, or `ghost apply` changed."""
         known = {}
-        source = Path(self.store.notes["source"]["location"])
-        log = source / CHANGE_LOG if source.is_dir() else source.parent / log_beside(source.name)
-        if log.is_file() and (sheet := read_sheet(log)).find("picture") is not None:
+        log = change_log_of(self.store)
+        if log and (sheet := read_sheet(log)).find("picture") is not None:
             for image, mark, label in zip(
                 *map(sheet.column, ("id", "picture", "old_label")), strict=True
             ):

@@ -1,7 +1,7 @@
 """Reading decisions files, from one reviewer or several, and writing one."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from ghost.decisions.names import Names
 from ghost.decisions.pixel_hashes import Finder, pixel_hashes_of
+from ghost.decisions.shifted_ids import refuse_shifted_ids
 from ghost.decisions.tools.answers import Line, is_from_a_tool, tool_lines
+from ghost.decisions.worksheets import is_worksheet
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted, read_sheet
 from ghost.files.csv_out import unguard, write_csv
@@ -75,17 +77,24 @@ def read_decisions(store: Store, files: Sequence[Path], carried: Path | None = N
     return decided
 
 
-def _lines(path: Path, store: Store) -> Iterator[Line]:
+def _lines(path: Path, store: Store) -> tuple[list[Line], bool]:
+    """The lines that decide something, and whether `label` began as the image's own label."""
     if is_from_a_tool(path):
-        yield from tool_lines(path, store)
-        return
+        return list(tool_lines(path, store)), False
     sheet = read_sheet(path, COLUMNS)
-    blank, is_suspects = [""] * len(sheet.rows), sheet.find("verdict") is not None
-    optional = (blank if sheet.find(name) is None else sheet.column(name) for name in COLUMNS[2:])
-    for row, *cells in zip(sheet.rows, *map(sheet.column, COLUMNS[:2]), *optional, strict=True):
+    blank = [""] * len(sheet.rows)
+    required = map(sheet.column, COLUMNS[:2])
+    optional = (
+        blank if sheet.find(n) is None else sheet.column(n) for n in (*COLUMNS[2:], "suggested")
+    )
+    is_copy, lines = is_worksheet(sheet), []
+    for row, *cells, suggested in zip(sheet.rows, *required, *optional, strict=True):
         line = Line(sheet.where(row), *cells)
-        if line.action.strip() or not is_suspects:
-            yield line
+        if is_copy and line.action.strip().lower() == "accept":
+            line = line._replace(action="relabel", label=suggested)
+        if line.action.strip() or not is_copy:
+            lines.append(line)
+    return lines, is_copy
 
 
 class _Reader:
@@ -99,17 +108,20 @@ class _Reader:
         outcomes: dict[tuple[int, int], str | None] = {}
         first: dict[int, Line] = {}
         lost = []
-        for line in _lines(path, self.store):
+        lines, has_own_labels = _lines(path, self.store)
+        refuse_shifted_ids(self.store, path, [self._with_exact_id(line) for line in lines])
+        for line in lines:
             if (found := self._decide(line)) is None:
                 lost.append(line)
                 continue
             row, outcome = found
+            self._refuse_an_empty_relabel(line, self.labels[row], outcome, has_own_labels)
             earlier, image = first.setdefault(row, line), self.finder.ids[row]
-            lines = f"{line.where} and {earlier.where.removeprefix(f'{path}, ')}"
+            both = f"{line.where} and {earlier.where.removeprefix(f'{path}, ')}"
             if outcomes.setdefault((row, line.by), outcome) != outcome:
-                raise GhostError(f"{lines} decide {image!r} differently")
+                raise GhostError(f"{both} decide {image!r} differently")
             if line.picture == earlier.picture != "" and line.id != earlier.id:
-                raise GhostError(f"{lines} have one picture but two ids; clear it in a copied row")
+                raise GhostError(f"{both} have one picture but two ids; clear it in a copied row")
         self._report_lost(path, lost, found_any=bool(outcomes))
         for name in sorted(
             {new for (row, _), new in outcomes.items() if new and new != self.labels[row]}
@@ -123,10 +135,28 @@ class _Reader:
 
     def read_what_fits(self, path: Path) -> Outcomes:
         found = []
-        for line in _lines(path, self.store):
+        for line in _lines(path, self.store)[0]:
             with suppress(GhostError):
                 found.append(self._decide(line))
         return dict(filter(None, found))
+
+    def _with_exact_id(self, line: Line) -> Line:
+        found = self.finder.names.candidates(line.id)
+        return line._replace(id=found[0] if len(found) == 1 else unguard(line.id))
+
+    def _refuse_an_empty_relabel(
+        self, line: Line, current: str, outcome: str | None, has_own_labels: bool
+    ) -> None:
+        """It would verify the very label that its author meant to change."""
+        is_unchanged = (
+            self._is(line.old_label, current) if line.old_label.strip() else has_own_labels
+        )
+        if line.action.strip().lower() == "relabel" and outcome == current and is_unchanged:
+            raise GhostError(
+                f"{line.where}: {line.id!r} is to be relabelled, but {current!r} is the label that "
+                "it has. Write the new class in the column 'label', or keep as the action. In a "
+                "copy of suspects.csv, the action accept takes the class in 'suggested'"
+            )
 
     def _report_lost(self, path: Path, lost: list[Line], found_any: bool) -> None:
         if not found_any and any(line.action.strip().lower() != "drop" for line in lost):
