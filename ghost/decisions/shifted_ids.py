@@ -42,7 +42,7 @@ def change_log_of(store: Store) -> Path | None:
 
 def remember_shifted_ids(old: Store, new: Store) -> None:
     """Record the numbered ids that name other pixels in `new` than they did in `old`."""
-    if not new.has_numbered_ids:
+    if not new.has_numbered_ids or not old.has_full_digests:
         return
     places = pc.index_in(old.index["id"], new.index["id"]).fill_null(-1).to_numpy()
     before, after = old.full_digests, new.full_digests

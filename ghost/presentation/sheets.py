@@ -1,12 +1,16 @@
 """The CSV files of an audit's verdicts, for spreadsheets."""
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ghost.analysis.suspects import rows_to_review
+from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.decisions.reading import COLUMNS
+from ghost.decisions.worksheets import keep_typed_actions
 from ghost.files.csv_in import column_key
 from ghost.files.csv_out import write_csv
 from ghost.results import layout
+from ghost.results.extended import extended
 from ghost.results.issues import list_issues, unlabelled_issues
 from ghost.results.judged import Judged
 from ghost.results.store import Store
@@ -25,15 +29,16 @@ def write_sheets(
         layout.GROUPS_CSV: judged.group_problems,
         layout.UNLABELLED_CSV: unlabelled.sort_by("place").select(["id", "suggested", "chance"]),
         layout.CONFLICTS_CSV: conflicts,
-        layout.SUSPECTS_CSV: _suspects(judged),
+        layout.SUSPECTS_CSV: _suspects(store, judged),
         layout.ISSUES_CSV: issues.drop_columns("row"),
         layout.AUDIT_CSV: judged.table.sort_by(WORST_FIRST),
     }
+    keep_typed_actions(store.folder)
     for file, table in sheets.items():
         write_csv(store.folder / file, table)
 
 
-def _suspects(judged: Judged) -> pa.Table:
+def _suspects(store: Store, judged: Judged) -> pa.Table:
     """The suspects, with the source's columns. One that would pass for ours is renamed."""
     rows, index = rows_to_review(judged.table), judged.store.index
     table = judged.table.select(SUSPECT_COLUMNS).take(rows)
@@ -44,4 +49,8 @@ def _suspects(judged: Judged) -> pa.Table:
         for name, column in zip(source.column_names, source.columns, strict=True):
             is_taken = column_key(name) in map(column_key, (*SUSPECT_COLUMNS, *COLUMNS))
             table = table.append_column("source_" * is_taken + name, column)
-    return table
+    # With it, a copy with typed actions finds its images even after their ids have changed.
+    places = pc.index_in(table["id"], store.index["id"]).to_numpy()
+    return table.append_column(
+        "picture", pa.array(pixel_hashes_of(extended(store), places), pa.string())
+    )

@@ -180,10 +180,15 @@ def test_suspects_csv_has_the_sources_columns_and_takes_decisions(home):
     np.save(home / "f.npy", clusters(TRUTH, 0.5)[[int(path[-7:-4]) for path in paths]])
     audited(source, home / "table", home / "f.npy", seeds=0)
     header, first, *rest = (home / "table/suspects.csv").read_text().splitlines()
-    assert header == "id,label,verdict,p_wrong,suggested,split,shop,source_Action"
-    assert first.endswith(f",'={first.split(',')[0][-7:-4]},x")
+    assert header == "id,label,verdict,p_wrong,suggested,split,shop,source_Action,picture"
+    assert f",'={first.split(',')[0][-7:-4]},x,p" in first
     edited = typed(home, "\n".join([f"{header},action", f"{first},drop", *rest]), "mine.csv")
     assert len(apply(home / "table", edited, out=home / "fixed.csv")) == 1
+
+    shutil.copyfile(edited, home / "table/suspects.csv")
+    audited(source, home / "table", home / "f.npy", seeds=0)
+    assert (home / "table/suspects.typed-1.csv").read_bytes() == edited.read_bytes()
+    assert "action" not in rows_of(home / "table/suspects.csv")[0]
 
 
 def test_cleaning_is_scored_on_labels_that_it_never_touched(tmp_path):
