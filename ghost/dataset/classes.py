@@ -23,11 +23,10 @@ def loose_name(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()).casefold())
 
 
-def usable_classes(source: str, listing: Listing) -> list[str]:
-    """The classes of the rows that have no problem, or a refusal if nothing can be learnt."""
+def usable_classes(source: str, listing: Listing, order: list[str] | None = None) -> list[str]:
+    """The classes of the rows that have no problem. There may be one, or none."""
     rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
     names = {listing.labels[row] for row in rows}
-    trained = {listing.labels[row] for row in rows if listing.splits[row] == "train"}
     if not names:
         raise GhostError(f"{source} holds no usable images{_left_out(listing)}")
     if len(names) > MAX_CLASSES:
@@ -35,17 +34,12 @@ def usable_classes(source: str, listing: Listing) -> list[str]:
             f"{source} has {len(names):,} classes, over the limit of {MAX_CLASSES:,}; "
             "check that the labels are class names and not ids"
         )
-    if not trained:
+    if names != {""} and not any(listing.splits[row] == "train" for row in rows):
         raise GhostError(
             f"{source} has no usable training images, and val and test images are never "
             f"trained on{_left_out(listing)}"
         )
-    if len(trained) == 1:
-        raise GhostError(
-            f"{source} has only one class to train on, {quoted(trained)}; an audit needs two or "
-            f"more{_left_out(listing)}"
-        )
-    return listing.class_order or sorted(names, key=natural_key)
+    return order or sorted(names - {""}, key=natural_key)
 
 
 def lookalike_warnings(classes: list[str]) -> list[str]:

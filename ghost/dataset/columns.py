@@ -12,6 +12,7 @@ IMAGE_NAMES = (
     *("image_path", "image_file", "image_name", "img_path"),
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
+SPLITS = ("train", "val", "test")
 NO_SPLIT = "unsplit"
 NO_LABEL = "\0"  # as the label column: none is read, and every row has this for a label
 _SPLIT_WORDS = {

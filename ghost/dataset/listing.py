@@ -1,94 +1,65 @@
-"""What a source holds, before any image is decoded."""
+"""The pictures that an audit decodes: a row for each image of a data set, or for each box."""
 
 import hashlib
 import json
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import count, islice
-from pathlib import Path
+from itertools import groupby, islice
 
 import numpy as np
+import pyarrow as pa
 
-from ghost.dataset.columns import NO_LABEL, NO_SPLIT, ReadOptions
-from ghost.dataset.several import SEVERAL_LABELS, combined_labels
-from ghost.errors import GhostError
+from ghost.dataset.blocks import FILES_PER_BLOCK
+from ghost.dataset.columns import NO_SPLIT
+from ghost.dataset.model import OWN_COLUMNS, Dataset, cells_of, problems_of
+from ghost.dataset.overlaps import overlap_groups
+from ghost.images.crops import Crop
 from ghost.images.intensity import IntensityRanges
 from ghost.images.pixels import Block, Item
 
-BLANK_LABEL, NO_CLASS_FOLDER = "the label is blank", "no label: not inside a class folder"
-BLOCK_BYTES = 4 << 20
-FILES_PER_BLOCK = 64
+BOXES_A_BLOCK = 64  # at least; an image's boxes are never parted
 
 
 @dataclass
 class Listing:
-    """Every row of a source in the source's order, the unusable ones included."""
+    """Every row in the source's order, the unusable ones included. Decoding adds to `problems`."""
 
     ids: list[str]
     splits: list[str]
-    labels: list[str]
-    read: Callable[[], Iterable[Block]]  # the images of all rows, a few at a time
+    labels: list[str]  # '' for none
+    read: Callable[[], Iterable[Block]]  # the pictures of all rows, a few at a time
+    items: Callable[[np.ndarray], Iterator[Item]]  # those of some rows, which must rise
+    problems: dict[int, str] = field(default_factory=dict)  # why a row is left out
+    unlabelled_rows: list[int] = field(default_factory=list)  # left out for that alone
     groups: list[str] | None = None
     together: list[str] | None = None
-    columns: ReadOptions = field(default_factory=ReadOptions)  # those chosen, given or not
-    problems: dict[int, str] = field(default_factory=dict)  # why a row is left out
-    warnings: list[str] = field(default_factory=list)
-    class_order: list[str] | None = None
-    numbered_classes: list[str] | None = None  # what the source's label numbers stand for
     files: list[str] | None = None  # where each image is a file of its own
-    pick: Callable[[np.ndarray], Iterator[Item]] | None = None  # `items`, without reading all
-    own_columns: dict[str, list[str]] = field(default_factory=dict)  # those that no role takes
+    own_columns: pa.ChunkedArray | None = None  # a struct of those that no role takes
     boxes: np.ndarray | None = None  # [rows, 4] as annotated, if the rows are boxes
-    understood: str = ""  # how the source was read, in words
-    intensity_ranges: IntensityRanges = field(
-        default_factory=dict
-    )  # once the images have been surveyed
+    box_images: list[str] | None = None  # the id of each box's image
+    intensity_ranges: IntensityRanges = field(default_factory=dict)  # known after a first pass
 
-    def __post_init__(self) -> None:
-        for row, (split, label) in enumerate(zip(self.splits, self.labels, strict=True)):
-            if not label.strip():
-                self.problems.setdefault(row, BLANK_LABEL)
-            elif split == NO_SPLIT:
-                self.problems.setdefault(row, "the split is blank")
-
-    def leave_out_combined_labels(self, path: Path) -> None:
-        combined = combined_labels(set(self.labels))
-        rows = [row for row, label in enumerate(self.labels) if label in combined]
-        if len(rows) > len(self.labels) / 2:
-            raise GhostError(
-                f"{path} has labels such as {self.labels[rows[0]]!r}, but {SEVERAL_LABELS}"
-            )
-        self.problems |= dict.fromkeys(rows, SEVERAL_LABELS)
-
-    def unlabelled(self) -> tuple[np.ndarray, "Listing"]:
-        """The rows that lack nothing but a label, and a listing of them alone."""
-        rows = np.array(
-            [
-                r
-                for r, why in sorted(self.problems.items())
-                if why in (BLANK_LABEL, NO_CLASS_FOLDER)
-            ],
-            np.intp,
-        )
+    def unlabelled(self) -> "Listing":
+        """The rows that lack nothing but a label."""
+        rows = np.array(self.unlabelled_rows, np.intp)
 
         def read() -> Iterator[Block]:
             items = self.items(rows)
             while block := list(islice(items, FILES_PER_BLOCK)):
                 yield np.stack(block) if isinstance(block[0], np.ndarray) else block  # type: ignore[arg-type]
 
-        ids, files = ([own[row] for row in rows] if own else [] for own in (self.ids, self.files))
-        return rows, Listing(
-            ids,
-            ["train"] * len(ids),
-            [NO_LABEL] * len(ids),
+        return Listing(
+            [self.ids[row] for row in rows],
+            [self.splits[row] for row in rows],
+            [""] * len(rows),
             read,
-            files=files,
+            lambda wanted: self.items(rows[wanted]),
+            files=self.files and [self.files[row] for row in rows],
             intensity_ranges=self.intensity_ranges,
         )
 
     def blocks(self) -> Iterator[Block]:
-        """The images, with None for a file that need not be opened."""
+        """The pictures, with None for a file that need not be opened."""
         start = 0
         for block in self.read():
             if isinstance(block, np.ndarray):
@@ -96,10 +67,6 @@ class Listing:
             else:
                 yield [None if row in self.problems else x for row, x in enumerate(block, start)]
             start += len(block)
-
-    def items(self, rows: np.ndarray) -> Iterator[Item]:
-        """The images of these rows, which must rise."""
-        return self.pick(rows) if self.pick else picked(self.read(), rows)
 
     def content_fingerprint(self, block_digests: Iterable[bytes]) -> str:
         """Changes with the rows or their images, but not when the source is copied or touched."""
@@ -111,37 +78,80 @@ class Listing:
         return digest.hexdigest()
 
 
-def picked(blocks: Iterable[Block], rows: np.ndarray) -> Iterator[Item]:
-    start = 0
-    for block in blocks:
-        first, last = np.searchsorted(rows, (start, start + len(block)))
-        yield from (block[row - start] for row in rows[first:last].tolist())
-        if last == len(rows):
-            return
-        start += len(block)
+def listing_of(data: Dataset) -> Listing:
+    """The rows that an audit judges. In a set with no annotation at all, they are its images."""
+    if not len(data.annotations):
+        return image_listing(data)
+    if data.has_boxes:
+        return _box_listing(data)
+    listing, problems = image_listing(data), problems_of(data.images)
+    listing.labels = data.image_labels()
+    listing.unlabelled_rows = [
+        row for row, label in enumerate(listing.labels) if not label.strip() and row not in problems
+    ]
+    listing.problems |= dict.fromkeys(listing.unlabelled_rows, data.why_unlabelled)
+    return listing
 
 
-def spread(rows: np.ndarray, sizes: list[int]) -> Iterator[tuple[int, np.ndarray]]:
-    """Each part, of these sizes, that holds some of the rising rows; and their places in it."""
-    starts = np.cumsum([0, *sizes])
-    for part, own in enumerate(np.split(rows, np.searchsorted(rows, starts[1:-1]))):
-        if len(own):
-            yield part, own - starts[part]
+def image_listing(data: Dataset) -> Listing:
+    """Every whole image, without its annotations."""
+    images, splits = data.images, data.images["split"].to_pylist()
+    unsplit = {row: "the split is blank" for row, split in enumerate(splits) if split == NO_SPLIT}
+    return Listing(
+        images["id"].to_pylist(),
+        splits,
+        [""] * len(images),
+        data.read,
+        data.items,
+        unsplit | problems_of(images),
+        groups=cells_of(images, "group"),
+        together=cells_of(images, "together"),
+        files=cells_of(images, "file"),
+        own_columns=_own_columns(images),
+    )
 
 
-def positions_in_split(splits: list[str]) -> list[int]:
-    counters: dict[str, Iterator[int]] = defaultdict(count)
-    return [next(counters[split]) for split in splits]
+def _own_columns(table: pa.Table) -> pa.ChunkedArray | None:
+    return table[OWN_COLUMNS] if OWN_COLUMNS in table.column_names else None
 
 
-def numbered_ids(splits: list[str]) -> list[str]:
-    return [f"{split}/{i}" for split, i in zip(splits, positions_in_split(splits), strict=True)]
+def _box_listing(data: Dataset) -> Listing:
+    annotations, image_of = data.annotations, data.annotated_rows
+    images, ids = data.images.select(["problem"]).take(image_of), annotations["id"].to_pylist()
+    boxes = annotations["box"].combine_chunks().flatten().to_numpy().reshape(-1, 4)
+    sizes = [size and tuple(size) for size in data.images["stated_size"].to_pylist()]
+    # By the name in the id, which two entries for one file share.
+    names = pa.array([name.rpartition("#")[0] or name for name in ids]).dictionary_encode()
+    overlapping = overlap_groups(names.indices.to_numpy(), boxes)
 
+    def crops(rows: np.ndarray) -> Iterator[list[Item]]:
+        """The boxes of each image in turn."""
+        runs = groupby(rows.tolist(), image_of.__getitem__)
+        for (image, run), whole in zip(runs, data.items(np.unique(image_of[rows])), strict=True):
+            yield [Crop(whole, tuple(boxes[row].tolist()), sizes[image]) for row in run]
 
-def rows_per_block(bytes_per_row: int) -> int:
-    return max(1, BLOCK_BYTES // max(1, bytes_per_row))
+    def read() -> Iterator[Block]:
+        by_image = crops(np.arange(len(ids)))
+        for block in by_image:
+            while len(block) < BOXES_A_BLOCK and (more := next(by_image, None)):
+                block += more
+            yield block
 
+    def of_images(name: str) -> list[str] | None:
+        """One string serves all the boxes of an image."""
+        cells = cells_of(data.images, name)
+        return cells and [cells[row] for row in image_of.tolist()]
 
-def file_blocks(paths: list[str]) -> Iterator[Block]:
-    for start in range(0, len(paths), FILES_PER_BLOCK):
-        yield paths[start : start + FILES_PER_BLOCK]
+    return Listing(
+        ids,
+        of_images("split") or [],
+        annotations["label"].to_pylist(),
+        read,
+        lambda rows: (crop for run in crops(rows) for crop in run),
+        problems_of(images) | problems_of(annotations),
+        together=[ids[first] if first >= 0 else "" for first in overlapping.tolist()],
+        files=of_images("file"),
+        own_columns=_own_columns(annotations),
+        boxes=boxes,
+        box_images=of_images("id"),
+    )

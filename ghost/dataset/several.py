@@ -1,6 +1,9 @@
 """Recognising a cell that holds several labels."""
 
 import re
+from pathlib import Path
+
+from ghost.errors import GhostError
 
 SEVERAL_LABELS = "several labels on one image are not supported yet"
 _LIST = re.compile(r"""\s*(\[\s*(["'].*["']|\d+)\s*,.*\]|\{\s*"choices".*,.*\})\s*""", re.DOTALL)
@@ -18,3 +21,12 @@ def combined_labels(labels: set[str]) -> set[str]:
     pieces = [piece for label in piped for piece in label.split("|")]
     is_mixed = len(piped) < len(labels) and (labels & set(pieces) or len(set(pieces)) < len(pieces))
     return found | set(piped if is_mixed else ())
+
+
+def combined_label_problems(labels: list[str], path: Path) -> dict[int, str]:
+    """The rows to leave out for holding several labels; a refusal if most rows do."""
+    combined = combined_labels(set(labels))
+    rows = [row for row, label in enumerate(labels) if label in combined]
+    if len(rows) > len(labels) / 2:
+        raise GhostError(f"{path} has labels such as {labels[rows[0]]!r}, but {SEVERAL_LABELS}")
+    return dict.fromkeys(rows, SEVERAL_LABELS)

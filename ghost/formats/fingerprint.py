@@ -28,22 +28,6 @@ def files_fingerprint(files: list[str]) -> str:
 
 def _files_read(source: str, given: ReadOptions) -> list[str]:
     # Imported here, so that a built-in set costs no numpy or pyarrow.
-    from ghost.formats.boxes.detection import files_read
-    from ghost.formats.shards import linked_files
-    from ghost.formats.sources import find_source
-    from ghost.formats.table import named_files
-    from ghost.formats.table_finding import annotation_lists
-    from ghost.formats.walk import is_image_name
+    from ghost.formats.source import find_source
 
-    found = find_source(source)
-    own = [f"{found.path}/{part}" for part in found.parts] if found.files else [found.location]
-    if found.form == "folder" and found.files:
-        files = [*filter(is_image_name, found.files), *annotation_lists(found.files)]
-        return [f"{found.path}/{file}" for file in files]
-    if found.form == "boxes":
-        return [*own, *files_read(found.tree, found.box_files(given), given)]
-    if found.form == "shards":
-        return [*own, *linked_files(*found.shards(given), given)]
-    if found.form == "table":
-        return [*own, *named_files(found.tree, found.tables_of(given), given)]
-    return own
+    return find_source(source, given).files_read()

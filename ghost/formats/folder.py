@@ -8,51 +8,91 @@ from pathlib import PurePosixPath
 
 from ghost.dataset.classes import loose_name
 from ghost.dataset.columns import NO_LABEL, NO_SPLIT, ReadOptions, split_named
-from ghost.dataset.listing import Listing
+from ghost.dataset.model import Dataset, class_annotations, image_table
 from ghost.errors import GhostError
+from ghost.formats.base import Format
 from ghost.formats.companions import Companions
 from ghost.formats.image_table import ImageTable
-from ghost.formats.nesting import Place, folders_of, places
+from ghost.formats.match import Match, Sureness
+from ghost.formats.nesting import Place, folder_labels, folders_of, places
 from ghost.formats.request import WriteRequest
-from ghost.formats.table_finding import annotation_lists, side_tables
+from ghost.formats.table_finding import annotation_lists, side_tables, top_tables
 from ghost.formats.tree import Folder, Plan
 from ghost.formats.walk import is_image_name, printable
 
+NO_CLASS_FOLDER = "no label: not inside a class folder"
 
-def _placed(tree: Folder, files: list[str], given: ReadOptions) -> tuple[list[str], list[Place]]:
+
+class ClassFolders(Format):
+    name = "class folders"
+    options = ("subset", "class_level")
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        if tree.named:
+            return None
+        has_classes = folder_labels(tree, options.subset) is not None
+        sureness = Sureness.LIKELY if has_classes else Sureness.LAST_RESORT
+        companions = Companions(tree.files)
+        return Match(
+            Sureness.CERTAIN if options.class_level else sureness,
+            tree,
+            explains=[f for x in filter(is_image_name, tree.files) for f in companions.of(x)],
+            remedy="pass --class-level N, where the class is the Nth folder of an image's path",
+        )
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        return _read(match.tree, options)
+
+    def write(self, request: WriteRequest) -> None:
+        request.carry_out(_plan(request)[0])
+
+    def new_ids(self, request: WriteRequest) -> dict[int, str]:
+        return {row: printable(name) for row, name in _plan(request)[1].items()}
+
+    def files_read(self, match: Match, options: ReadOptions) -> list[str]:
+        tree = match.tree
+        files = [*filter(is_image_name, tree.files), *side_tables(tree.files)]
+        return tree.paths(files) or [str(tree.path)]
+
+
+def _placed(tree: Folder, options: ReadOptions) -> tuple[list[str], list[Place]]:
+    if not (files := tree.offered(options.subset)) and options.subset:
+        raise GhostError(f"{tree.path} has no folder {options.subset!r} for --subset")
     images = list(filter(is_image_name, files))
-    found = places(tree.path, images, given)
+    found = places(tree.path, images, options)
     return images, [found[folders_of(image)] for image in images]
 
 
-def list_folder(tree: Folder, files: list[str], given: ReadOptions) -> Listing:
-    images, placed = _placed(tree, files, given)
-    labels = [place.label for place in placed]
-    problems = {row: place.problem for row, place in enumerate(placed) if place.problem}
-    if problems:  # Tiny ImageNet's val/ has a list in place of class folders
+def _read(tree: Folder, options: ReadOptions) -> Dataset:
+    if options.label == NO_LABEL:  # then no layout is too odd
+        images = list(filter(is_image_name, tree.files))
+        placed = [Place("train")] * len(images)
+    else:
+        images, placed = _placed(tree, options)
+    labels = [printable(place.label) for place in placed]
+    if not all(labels) and options.label != NO_LABEL:
+        # Tiny ImageNet's val/ has a list in place of class folders.
         listed: dict[str, str] = {}
-        for name in annotation_lists(files):
+        for name in annotation_lists(tree.offered(options.subset)):
             with suppress(GhostError):
                 table = ImageTable(tree, name, ReadOptions(label="2"))
                 listed |= dict(zip(table.files, table.labels, strict=True))
-        for row in [row for row in problems if not labels[row] and images[row] in listed]:
-            labels[row] = listed[images[row]]
-            del problems[row]
-    if images and not any(labels):
-        raise GhostError(
-            f"{tree.path} has images but no class folders; put each class in a folder of its own, "
-            "or give the path of a CSV file of paths and labels"
-        )
-    return Listing(
-        list(map(printable, images)),
-        [place.split for place in placed],
-        labels,
+        labels = [label or listed.get(x, "") for x, label in zip(images, labels, strict=True)]
+    unread = [
+        f"the labels are the folders' names, and {name!r} is not read; "
+        "to audit a table, give its own path"
+        for name in top_tables(tree.files)
+    ]
+    ids = list(map(printable, images))
+    problems = {row: place.problem for row, place in enumerate(placed) if place.problem}
+    return Dataset(
+        image_table(ids, [p.split for p in placed], problems, file=tree.printable_paths(images)),
+        class_annotations(ids, labels),
         partial(tree.blocks, images),
-        files=tree.paths(images),
-        pick=lambda rows: (item for b in tree.blocks([images[row] for row in rows]) for item in b),
-        problems=problems,
-        warnings=_doubts(images, placed),
-        understood="class folders",
+        tree.picker(images),
+        description="class folders" if any(labels) else "images that are in no class folders",
+        warnings=[*_doubts(images, placed), *unread],
+        why_unlabelled=NO_CLASS_FOLDER,
     )
 
 
@@ -76,13 +116,17 @@ def _doubts(images: list[str], placed: list[Place]) -> list[str]:
     return doubts
 
 
-def write_folder(job: WriteRequest) -> dict[int, str]:
-    """Plan the folder with the edits made, and return the new id of each row that moved."""
-    tree, given = job.source.tree, job.options
-    images, placed = _placed(tree, job.source.files_of(given), given)
+def _plan(job: WriteRequest) -> tuple[Plan, dict[int, str]]:
+    """The files of the edited folder, and the new name of each image that moves."""
+    tree, labels = job.match.tree, job.data.image_labels()
+    images, placed = _placed(tree, job.options)
     folder_of = {printable(place.label): place.label for place in placed}
-    is_listed = {row: bool(job.listing.labels[row] and not placed[row].label) for row in job.edits}
-    leaving = {images[row] for row, new in job.edits.items() if new is None or not is_listed[row]}
+    refiled = {
+        row: label
+        for row, label in sorted(job.new_labels.items())
+        if placed[row].label or not labels[row]  # or else a list has its label
+    }
+    leaving = {images[row] for row in (*refiled, *job.edits.dropped)}
     homes = {
         p.split: image.split("/")[: p.level]
         for image, p in zip(images, placed, strict=True)
@@ -92,13 +136,13 @@ def write_folder(job: WriteRequest) -> dict[int, str]:
     gone = leaving | companions.only_of(leaving)
     plan: Plan = {file: file for file in tree.files if file not in gone}
     taken, moved = set(map(loose_name, plan)), {}
-    for row, label in job.edits.items():
-        if label is None or images[row] not in leaving:
-            continue
+    for row, label in refiled.items():
         parts, place = images[row].split("/"), placed[row]
         if not place.label:  # it is filed in its own split if it has one, or else for training
             own = (
-                parts[: place.level] if place.level and place.split != NO_SPLIT else homes["train"]
+                parts[: place.level]
+                if place.level and place.split != NO_SPLIT
+                else homes.get("train", [])
             )
             parts, place = [*own, "", parts[-1]], place._replace(level=len(own))
         parts[place.level] = folder_of.get(label, label)
@@ -108,8 +152,7 @@ def write_folder(job: WriteRequest) -> dict[int, str]:
     for name in side_tables(tree.files):
         with suppress(GhostError):  # then it is no table of these images
             plan[name] = _following(job, name, images, moved)
-    job.carry_out(plan)
-    return {row: printable(name) for row, name in moved.items()}
+    return plan, moved
 
 
 def _free_names(wanted: str, image: str, companions: list[str], taken: set[str]) -> dict[str, str]:
@@ -126,7 +169,7 @@ def _free_names(wanted: str, image: str, companions: list[str], taken: set[str])
 
 def _following(job: WriteRequest, name: str, images: list[str], moved: dict[int, str]) -> bytes:
     """A table that describes the folder's images, brought up to date."""
-    tree = job.source.tree
+    tree, labels = job.match.tree, job.data.image_labels()
     try:
         table = ImageTable(
             tree, name, ReadOptions(label="2" if annotation_lists([name]) else None, split="none")
@@ -137,9 +180,7 @@ def _following(job: WriteRequest, name: str, images: list[str], moved: dict[int,
     rows = [row_of.get(file) for file in table.files]
     # It may spell the classes its own way, or its second column may be no class at all.
     pairs = Counter(
-        (job.listing.labels[r], cell)
-        for r, cell in zip(rows, table.labels, strict=True)
-        if r is not None
+        (labels[r], cell) for r, cell in zip(rows, table.labels, strict=True) if r is not None
     )
     spelling = {label: cell for (label, cell), _ in reversed(pairs.most_common())}
     has_classes = table.has_named_labels or len(pairs) == len(spelling) == len(
@@ -147,9 +188,9 @@ def _following(job: WriteRequest, name: str, images: list[str], moved: dict[int,
     )
     changed: dict[int, list[str] | None] = {}
     for line, row in enumerate(rows):
-        if row is None or row not in job.edits:
+        if row is None or not (row in job.new_labels or row in job.edits.dropped):
             continue
-        label, cells = job.edits[row], None
+        label, cells = job.new_labels.get(row), None
         if label is not None:
             cells = table.cells(line, spelling.get(label, label) if has_classes else None)
             if row in moved:

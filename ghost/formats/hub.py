@@ -10,9 +10,10 @@ from typing import Any
 
 import yaml
 
-from ghost.dataset.columns import split_in
+from ghost.dataset.columns import ReadOptions, split_in
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats.match import Match
 
 CARD = "README.md"
 _FRONT_MATTER = re.compile(r"(\ufeff?\s*---[ \t]*\r?\n)(.*?\n)(---)", re.DOTALL)
@@ -85,6 +86,12 @@ def chosen_files(root: Path, files: list[str], subset: str | None) -> dict[str, 
         f"no configuration {subset!r}" if subset else "several configurations, which are not merged"
     )
     raise GhostError(f"{root} has {what}; pass --subset with one of {quoted(found)}")
+
+
+def chosen_shards(match: Match, options: ReadOptions) -> dict[str, str]:
+    if match.single_file:
+        return {match.single_file: match.single_file}
+    return chosen_files(match.tree.path, match.files, options.subset)
 
 
 def corrected_counts(

@@ -1,17 +1,21 @@
 """Which of the folders above an image is its class, and which its split."""
 
+import re
 from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
 from ghost.dataset.columns import NO_SPLIT, ReadOptions, split_in, split_named, unknown_split
-from ghost.dataset.listing import NO_CLASS_FOLDER
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
+from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
 
 # Alone in a split's folder, these hold its images and name no class.
 CONTAINERS = {"images", "image", "imgs", "img", "data", "files", "photos", "jpegimages"}
 CONTAINERS |= {"all", "unknown", "unlabeled", "unlabelled"}
+
+_PICTURE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|obj(_\w+_data)?", re.IGNORECASE)
 
 Folders = tuple[str, ...]
 
@@ -25,6 +29,24 @@ class Place(NamedTuple):
 
 def folders_of(image: str) -> Folders:
     return tuple(image.split("/")[:-1])
+
+
+def folder_labels(tree: Folder, subset: str | None = None) -> dict[str, str] | None:
+    """Each image's class by its folders; None unless they look like two or more classes."""
+    if (key := (folder_labels, subset)) not in tree.memo:
+        tree.memo[key] = _folder_labels(tree, [*filter(is_image_name, tree.offered(subset))])
+    return tree.memo[key]
+
+
+def _folder_labels(tree: Folder, images: list[str]) -> dict[str, str] | None:
+    try:
+        found = places(tree.path, images, ReadOptions())
+    except GhostError:  # they may be classes, and the reader says what would settle it
+        return {}
+    classes = {place.label for place in found.values()} - {""}
+    if len(classes) < 2 or any(map(_PICTURE_FOLDER.fullmatch, classes)):
+        return None
+    return {image: found[folders_of(image)].label for image in images}
 
 
 def places(root: Path, images: list[str], given: ReadOptions) -> dict[Folders, Place]:
@@ -54,7 +76,7 @@ def places(root: Path, images: list[str], given: ReadOptions) -> dict[Folders, P
 
 
 def _unlabelled(split: str, level: int = 0) -> Place:
-    return Place(split, level=level, problem=NO_CLASS_FOLDER)
+    return Place(split, level=level)
 
 
 def _at_level(chain: Folders, level: int, pools: bool) -> Place:

@@ -16,6 +16,7 @@ import numpy as np
 import pyarrow as pa
 from PIL import Image
 
+from ghost.dataset.blocks import rows_per_block
 from ghost.dataset.cells import as_text
 from ghost.dataset.columns import (
     IMAGE_NAMES,
@@ -26,10 +27,16 @@ from ghost.dataset.columns import (
     read_splits,
     split_named,
 )
-from ghost.dataset.listing import Listing, numbered_ids, rows_per_block
+from ghost.dataset.model import Dataset, class_annotations, image_table, numbered_ids
 from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
+from ghost.formats.base import COLUMN_OPTIONS, Format
+from ghost.formats.match import Match, Sureness
+from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Archive, Folder
+from ghost.formats.walk import ILLUSTRATIONS, is_image_name
 from ghost.images.codecs import on_white, too_large
 from ghost.images.intensity import to_8_bits, usual_range
 
@@ -94,6 +101,34 @@ class Part:
     split: str | None
     members: dict[str, Member]  # by name without the split
     columns: ReadOptions
+
+
+class Npz(Format):
+    name = "NumPy arrays"
+    options = COLUMN_OPTIONS
+    suffixes = (".npz",)
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        files = [file for file in tree.offered() if file.lower().endswith(".npz")]
+        # Beside images, such a file holds their features or their masks.
+        if not files or sum(map(is_image_name, tree.offered())) > ILLUSTRATIONS:
+            return None
+        if folder_labels(tree) is not None:
+            return None
+        is_one = len(files) == 1 and not isinstance(tree, Archive)
+        return Match(Sureness.LIKELY, tree, files, single_file=files[0] if is_one else None)
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        if not match.single_file:
+            remedy = "unpack it" if isinstance(match.tree, Archive) else "give one's path"
+            raise GhostError(f"{match.path} holds {quoted(match.files, 3)}; {remedy}")
+        return _read(match.path, options)
+
+    def write(self, request: WriteRequest) -> None:
+        _write(request)
+
+    def guess_images(self, match: Match) -> int:
+        return match.packed_images()
 
 
 @contextmanager
@@ -185,7 +220,7 @@ def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndar
         yield pixels
 
 
-def list_npz(path: Path, given: ReadOptions) -> Listing:
+def _read(path: Path, given: ReadOptions) -> Dataset:
     parts = find_parts(path, given)
     stacks = [part.members[str(part.columns.image)] for part in parts]
     splits, labels, groups, together = [], [], [], []
@@ -201,29 +236,26 @@ def list_npz(path: Path, given: ReadOptions) -> Listing:
         else:
             splits += [part.split if part.split and given.split != "none" else "train"] * rows
     ranges, broken = _value_ranges(stacks)
-    return Listing(
-        numbered_ids(splits),
-        splits,
-        labels,
+    ids, problems = numbered_ids(splits), dict.fromkeys(broken, "the image holds NaN or infinity")
+    return Dataset(
+        image_table(ids, splits, problems, group=groups or None, together=together or None),
+        class_annotations(ids, labels),
         lambda: (
             block
             for stack, (black, white) in zip(stacks, ranges, strict=True)
             for block in _image_blocks(stack, black, white)
         ),
-        groups=groups or None,
-        together=together or None,
         columns=parts[0].columns,
-        understood=f"arrays, with images in {parts[0].columns.image!r} and labels in "
+        description=f"arrays, with images in {parts[0].columns.image!r} and labels in "
         f"{parts[0].columns.label!r}",
-        problems=dict.fromkeys(broken, "the image holds NaN or infinity"),
     )
 
 
-def write_npz(job: WriteRequest) -> None:
-    path = job.source.path
+def _write(job: WriteRequest) -> None:
+    path = job.match.path
     edits: dict[str, tuple[dict[int, str], list[bool]]] = {}
     start = 0
-    for part in find_parts(path, job.listing.columns):
+    for part in find_parts(path, job.data.columns):
         rows = part.members[str(part.columns.image)].header()[0][0]
         labels, stays = job.edits_in(start, rows)
         start += rows

@@ -9,13 +9,41 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.dataset.listing import Listing, numbered_ids, positions_in_split, rows_per_block
+from ghost.dataset.blocks import rows_per_block
+from ghost.dataset.columns import ReadOptions
+from ghost.dataset.model import (
+    Dataset,
+    class_annotations,
+    image_table,
+    numbered_ids,
+    positions_in_split,
+)
 from ghost.files.csv_out import write_csv
+from ghost.formats.base import Format
 from ghost.formats.builtin import BUILTINS, IDX_FILES
 from ghost.formats.fetch import fetch
+from ghost.formats.match import Match, Sureness
 from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Folder
 
 Splits = dict[str, tuple[np.ndarray, np.ndarray]]  # images [rows, side, side, channels], labels
+
+
+class BuiltinSet(Format):
+    name = "a built-in set"
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        is_builtin = tree.named in BUILTINS and not tree.path.is_absolute()
+        return Match(Sureness.CERTAIN, tree, single_file=tree.named) if is_builtin else None
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        return _dataset(match.path.name, is_pooled=options.split == "none")
+
+    def write(self, request: WriteRequest) -> None:
+        _write(request)
+
+    def file_to_write(self, match: Match) -> str:
+        return "labels.csv"
 
 
 def read_builtin(name: str) -> Splits:
@@ -23,7 +51,7 @@ def read_builtin(name: str) -> Splits:
     return readers[BUILTINS[name].format](fetch(name))
 
 
-def list_builtin(name: str) -> Listing:
+def _dataset(name: str, is_pooled: bool) -> Dataset:
     parts, classes = read_builtin(name), list(BUILTINS[name].classes)
 
     def blocks() -> Iterator[np.ndarray]:
@@ -31,10 +59,18 @@ def list_builtin(name: str) -> Listing:
             step = rows_per_block(images[0].nbytes)
             yield from (images[start : start + step] for start in range(0, len(images), step))
 
-    splits = [split for split, (_, labels) in parts.items() for _ in labels]
+    splits = [
+        "train" if is_pooled else split for split, (_, labels) in parts.items() for _ in labels
+    ]
     labels = [classes[number] for _, numbers in parts.values() for number in numbers.tolist()]
-    return Listing(
-        numbered_ids(splits), splits, labels, blocks, class_order=classes, numbered_classes=classes
+    ids = numbered_ids(splits)
+    return Dataset(
+        image_table(ids, splits),
+        class_annotations(ids, labels),
+        blocks,
+        description="a built-in set",
+        class_order=classes,
+        numbered_classes=classes,
     )
 
 
@@ -78,23 +114,18 @@ def _read_cifar(folder: Path) -> Splits:
     return {"train": train, "test": joined("test_batch")}
 
 
-def write_labels(job: WriteRequest) -> None:
+def _write(job: WriteRequest) -> None:
     """A table of labels; in a folder, also the images as .npz, so that it can be audited."""
-    listing = job.listing
-    new, stays = job.edits_in(0, len(listing.ids))
-    labels = [new.get(row, label) for row, label in enumerate(listing.labels)]
-    columns = {
-        "id": listing.ids,
-        "split": listing.splits,
-        "index": positions_in_split(listing.splits),
-        "label": labels,
-    }
+    ids, splits = (job.data.images[name].to_pylist() for name in ("id", "split"))
+    new, stays = job.edits_in(0, len(ids))
+    labels = [new.get(row, label) for row, label in enumerate(job.data.image_labels())]
+    columns = {"id": ids, "split": splits, "index": positions_in_split(splits), "label": labels}
     write_csv(job.scratch / str(job.file), pa.table(columns).filter(stays))
     if not job.stands_alone:
         return
-    arrays: dict[str, np.ndarray] = {}
-    for split, (images, _) in read_builtin(job.source.location).items():
-        rows = np.array(listing.splits) == split
-        keep = np.array(stays)[rows]
-        arrays |= {f"x_{split}": images[keep], f"y_{split}": np.array(labels)[rows][keep]}
-    np.savez(job.scratch / f"{job.source.name}.npz", **arrays)  # type: ignore[arg-type]
+    name, arrays = job.match.path.name, dict[str, np.ndarray]()
+    images = np.concatenate([images for images, _ in read_builtin(name).values()])
+    for split in dict.fromkeys(splits):
+        rows = (np.array(splits) == split) & stays
+        arrays |= {f"x_{split}": images[rows], f"y_{split}": np.array(labels)[rows]}
+    np.savez(job.scratch / f"{name}.npz", **arrays)  # type: ignore[arg-type]

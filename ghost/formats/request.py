@@ -1,21 +1,20 @@
 """What every writer of a corrected set is given."""
 
 import shutil
+from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ghost.dataset.columns import ReadOptions
-from ghost.dataset.listing import Listing
+from ghost.dataset.edits import RowEdits
+from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
+from ghost.formats.hub import corrected_counts
+from ghost.formats.match import Match
 from ghost.formats.tree import Archive, Plan, archive_suffix
 
-if TYPE_CHECKING:
-    from ghost.formats.sources import Source
-
 CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
-LINKS = ("hard", "symbolic")
-Edits = dict[int, str | None]  # by row of the source: the new label, or None to drop the row
 
 
 def stem_of(file: str) -> str:
@@ -30,23 +29,30 @@ def log_beside(file: str) -> str:
 
 @dataclass(frozen=True)
 class WriteRequest:
-    source: "Source"
+    match: Match
     options: ReadOptions  # as the audit was given them
-    listing: Listing
-    edits: Edits
+    data: Dataset
+    edits: RowEdits
     scratch: Path  # the folder to write into
     home: Path  # the folder where those files will finally lie
     file: str | None  # the name to write, for a set that is one file
     stands_alone: bool  # whether `home` is a new folder, for this set alone
     link: str | None = None
-    is_dry: bool = False
+
+    @cached_property
+    def new_labels(self) -> dict[int, str]:
+        """In a set of classes, by the row of each image that gets one."""
+        return self.edits.image_labels(self.data)
 
     def carry_out(self, plan: Plan) -> None:
-        if self.is_dry:
-            return
-        if isinstance(tree := self.source.tree, Archive):
+        """Write the plan's files: into an archive, if the source is one."""
+        if isinstance(tree := self.match.tree, Archive):
             tree.write_like(self.scratch / str(self.file), plan)
             return
+        if not self.match.single_file:
+            splits = self.data.images["split"]
+            dropped = Counter(splits[row].as_py() for row in self.edits.dropped)
+            plan = plan | corrected_counts(tree.path, tree.files, dropped, self.options.subset)
         for name, origin in plan.items():
             if name == CHANGE_LOG and not self.file:  # an earlier round's
                 name = next(
@@ -79,6 +85,7 @@ class WriteRequest:
 
     def edits_in(self, start: int, rows: int) -> tuple[dict[int, str], list[bool]]:
         """For these rows, counted from `start`: the new labels, and which rows stay."""
-        edits = {i: self.edits[start + i] for i in range(rows) if start + i in self.edits}
-        labels = {i: label for i, label in edits.items() if label is not None}
-        return labels, [i in labels or i not in edits for i in range(rows)]
+        labels = {
+            i: self.new_labels[start + i] for i in range(rows) if start + i in self.new_labels
+        }
+        return labels, [start + i not in self.edits.dropped for i in range(rows)]

@@ -16,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from ghost.dataset.blocks import picked, rows_per_block, spread
 from ghost.dataset.cells import as_text
 from ghost.dataset.columns import (
     IMAGE_NAMES,
@@ -28,12 +29,17 @@ from ghost.dataset.columns import (
     splits_by_name,
     unknown_split,
 )
-from ghost.dataset.listing import Listing, numbered_ids, picked, rows_per_block, spread
+from ghost.dataset.model import Dataset, class_annotations, image_table, numbered_ids
+from ghost.dataset.several import combined_label_problems
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats import hub
+from ghost.formats.base import COLUMN_OPTIONS, Format
 from ghost.formats.locate import locate
+from ghost.formats.match import Match, Sureness
+from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
-from ghost.formats.tree import Folder
+from ghost.formats.tree import Archive, Folder
 from ghost.formats.walk import is_image_name
 from ghost.images.pixels import Block, Item
 from ghost.progress import counted
@@ -195,6 +201,42 @@ class Shard:
         )
 
 
+class Shards(Format):
+    name = "Parquet or Arrow"
+    options = (*COLUMN_OPTIONS, "image_root", "subset")
+    suffixes = (".parquet", ".pq", ".arrow", ".feather", ".ipc")
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        # `datasets` leaves the results of `map` and `filter` beside a saved set, as cache-*.arrow.
+        files = [
+            file
+            for file in tree.offered()
+            if file.lower().endswith(self.suffixes)
+            and (tree.named or not posixpath.basename(file).startswith("cache-"))
+        ]
+        if not files or (not tree.named and folder_labels(tree) is not None):
+            return None
+        return Match(Sureness.DECLARED, tree, files, single_file=tree.named)
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        if isinstance(match.tree, Archive):
+            raise GhostError(
+                f"{match.path} holds {quoted(match.files, 3)}, which cannot be read in place; "
+                "unpack it"
+            )
+        return _read(match.tree.path, hub.chosen_shards(match, options), options)
+
+    def write(self, request: WriteRequest) -> None:
+        _write(request)
+
+    def files_read(self, match: Match, options: ReadOptions) -> list[str]:
+        linked = linked_files(match.tree.path, hub.chosen_shards(match, options), options)
+        return [*super().files_read(match, options), *linked]
+
+    def guess_images(self, match: Match) -> int:
+        return match.packed_images()
+
+
 def linked_files(root: Path, files: Iterable[str], given: ReadOptions) -> list[str]:
     """The image files that these shards name and do not hold."""
     found = []
@@ -244,7 +286,7 @@ def _choose_columns(shard: Shard, given: ReadOptions) -> ReadOptions:
     return header.complete(given, _image_column(shard, given.image), typed_labels)
 
 
-def list_shards(root: Path, files: dict[str, str], given: ReadOptions) -> Listing:
+def _read(root: Path, files: dict[str, str], given: ReadOptions) -> Dataset:
     """`files` lie under `root`, each with the name that gives its split where there are several."""
     shards = [Shard(root / file) for file in files]
     columns = _choose_columns(shards[0], given)
@@ -278,52 +320,52 @@ def list_shards(root: Path, files: dict[str, str], given: ReadOptions) -> Listin
                     range(len(splits), len(labels)), unknown_split(files[file])
                 )
             splits += [split] * len(own)
-    names_are_ids = len(set(names) - {""}) == len(labels)
-    listing = Listing(
-        names if names_are_ids else numbered_ids(splits),
-        splits,
-        labels,
+    ids = names if len(set(names) - {""}) == len(labels) else numbered_ids(splits)
+    classes = shards[0].class_names(columns.label) if columns.label else None
+    if not classes:
+        problems |= combined_label_problems(labels, shards[0].path)
+    own_columns = {
+        name: [cell for own in extras for cell in own[name]]
+        for name in extras[0]
+        if all(name in own for own in extras)
+    }
+    return Dataset(
+        image_table(
+            ids, splits, problems, own_columns, group=groups or None, together=together or None
+        ),
+        class_annotations(ids, labels),
         lambda: (block for shard in shards for block in shard.images(str(columns.image))),
-        groups=groups or None,
-        together=together or None,
-        columns=columns,
-        pick=lambda rows: (
+        lambda rows: (
             item
             for part, own in spread(rows, sizes)
             for item in shards[part].images_at(str(columns.image), own)
         ),
-        own_columns={
-            name: [cell for own in extras for cell in own[name]]
-            for name in extras[0]
-            if all(name in own for own in extras)
-        },
-        numbered_classes=shards[0].class_names(columns.label) if columns.label else None,
-        problems=problems,
-        understood=f"{counted(len(files), 'file')}, with images in column {columns.image!r} and "
+        columns=columns,
+        numbered_classes=classes,
+        description=f"{counted(len(files), 'file')}, with images in column {columns.image!r} and "
         f"labels in column {columns.label!r}",
     )
-    if not listing.numbered_classes:
-        listing.leave_out_combined_labels(shards[0].path)
-    return listing
 
 
 _WRITERS = {"parquet": pq.ParquetWriter, "file": pa.ipc.new_file, "stream": pa.ipc.new_stream}
 
 
-def write_shards(job: WriteRequest) -> None:
-    root, files = job.source.shards(job.options)
+def _write(job: WriteRequest) -> None:
+    root, files = job.match.tree.path, hub.chosen_shards(job.match, job.options)
     start = 0
     for file in files:
         start = _write_shard(job, Shard(root / file), job.scratch / (job.file or file), start)
     # Hugging Face's cache-*.arrow would hold the old labels.
     others = {
-        f for f in job.source.files if f not in files and not Path(f).name.startswith("cache-")
+        f
+        for f in job.match.tree.offered()
+        if f not in files and not Path(f).name.startswith("cache-")
     }
     named = set() if job.options.image_root else _linked_beside(job, root, files)
-    dropped = {job.listing.ids[row] for row, label in job.edits.items() if label is None}
+    dropped = {job.data.images["id"][row].as_py() for row in job.edits.dropped}
     if named and not job.stands_alone and job.home != root:
         raise GhostError(
-            f"{job.source.path} names its images by relative paths, so --out must be a folder, "
+            f"{job.match.path} names its images by relative paths, so --out must be a folder, "
             "or lie beside it"
         )
     job.carry_out(
@@ -335,7 +377,7 @@ def _linked_beside(job: WriteRequest, root: Path, files: Iterable[str]) -> set[s
     """The images under `root` that a copy elsewhere would no longer find."""
     found = set()
     for file in files:
-        (shard := Shard(root / file)).find_files(str(job.listing.columns.image), None)
+        (shard := Shard(root / file)).find_files(str(job.data.columns.image), None)
         found |= {
             posixpath.join(posixpath.dirname(file), name)
             for cell, name in shard.located.items()
@@ -348,9 +390,9 @@ def _linked_beside(job: WriteRequest, root: Path, files: Iterable[str]) -> set[s
 
 def _write_shard(job: WriteRequest, shard: Shard, target: Path, start: int) -> int:
     """Write the shard that begins at row `start` of the source; return where the next begins."""
-    column = str(job.listing.columns.label)
+    column = str(job.data.columns.label)
     field, position = shard.schema.field(column), shard.schema.get_field_index(column)
-    values = _stored_values(shard, field, sorted(set(filter(None, job.edits.values()))))
+    values = _stored_values(shard, field, sorted(set(job.new_labels.values())))
     target.parent.mkdir(parents=True, exist_ok=True)
     with _WRITERS[shard.container](str(target), shard.schema) as writer:
         for batch in shard.batches():

@@ -7,15 +7,15 @@ import shutil
 import tarfile
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
-from ghost.dataset.listing import BLOCK_BYTES, FILES_PER_BLOCK, file_blocks
+from ghost.dataset.blocks import BLOCK_BYTES, FILES_PER_BLOCK, file_blocks
 from ghost.errors import GhostError
-from ghost.formats.walk import is_litter, walk
+from ghost.formats.walk import is_litter, printable, walk
 from ghost.images.codecs import Unreadable, too_long
 from ghost.images.pixels import Block, Item
 
@@ -39,8 +39,21 @@ Member = zipfile.ZipInfo | tarfile.TarInfo
 
 
 class Folder:
-    def __init__(self, path: Path, files: list[str] | None = None) -> None:
-        self.path, self._files = path, files
+    """`named` is the one file of it that the user gave, if they did not give the folder."""
+
+    def __init__(
+        self, path: Path, files: list[str] | None = None, named: str | None = None
+    ) -> None:
+        self.path, self._files, self.named = path, files, named
+        self.memo: dict[Any, Any] = {}  # what several formats ask of the same files
+
+    def offered(self, subset: str | None = None) -> list[str]:
+        """The files among which a format looks for its own."""
+        if self.named:
+            return [self.named]
+        if not subset:
+            return self.files
+        return [file for file in self.files if f"/{subset.strip('/')}/" in f"/{file}"]
 
     @cached_property
     def files(self) -> list[str]:
@@ -65,6 +78,14 @@ class Folder:
     def blocks(self, names: list[str]) -> Iterator[Block]:
         return file_blocks(self.paths(names) or [])
 
+    def picker(self, names: list[str]) -> Callable[[Iterable[int]], Iterator[Item]]:
+        """A `Dataset.pick` for these files."""
+        return lambda rows: (x for block in self.blocks([names[r] for r in rows]) for x in block)
+
+    def printable_paths(self, names: list[str]) -> list[str] | None:
+        paths = self.paths(names)
+        return paths and [*map(printable, paths)]
+
     def fastest_order(self, names: list[str]) -> list[int]:
         return list(range(len(names)))
 
@@ -73,7 +94,8 @@ class Archive(Folder):
     """Nothing is ever unpacked to a disk, so no member's name can lead anywhere."""
 
     def __init__(self, path: Path) -> None:
-        self.path, self.suffix = path, archive_suffix(path.name)
+        super().__init__(path)
+        self.suffix = archive_suffix(path.name)
         self.members: dict[str, Member] = {}
         self._growth_limit = max(GROWTH_LIMIT_FROM, MAX_GROWTH * path.stat().st_size)
         try:

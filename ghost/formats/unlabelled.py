@@ -3,7 +3,6 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,10 @@ import numpy as np
 from PIL import Image
 
 from ghost.dataset.columns import NO_LABEL, ReadOptions
-from ghost.dataset.listing import Listing
+from ghost.dataset.listing import Listing, listing_of
 from ghost.errors import GhostError
 from ghost.formats.memory import save_source
-from ghost.formats.sources import find_source
-from ghost.formats.walk import is_image_name, printable
+from ghost.formats.source import find_source
 
 
 def list_images(
@@ -28,20 +26,8 @@ def list_images(
         source = [(image, NO_LABEL) for image in source]
     if not isinstance(source, str | os.PathLike):
         source = save_source(source, scratch)
-    found = find_source(os.fspath(source))
-    if found.form == "folder" and not image_column:
-        images = list(filter(is_image_name, found.tree.files))
-        read = partial(found.tree.blocks, images)
-        rows = len(images)
-        listing = Listing([*map(printable, images)], ["train"] * rows, [NO_LABEL] * rows, read)
-    else:
-        has_columns = found.form not in ("builtin", "folder", "boxes")
-        given = (
-            ReadOptions(NO_LABEL, image_column, "none", image_root=image_root)
-            if has_columns
-            else ReadOptions(image=image_column, image_root=image_root)
-        )
-        listing = found.listing(given)
+    options = ReadOptions(NO_LABEL, image_column, "none", image_root=image_root)
+    listing = listing_of(find_source(os.fspath(source), options).read())
     if not listing.ids:
         raise GhostError(f"{source} holds no usable images")
     return replace(listing, ids=names or listing.ids)

@@ -26,6 +26,7 @@ IMAGE_SUFFIXES = (
         ".arw",
     ),
 )
+ILLUSTRATIONS = 5  # so many images may lie beside a file that holds the real set
 _LITTER = {
     *("thumbs.db", "desktop.ini", "$recycle.bin", "system volume information"),
     *("__macosx", "__pycache__", "@eadir", "lost+found"),

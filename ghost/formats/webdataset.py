@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ghost.dataset.blocks import spread
 from ghost.dataset.columns import (
     NO_LABEL,
     NO_SPLIT,
@@ -17,12 +18,25 @@ from ghost.dataset.columns import (
     splits_by_name,
     unknown_split,
 )
-from ghost.dataset.listing import Listing, spread
+from ghost.dataset.model import Dataset, class_annotations, image_table
+from ghost.dataset.several import combined_label_problems
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats import hub
+from ghost.formats.base import COLUMN_OPTIONS, Format
+from ghost.formats.match import Match, Sureness
+from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
 from ghost.formats.text_table import cell_of, value_like
-from ghost.formats.tree import Archive, Plan, sample_key
+from ghost.formats.tree import (
+    TAR_SUFFIXES,
+    Archive,
+    Folder,
+    Plan,
+    archive_suffix,
+    open_archive,
+    sample_key,
+)
 from ghost.formats.walk import is_image_name, printable
 from ghost.images.pixels import Item
 
@@ -39,9 +53,48 @@ def _samples(files: list[str]) -> list[Sample]:
     return [sample for sample in samples.values() if any(map(is_image_name, sample.values()))]
 
 
-def is_webdataset(files: list[str], has_classes: bool) -> bool:
-    parts, samples = NUMBER_PARTS if has_classes else TEXT_PARTS, _samples(files)
+def _mostly_have(parts: tuple[str, ...], files: list[str]) -> bool:
+    samples = _samples(files)
     return sum(not sample.keys().isdisjoint(parts) for sample in samples) > len(samples) / 2
+
+
+class WebDataset(Format):
+    name = "WebDataset"
+    options = (*COLUMN_OPTIONS, "subset")
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        if isinstance(tree, Archive):
+            if tree.suffix == ".zip":
+                return None
+            if _mostly_have(NUMBER_PARTS, tree.files):
+                return Match(Sureness.DECLARED, tree)
+            has_texts = folder_labels(tree) is None and _mostly_have(TEXT_PARTS, tree.files)
+            return Match(Sureness.LIKELY, tree) if has_texts else None
+        shards = [file for file in tree.offered() if archive_suffix(file) in TAR_SUFFIXES]
+        if not shards or folder_labels(tree) is not None:
+            return None
+        first = open_archive(tree.path / shards[0])
+        # One tar with a text file for each image may be YOLO's, and is looked into on its own.
+        is_plain = len(shards) > 1 or _mostly_have((*NUMBER_PARTS, "json"), first.files)
+        found = self.detect(first, options) if is_plain else None
+        return found and Match(found.sureness, tree, shards)
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        return _read(*_shards(match, options), options)
+
+    def write(self, request: WriteRequest) -> None:
+        _write(request)
+
+    def guess_images(self, match: Match) -> int:
+        return match.packed_images()
+
+
+def _shards(match: Match, options: ReadOptions) -> tuple[Path, dict[str, str]]:
+    """A folder, and the shards under it, each with the name that its split is read from."""
+    path = match.tree.path
+    if isinstance(match.tree, Archive):
+        return path.parent, {path.name: path.name}
+    return path, hub.chosen_shards(match, options)
 
 
 class Shard:
@@ -85,7 +138,7 @@ class Shard:
         return {sample.get("json", f"{key}.json"): json.dumps(new).encode()}
 
 
-def list_webdataset(root: Path, named: dict[str, str], given: ReadOptions) -> Listing:
+def _read(root: Path, named: dict[str, str], given: ReadOptions) -> Dataset:
     files, splits = list(named), splits_by_name([*named.values()], given)
     shards = [Shard(root / file) for file in files]
     rows = [(at, sample) for at, shard in enumerate(shards) for sample in shard.samples]
@@ -117,38 +170,41 @@ def list_webdataset(root: Path, named: dict[str, str], given: ReadOptions) -> Li
             yield from shards[at].archive.items(by_shard[at][own])
 
     are_distinct, own_splits = len(set(images)) == len(images), column(columns.split)
-    listing = Listing(
-        [
-            printable(name if are_distinct else f"{files[at]}/{name}")
-            for (at, _), name in zip(rows, images, strict=True)
-        ],
-        read_splits(own_splits, str(columns.split), path)
-        if own_splits
-        else [splits[at] for at, _ in rows],
-        column(columns.label) or [NO_LABEL] * len(rows),
+    ids = [
+        printable(name if are_distinct else f"{files[at]}/{name}")
+        for (at, _), name in zip(rows, images, strict=True)
+    ]
+    labels = column(columns.label) or [NO_LABEL] * len(rows)
+    problems = {
+        row: unknown_split(files[at])
+        for row, (at, _) in enumerate(rows)
+        if splits[at] == NO_SPLIT and not own_splits
+    }
+    return Dataset(
+        image_table(
+            ids,
+            read_splits(own_splits, str(columns.split), path)
+            if own_splits
+            else [splits[at] for at, _ in rows],
+            problems | combined_label_problems(labels, path),
+            {n: column(n) or [] for n in names if n not in (columns.label, columns.split)},
+            group=column(columns.group),
+            together=column(columns.together),
+        ),
+        class_annotations(ids, labels),
         lambda: (
             b
             for shard, own in zip(shards, by_shard, strict=True)
             for b in shard.archive.blocks([*own])
         ),
-        groups=column(columns.group),
-        together=column(columns.together),
+        pick,
         columns=columns,
-        pick=pick,
-        own_columns={n: column(n) or [] for n in names if n not in (columns.label, columns.split)},
-        problems={
-            row: unknown_split(files[at])
-            for row, (at, _) in enumerate(rows)
-            if splits[at] == NO_SPLIT and not own_splits
-        },
-        understood=f"WebDataset, with labels in {columns.label!r}",
+        description=f"WebDataset, with labels in {columns.label!r}",
     )
-    listing.leave_out_combined_labels(path)
-    return listing
 
 
-def write_webdataset(job: WriteRequest) -> None:
-    root, files = job.source.shards(job.options)
+def _write(job: WriteRequest) -> None:
+    root, files = _shards(job.match, job.options)
     start = 0
     for file in files:
         shard = Shard(root / file)
@@ -162,7 +218,7 @@ def write_webdataset(job: WriteRequest) -> None:
         }
         plan: Plan = {name: name for name in shard.archive.files if name not in gone}
         for row, label in labels.items():
-            plan |= shard.relabelled(shard.samples[row], str(job.listing.columns.label), label)
+            plan |= shard.relabelled(shard.samples[row], str(job.data.columns.label), label)
         shard.archive.write_like(job.scratch / (job.file or file), plan)
     if not job.file:
-        job.carry_out({file: file for file in set(job.source.files) - set(files)})
+        job.carry_out({file: file for file in set(job.match.tree.files) - set(files)})

@@ -173,7 +173,7 @@ def _dicom_values(content: bytes) -> tuple[np.ndarray, str]:
     header = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True)
     if "Rows" not in header:
         raise Unreadable("a DICOM file with no image")
-    _refuse_large(header.ReadOptions, header.Rows)
+    _refuse_large(header.Columns, header.Rows)
     try:
         values = pydicom.pixels.pixel_array(io.BytesIO(content), index=0)
     except (RuntimeError, NotImplementedError) as error:

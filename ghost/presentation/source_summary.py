@@ -2,24 +2,26 @@
 
 from collections import Counter
 
+from ghost.dataset.columns import SPLITS
 from ghost.dataset.listing import Listing
+from ghost.dataset.model import Dataset
 from ghost.results import layout
 from ghost.results.store import Store
 
-SPLITS = ("train", "val", "test")
 CLASSES_SHOWN = 12
 
 
-def understood(listing: Listing, classes: list[str]) -> str:
+def understood(data: Dataset, listing: Listing, classes: list[str]) -> str:
     rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
     sizes = Counter(listing.labels[row] for row in rows)
     shown = [f"{name} ({sizes[name]:,})" for name in classes[:CLASSES_SHOWN]]
     more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
-    lines = [f"Reading {listing.understood or 'a built-in set'}."]
+    lines = [f"Reading {data.description}."]
     for split in SPLITS:
         if own := [row for row in rows if listing.splits[row] == split]:
             lines.append(f"  {split}: {len(own):,} images, such as {listing.ids[own[0]]}")
-    lines.append(f"  {len(classes):,} classes: {', '.join(shown)}{more}")
+    named = f"{len(classes):,} class{'es' * (len(classes) > 1)}: {', '.join(shown)}{more}"
+    lines.append(f"  {named if classes else 'no labels'}")
     return "\n".join([*lines, *(f"  left out: {kinds}" for kinds in _reasons(listing))])
 
 

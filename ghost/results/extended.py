@@ -12,16 +12,16 @@ from ghost.results.store import Store
 
 @dataclass(frozen=True)
 class Extended(Store):
-    """The later rows have the label ''."""
+    """The unlabelled rows have the label ''."""
 
     labelled: Store
     unlabelled: Store
 
     def pictures(self, rows: np.ndarray) -> np.ndarray:
-        is_later = rows >= len(self.labelled)
-        pictures = np.array(self.labelled.pictures(np.where(is_later, 0, rows)))
-        own = self.unlabelled.pictures(rows[is_later] - len(self.labelled))
-        pictures[is_later] = like(own, pictures)
+        is_unlabelled = rows >= len(self.labelled)
+        pictures = np.array(self.labelled.pictures(np.where(is_unlabelled, 0, rows)))
+        added = self.unlabelled.pictures(rows[is_unlabelled] - len(self.labelled))
+        pictures[is_unlabelled] = like(added, pictures)
         return pictures
 
 
@@ -40,8 +40,8 @@ def unlabelled_of(store: Store) -> Store | None:
 
 
 def extended(store: Store) -> Store:
-    if (later := unlabelled_of(store)) is None:
+    if (unlabelled := unlabelled_of(store)) is None:
         return store
-    tables = [own.index.replace_schema_metadata() for own in (store, later)]
+    tables = [part.index.replace_schema_metadata() for part in (store, unlabelled)]
     index = pa.concat_tables(tables, promote_options="default")
-    return Extended(store.folder, index, store.notes, store, later)
+    return Extended(store.folder, index, store.notes, store, unlabelled)

@@ -7,10 +7,8 @@ from itertools import chain, repeat
 
 import numpy as np
 
-from ghost.dataset.columns import ReadOptions
 from ghost.dataset.listing import Listing
 from ghost.errors import GhostError
-from ghost.formats.sources import find_source
 from ghost.images.codecs import Unreadable, own_limits
 from ghost.images.crops import Crop, cut
 from ghost.images.intensity import IntensityRanges
@@ -24,6 +22,7 @@ from ghost.images.pixels import (
     stretched,
     whole_image,
 )
+from ghost.results.audited_source import listing_behind
 from ghost.results.store import Store
 
 
@@ -61,24 +60,21 @@ class Originals:
 
     @cached_property
     def _listing(self) -> Listing | None:
-        source = self.store.notes["source"]
-        if not self.store.has_full_digests:
-            return None
-        return find_source(source["location"]).listing(ReadOptions(**source["options"]))
+        return listing_behind(self.store) if self.store.has_full_digests else None
 
     def pixels(self, row: int, item: Item) -> np.ndarray:
         """Upright, in its own shape, and perhaps reduced."""
-        found = None if item is None else shown_pixels(item, *self._marks(row))
+        found = None if item is None else shown_pixels(item, *self._identity(row))
         return self._stored(row) if found is None else found
 
     def files(self, rows: np.ndarray) -> Iterator[tuple[int, bytes, str]]:
         """Each row at full size, as the content and suffix of a file that browsers show."""
         with own_limits():
             for row, item in self.items(rows):
-                found = None if item is None else shown_file(item, *self._marks(row))
+                found = None if item is None else shown_file(item, *self._identity(row))
                 yield row, *(found or (as_png(self._stored(row)), "png"))
 
-    def _marks(self, row: int) -> tuple[int, IntensityRanges]:
+    def _identity(self, row: int) -> tuple[int, IntensityRanges]:
         return self.store.full_digests[row], self.store.intensity_ranges
 
     def _stored(self, row: int) -> np.ndarray:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.checks.pictures import Pictures
+from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow
 from ghost.files.matrix import read_matrix
 from ghost.images.intensity import IntensityRanges
@@ -21,6 +22,7 @@ from ghost.results.migrate import read_upgraded
 from ghost.tasks import task_of
 from ghost.tasks.base import Task
 
+WHOLE_IMAGES = layout.WORK / "whole_images"  # a store like the audit's own
 INDEX_SCHEMA = pa.schema(
     [
         ("id", pa.string()),
@@ -55,6 +57,7 @@ class StoreNotes(TypedDict):
     has_full_digests: bool
     intensity_ranges: IntensityRanges
     unlabelled: str | None  # the key of the store of unlabelled images, if there is one
+    whole_images: str | None  # that of the store of whole images, where the rows are boxes
 
 
 @dataclass(frozen=True)
@@ -153,6 +156,22 @@ class Store:
         return "box" in self.index.column_names
 
     @cached_property
+    def images_store(self) -> "Store":
+        """Every whole image, with or without a box. For a set of classes, this very store."""
+        if not self.has_boxes:
+            return self
+        if not self.notes["whole_images"]:
+            raise GhostError(f"an earlier release decoded {self.folder}; audit the source again")
+        return Store.open(self.folder / WHOLE_IMAGES)
+
+    @cached_property
+    def image_rows(self) -> np.ndarray:
+        """For each row, that of its image in `images_store`."""
+        if not self.has_boxes:
+            return np.arange(len(self))
+        return class_numbers(self.index["image"], self.images_store.index["id"].combine_chunks())
+
+    @cached_property
     def scenes(self) -> np.ndarray:
         """For each box, a number for its image."""
         return class_numbers(self.index["image"], self.index["image"].unique())
@@ -177,4 +196,6 @@ class Store:
 
 def class_numbers(names: pa.ChunkedArray, classes: list[str] | pa.Array) -> np.ndarray:
     """Positions in `classes`, with -1 for a null."""
-    return pc.index_in(names, pa.array(classes)).fill_null(-1).to_numpy().astype(np.int64)
+    return (
+        pc.index_in(names, pa.array(classes, pa.string())).fill_null(-1).to_numpy().astype(np.int64)
+    )

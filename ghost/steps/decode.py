@@ -1,55 +1,30 @@
 """Decodes a source once, into the store that every later stage reads."""
 
-import os
-import pickle
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any, cast
+from typing import Any, cast
 
 import numpy as np
 import pyarrow as pa
 
 from ghost.dataset.classes import lookalike_warnings, usable_classes
 from ghost.dataset.columns import ReadOptions
-from ghost.dataset.listing import Listing, positions_in_split
+from ghost.dataset.listing import Listing, image_listing, listing_of
+from ghost.dataset.model import positions_in_split
 from ghost.errors import GhostError
-from ghost.files.arrow import arrow_writer, from_matrix, write_arrow
-from ghost.files.atomic import atomic
+from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
 from ghost.files.keys import key_of
-from ghost.formats.sources import find_source
-from ghost.formats.walk import printable
-from ghost.images.intensity import Extent, IntensityRanges, intensity_ranges_of
-from ghost.images.pixels import Block, Images, Shrunk, compressed, shrink_block, square_block
+from ghost.formats.source import find_source
 from ghost.log import log
-from ghost.parallel import ordered_map, threaded_map
 from ghost.presentation.source_summary import decoded, skip_warnings, understood
-from ghost.progress import Progress
 from ghost.results import layout
-from ghost.results.store import INDEX_SCHEMA, Store, StoreNotes
-
-_MIN_ROWS_FOR_PROCESSES = 512
-# A set that would pass this keeps its pictures as JPEG, and plain pixels only as small as the
-# networks that train from scratch need them.
-_MOST_PLAIN_BYTES = 128 << 20
-_TINY_SIDE = 32
-_PICTURES = pa.schema([("jpeg", pa.binary())])
-
-
-@dataclass(frozen=True)
-class _Survey:
-    """What the first pass learns about every row of the source."""
-
-    kept: np.ndarray
-    sizes: np.ndarray
-    grey: np.ndarray
-    full_digests: np.ndarray
-    fingerprint: str
-    extents: list[Extent]
-    cuts: np.ndarray | None
+from ghost.results.store import WHOLE_IMAGES, SourceNotes, Store, StoreNotes
+from ghost.results.store_writing import (
+    median_side,  # noqa: F401 (until its users have moved)
+    write_pictures,
+)
 
 
 def decode(
@@ -71,18 +46,17 @@ def decode(
     """Write the store and skipped.csv under `out`, and print a summary and any warnings."""
     if image_size < 1 or cores < 1:
         raise GhostError("the image size and the number of cores must be at least 1")
-    found = find_source(source)
+    roles = label_column, image_column, split_column, group_column, together_column
+    found = find_source(source, ReadOptions(*roles, image_root, subset, class_level))
     for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
         found.refuse_inside(folder)
-    roles = label_column, image_column, split_column, group_column, together_column
-    listing = found.listing(columns := ReadOptions(*roles, image_root, subset, class_level))
-    classes = usable_classes(source, listing)  # refuse before the long work
+    listing = listing_of(data := found.read())
+    classes_of = partial(usable_classes, source, order=data.class_order)
+    classes = classes_of(listing)  # refuse before the long work
     if not quiet:
-        log.info(understood(listing, classes))
-    survey, digests, side = _write_store(
-        listing, out, image_size, cores, partial(usable_classes, source)
-    )
-    classes = usable_classes(source, listing)
+        log.info(understood(data, listing, classes))
+    stored = write_pictures(listing, out, image_size, cores, classes_of)
+    classes = classes_of(listing)
 
     left_out = sorted(listing.problems)
     skipped = {
@@ -90,25 +64,31 @@ def decode(
         "reason": [listing.problems[row] for row in left_out],
     }
     write_csv(out / layout.SKIPPED_CSV, pa.table(skipped))
-    write_arrow(
-        out / layout.INDEX,
-        _index(listing, survey, digests),
-        classes=classes,
-        settings={"image_size": image_size},
+    notes = StoreNotes(
         name=found.name,
-        source={
-            "location": found.location,
-            "options": asdict(columns),
-            "fingerprint": survey.fingerprint,
-        },
+        classes=classes,
+        numbered_classes=data.numbered_classes,
+        settings={"image_size": image_size},
+        source=SourceNotes(
+            location=found.location, options=asdict(found.options), fingerprint=stored.fingerprint
+        ),
         skipped=len(left_out),
-        picture_side=side,
+        warnings=[*data.warnings, *lookalike_warnings(classes), *skip_warnings(listing)],
+        picture_side=stored.side,
         has_full_digests=True,
         intensity_ranges=listing.intensity_ranges,
-        unlabelled=_write_unlabelled(listing, out / layout.UNLABELLED, image_size, cores),
-        numbered_classes=listing.numbered_classes,
-        warnings=[*listing.warnings, *lookalike_warnings(classes), *skip_warnings(listing)],
+        unlabelled=None,
+        whole_images=None,
     )
+    if listing.boxes is not None:
+        whole = replace(image_listing(data), intensity_ranges=listing.intensity_ranges)
+        notes["whole_images"] = _write_beside(whole, out / WHOLE_IMAGES, notes, cores)
+    if rows := listing.unlabelled_rows:
+        places = {"row": rows, "index": np.array(positions_in_split(listing.splits))[rows]}
+        notes["unlabelled"] = _write_beside(
+            listing.unlabelled(), out / layout.UNLABELLED, notes, cores, places
+        )
+    write_arrow(out / layout.INDEX, stored.index, **notes)
     store = Store.open(out)
     if not quiet:
         log.info(decoded(found.name, store))
@@ -117,31 +97,32 @@ def decode(
 
 def decode_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> Store:
     """A store for the checks that need no labels. Its index is not written."""
-    survey, digests, side = _write_store(listing, out, image_size, cores, _require_images)
-    notes = {"picture_side": side, "has_full_digests": True, "intensity_ranges": {}}
-    return Store(out, _index(listing, survey, digests), cast(StoreNotes, notes))
+    stored = write_pictures(listing, out, image_size, cores, _require_images)
+    notes = {"picture_side": stored.side, "has_full_digests": True, "intensity_ranges": {}}
+    return Store(out, stored.index, cast(StoreNotes, notes))
 
 
-def _write_unlabelled(listing: Listing, out: Path, image_size: int, cores: int) -> str | None:
-    """A store of their own, and its key; None if there are none that can be read."""
-    rows, own = listing.unlabelled()
-    if not len(rows):
-        return None
+def _write_beside(
+    listing: Listing, out: Path, notes: StoreNotes, cores: int, places: dict[str, Any] | None = None
+) -> str | None:
+    """A second store, with no labels, and its key; None if no image can be read.
+
+    `places` has the columns that say where in the source each of its rows lies.
+    """
     try:
-        store = decode_unlabelled(own, out, image_size, cores)
+        stored = write_pictures(
+            listing, out, notes["settings"]["image_size"], cores, _require_images
+        )
     except NothingReadable:
         return None
-    rows = rows[store.index["row"].to_numpy()]
-    columns: dict[str, Any] = {
-        "row": rows,
-        "index": np.array(positions_in_split(listing.splits))[rows],
-    }
-    columns |= {"split": [listing.splits[row] for row in rows], "label": [""] * len(rows)}
-    index = pa.table(
-        {name: columns.get(name, store.index[name]) for name in store.index.column_names}
+    index, kept = stored.index, stored.index["row"].to_numpy()
+    for name, values in (places or {}).items():
+        index = index.set_column(index.column_names.index(name), name, [np.asarray(values)[kept]])
+    differing = {"classes": [], "picture_side": stored.side, "skipped": len(listing.problems)}
+    write_arrow(out / layout.INDEX, index, **notes | differing | {"whole_images": None})
+    return key_of(
+        index["full_digest"].to_numpy(), *index.select(["id", "split"]).to_pydict().values()
     )
-    write_arrow(out / layout.INDEX, index, classes=[], settings={}, **store.notes)
-    return key_of(store.full_digests, index["id"].to_pylist())
 
 
 class NothingReadable(GhostError):
@@ -151,151 +132,3 @@ class NothingReadable(GhostError):
 def _require_images(listing: Listing) -> None:
     if len(listing.problems) == len(listing.ids):
         raise NothingReadable(f"no image can be read; {listing.ids[0]}: {listing.problems[0]}")
-
-
-def _write_store(
-    listing: Listing, out: Path, image_size: int, cores: int, check: Callable[[Listing], object]
-) -> tuple[_Survey, np.ndarray, int]:
-    """Returns the digests and the pictures' side too. `check` may refuse what proved readable."""
-    cores = cores if len(listing.ids) > _MIN_ROWS_FOR_PROCESSES else 1
-    # The stored side and channels depend on all the readable images, so a first pass decodes
-    # each into a spool and a second gives them their final shape.
-    (out / layout.WORK).mkdir(parents=True, exist_ok=True)
-    with TemporaryFile(dir=out / layout.WORK) as spool:
-        is_large = 3 * image_size**2 * len(listing.ids) > _MOST_PLAIN_BYTES
-        listed = listing.problems
-        survey = _spool_images(listing, spool, image_size, is_large, cores)
-        if survey.extents and not listing.intensity_ranges:  # only now is it known what white is
-            listing.intensity_ranges, listing.problems = intensity_ranges_of(survey.extents), listed
-            spool.truncate(spool.seek(0))
-            survey = _spool_images(listing, spool, image_size, is_large, cores)
-        check(listing)
-        side = min(image_size, median_side(*survey.sizes[survey.kept].T))
-        is_split = is_large and side > 2 * _TINY_SIDE
-        _write_pictures(out, _spooled(spool) if is_split else ())
-        digests = _write_images(out, spool, survey, _TINY_SIDE if is_split else side, cores)
-    return survey, digests, side
-
-
-def median_side(widths: np.ndarray, heights: np.ndarray) -> int:
-    """Of each image's longer side."""
-    return int(np.quantile(np.maximum(widths, heights), 0.5, method="higher"))
-
-
-def _shrink(block: Block, limit: int, compress: bool, intensity_ranges: IntensityRanges) -> Shrunk:
-    shrunk = shrink_block(block, limit, intensity_ranges)
-    if compress and shrunk.sizes.max() > 2 * _TINY_SIDE and limit > 2 * _TINY_SIDE:
-        images = cast(list[np.ndarray], shrunk.images)
-        shrunk.images = [compressed(x) if max(x.shape[:2]) > 2 * _TINY_SIDE else x for x in images]
-    return shrunk
-
-
-def _spool_images(
-    listing: Listing, spool: IO[bytes], limit: int, compress: bool, cores: int
-) -> _Survey:
-    """Decode into `spool`, adding the unreadable rows to the listing's problems."""
-    kept = np.ones(len(listing.ids), bool)
-    kept[list(listing.problems)] = False
-    sizes, grey, full_digests, digests, unreadable, start = [], [], [], [], {}, 0
-    progress = Progress("Decoding", lambda: start / len(kept))
-    shrink = partial(
-        _shrink, limit=limit, compress=compress, intensity_ranges=listing.intensity_ranges
-    )
-    extents, cuts = [], []
-    for block in ordered_map(shrink, listing.blocks(), cores):
-        for row, reason in block.problems.items():
-            unreadable[start + row], kept[start + row] = reason, False
-        images, keep = block.images, kept[start : start + len(block.images)]
-        if isinstance(images, np.ndarray):
-            pickle.dump(images[keep], spool)
-        else:
-            pickle.dump([images[row] for row in np.flatnonzero(keep).tolist()], spool)
-        sizes.append(block.sizes)
-        extents += block.extents
-        if listing.boxes is not None:
-            cuts.append(np.zeros((len(images), 7)) if block.cuts is None else block.cuts)
-        grey.append(block.grey)
-        digests.append(block.digest)
-        full_digests.append(block.pixel_digests)
-        start += len(images)
-        progress()
-    listing.problems = unreadable | listing.problems
-    fingerprint = listing.content_fingerprint(digests)
-    return _Survey(
-        kept,
-        np.concatenate(sizes),
-        np.concatenate(grey),
-        np.concatenate(full_digests),
-        fingerprint,
-        extents,
-        np.concatenate(cuts) if cuts else None,
-    )
-
-
-def _spooled(spool: IO[bytes]) -> Iterator[Images]:
-    end = spool.seek(0, os.SEEK_END)
-    spool.seek(0)
-    while spool.tell() < end:
-        yield pickle.load(spool)
-
-
-def _write_pictures(out: Path, blocks: Iterable[Images]) -> None:
-    with arrow_writer(out / layout.PICTURES, _PICTURES, classes=[], settings={}) as writer:
-        for images in blocks:
-            jpegs = [x if isinstance(x, bytes) else compressed(x) for x in images]
-            writer.write_batch(pa.record_batch([jpegs], _PICTURES))
-        (out / layout.INDEX).unlink(missing_ok=True)  # an old index must never meet new images
-
-
-def _write_images(
-    out: Path, spool: IO[bytes], survey: _Survey, side: int, cores: int
-) -> np.ndarray:
-    """Write the store's images, and return their digests."""
-    sizes = survey.sizes[survey.kept]
-    channels = 1 if survey.grey[survey.kept].all() else 3
-    is_slow = (sizes != side).sum() > 20 * _MIN_ROWS_FOR_PROCESSES
-    mapped = ordered_map if is_slow else threaded_map
-    square = partial(square_block, side=side, channels=channels)
-    header = {"descr": "|u1", "fortran_order": False, "shape": (len(sizes), side, side, channels)}
-    digests = []
-    with atomic(out / layout.IMAGES) as scratch, scratch.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, header)
-        for stored, digest in mapped(square, _spooled(spool), cores):
-            file.write(stored)
-            digests.append(digest)
-    return np.concatenate(digests)
-
-
-def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
-    rows = len(listing.ids)
-    groups = [group if group.strip() else None for group in listing.groups or ()]
-    every_digest = np.zeros(rows, np.uint64)
-    every_digest[survey.kept] = digests
-    columns = {
-        "id": listing.ids,
-        "split": listing.splits,
-        "index": positions_in_split(listing.splits),
-        "row": np.arange(rows),
-        "label": listing.labels,
-        "group": groups or pa.nulls(rows, pa.string()),
-        "width": survey.sizes[:, 0],
-        "height": survey.sizes[:, 1],
-        "digest": every_digest,
-        "full_digest": survey.full_digests,
-    }
-    index = pa.table(columns, schema=INDEX_SCHEMA)
-    if listing.together:
-        values = pa.array([value.strip() or None for value in listing.together], pa.string())
-        index = index.append_column("together", values)
-    if listing.files:
-        index = index.append_column("file", [[*map(printable, listing.files)]])
-    if listing.boxes is not None and survey.cuts is not None:
-        views, frames, aspects = np.split(survey.cuts, (4, 6), axis=1)
-        index = index.append_column("image", [[name.rpartition("#")[0] for name in listing.ids]])
-        index = index.append_column("box", from_matrix(listing.boxes * np.tile(frames, 2)))
-        index = index.append_column("view", from_matrix(views)).append_column(
-            "aspect", [aspects[:, 0]]
-        )
-    if own := listing.own_columns:
-        index = index.append_column("own", pa.table(own).to_struct_array())
-    return index.filter(survey.kept)

@@ -24,5 +24,7 @@ def read_source(folder: Path, source: str, **options: Any) -> str:
     groups = [store.index["group"].to_pylist(), store.together.to_pylist()]
     if "own" in store.index.column_names:
         groups += [column.to_pylist() for column in store.index["own"].flatten()]
-    described = [store.notes[name] for name in ("name", "settings", "skipped", "unlabelled")]
+    notes = store.notes
+    described = [notes["name"], notes["settings"], notes["skipped"]]
+    described += [notes["unlabelled"], notes["whole_images"]]
     return key_of(store.audit_id, store.full_digests, groups, store.notes["source"], described)

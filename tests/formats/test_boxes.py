@@ -10,9 +10,9 @@ from tiny_sources import column, contents, encoded, skipped, write_files
 from ghost import apply
 from ghost.checks.geometry import find_box_flaws
 from ghost.dataset.overlaps import overlap_groups
-from ghost.formats.sources import find_source
 from ghost.images import pixels as pixel_code
 from ghost.presentation.html import write_report
+from ghost.results.audited_source import listing_behind
 from ghost.results.originals import Originals
 from ghost.steps.decode import decode
 
@@ -107,16 +107,15 @@ def test_boxes_follow_a_turned_photograph(tmp_path, orientation, states_stored_s
     np.testing.assert_array_equal(next(Originals(store).items(np.array([1])))[1], crop)
 
 
-def test_each_image_is_decoded_once_for_the_store_and_once_for_features(tmp_path, monkeypatch):
-    from ghost.dataset.columns import ReadOptions
+def test_each_image_is_decoded_once_for_its_boxes_and_once_for_features(tmp_path, monkeypatch):
     from ghost.features.extract import _batches
 
     calls, real = [], pixel_code.decode_file
     monkeypatch.setattr(pixel_code, "decode_file", lambda *given: calls.append(1) or real(*given))
-    read(tmp_path, coco(SCENES | {"a": ("train", SCENES["a"][1] * 50)}))
-    assert len(calls) == 2
-    listing = find_source(str(tmp_path / "in")).listing(ReadOptions())
-    assert (sum(map(len, _batches(listing, np.arange(151), 3))), len(calls)) == (151, 4)
+    store = read(tmp_path, coco(SCENES | {"a": ("train", SCENES["a"][1] * 50)}))
+    assert len(calls) == 2 + len(store.images_store)
+    listing, calls[:] = listing_behind(store), []
+    assert (sum(map(len, _batches(listing, np.arange(151), 3))), len(calls)) == (151, 2)
 
 
 def test_flaws_of_geometry():
@@ -145,3 +144,14 @@ def test_a_whole_audit_finds_the_wrong_box_and_carries_its_image(tmp_path):
     [row] = np.flatnonzero(table["verdict"] == "wrong")
     assert (table["image"][row][-7:], table["box"][row].tolist()) == ("s00.jpg", [0, 5, 11, 20])
     assert '"scenes":{"0":"' in write_report(tmp_path / "out").read_text()
+
+
+@pytest.mark.parametrize("form", [coco, voc, yolo])
+def test_whole_images_have_a_store_of_their_own_with_or_without_a_box(tmp_path, form):
+    store = read(tmp_path, form(SCENES | {"z": ("val", [])}))
+    whole = store.images_store
+    stems = [name[-5:-4] for name in column(whole, "id")]
+    expected = {stem: split for stem, (split, _) in SCENES.items()} | {"z": "val"}
+    assert dict(zip(stems, column(whole, "split"), strict=True)) == expected
+    assert whole.index["id"].take(store.image_rows).to_pylist() == column(store, "image")
+    assert whole.images_store is whole and whole.sizes[0].tolist() == [40, 30]

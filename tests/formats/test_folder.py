@@ -19,8 +19,8 @@ from tiny_sources import (
 from ghost.dataset import classes
 from ghost.errors import GhostError
 from ghost.formats.fingerprint import source_fingerprint
+from ghost.results import store_writing
 from ghost.results.store import INDEX_SCHEMA
-from ghost.steps import decode as decoding
 from ghost.steps.decode import decode
 
 
@@ -111,10 +111,7 @@ def test_classes_keep_their_spelling_in_natural_order_and_lookalikes_are_named(t
 @pytest.mark.parametrize(
     ("files", "message"),
     [
-        (["cat/a.png", "cat/b.png"], "only one class to train on, 'cat'"),
-        (["train/cat/a.png", "test/dog/b.png"], "only one class"),
         (["test/cat/a.png", "test/dog/b.png"], "no usable training images"),
-        (["a.png", "b.png"], "no class folders"),
         (["cat/README"], "no usable images"),
         ([], "does not exist"),
         ([f"{name}/a.png" for name in "abcd"], "4 classes, over the limit of 3"),
@@ -122,16 +119,25 @@ def test_classes_keep_their_spelling_in_natural_order_and_lookalikes_are_named(t
 )
 def test_refusals_come_before_any_decoding(tmp_path, monkeypatch, files, message):
     monkeypatch.setattr(classes, "MAX_CLASSES", 3)
-    monkeypatch.setattr(decoding, "shrink_block", None)
+    monkeypatch.setattr(store_writing, "shrink_block", None)
     with pytest.raises(GhostError, match=message):
         audit(tmp_path, files)
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.parametrize(
+    ("files", "labels"), [(["cat/a.png", "cat/b.png"], ["cat"] * 2), (["a.png", "b.png"], [""] * 2)]
+)
+def test_a_set_may_have_one_class_or_none(tmp_path, files, labels):
+    store = audit(tmp_path, files)
+    assert (column(store, "label"), store.classes) == (labels, [*filter(None, labels[:1])])
+    assert (skipped(store), store.images_store) == ({}, store)
+
+
 def test_a_failed_decode_keeps_the_earlier_store(tmp_path):
     before = contents(audit(tmp_path, PETS).folder)
-    with pytest.raises(GhostError, match=r"only one class.*the file is empty"):
-        audit(tmp_path, {"dog/a.png": b"", "dog/c.png": b""})
+    with pytest.raises(GhostError, match=r"no usable images.*the file is empty"):
+        audit(tmp_path, dict.fromkeys(PETS, b""))
     assert contents(tmp_path / "out") == before
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from tiny_sources import PETS, column, pixels, skipped
 
-from ghost.dataset import listing
+from ghost.dataset import blocks
 from ghost.errors import GhostError
 from ghost.steps.decode import decode
 
@@ -12,7 +12,7 @@ LABELS = np.array([10, 10, 2, 2])
 
 @pytest.fixture(autouse=True)
 def several_blocks(monkeypatch):
-    monkeypatch.setattr(listing, "BLOCK_BYTES", 3 * IMAGES[0].nbytes)
+    monkeypatch.setattr(blocks, "BLOCK_BYTES", 3 * IMAGES[0].nbytes)
 
 
 def from_npz(tmp_path, options=None, **arrays):

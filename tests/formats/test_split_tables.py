@@ -5,7 +5,7 @@ from PIL import Image
 
 from ghost.dataset.columns import ReadOptions
 from ghost.errors import GhostError
-from ghost.formats.table import list_tables
+from ghost.formats.table import read_tables
 from ghost.formats.tree import Folder
 
 LABELLED = "image,label\na.png,cat\nb.png,dog\n"
@@ -21,13 +21,13 @@ def listed(home, given, **tables):
         Image.new("RGB", (8, 8)).save(home / f"{name}.png")
     for split, text in tables.items():
         (home / f"{split}.csv").write_text(text)
-    return list_tables(Folder(home), [f"{split}.csv" for split in tables], given)
+    return read_tables(Folder(home), [f"{split}.csv" for split in tables], given)
 
 
 @pytest.mark.parametrize(("text", "given"), WITHOUT_LABELS)
 def test_a_held_out_table_without_labels_is_left_out_with_a_warning(tmp_path, text, given):
     listing = listed(tmp_path, given, train=LABELLED, test=text)
-    assert listing.labels == ["cat", "dog"]
+    assert listing.image_labels() == ["cat", "dog"]
     [warning] = listing.warnings
     assert warning.startswith("'test.csv' is left out")
 

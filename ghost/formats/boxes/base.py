@@ -10,7 +10,13 @@ from ghost.formats.locate import as_written, locate
 from ghost.formats.tree import Folder
 from ghost.images.crops import Rectangle
 
-Edits = dict[int, str | None]  # by a box's `key`: its new class, or None to drop it
+
+@dataclass
+class FileEdits:
+    """The edits of one annotation file, by each box's `key`."""
+
+    labels: dict[int, str] = field(default_factory=dict)
+    removed: set[int] = field(default_factory=set)
 
 
 class Box(NamedTuple):

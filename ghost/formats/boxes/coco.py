@@ -8,7 +8,15 @@ from typing import Any
 
 from ghost.dataset.columns import split_in
 from ghost.errors import GhostError
-from ghost.formats.boxes.base import Box, Edits, Scene, around, find_images, malformed, rectangle
+from ghost.formats.boxes.base import (
+    Box,
+    FileEdits,
+    Scene,
+    around,
+    find_images,
+    malformed,
+    rectangle,
+)
 from ghost.formats.tree import Folder
 
 NAME = "COCO"
@@ -122,14 +130,14 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
             yield Scene(file, "", file, problem=malformed(file, "", error))
 
 
-def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
+def edit(tree: Folder, file: str, content: bytes, edits: FileEdits) -> bytes:
     text, spans = content.decode(), list[tuple[int, int]]()
     rest = _parse(text, lambda _, start, end: spans.append((start, end)))
     numbers = {name: number for number, name in _categories(rest).items()}
     parts = [text[: spans[0][0]]]
     for key, (start, end) in enumerate(spans):
-        own, label = text[start:end], edits.get(key, "")
-        if label is None:
+        own, label = text[start:end], edits.labels.get(key)
+        if key in edits.removed:
             continue
         if label and label not in numbers:
             raise GhostError(f"{tree.path / file} has no category {label!r}")

@@ -1,36 +1,66 @@
-"""A detection set as a source: each box is a row."""
+"""What the forms of detection sets share: from their scenes to a Dataset, and back."""
 
 import posixpath
 from collections import Counter, defaultdict
-from collections.abc import Iterator
-from itertools import groupby, islice
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
-import numpy as np
-
 from ghost.dataset.columns import ReadOptions, split_in
-from ghost.dataset.listing import Listing
-from ghost.dataset.overlaps import overlap_groups
-from ghost.errors import GhostError
-from ghost.files.csv_in import column_key, quoted
+from ghost.dataset.edits import Relabel, Remove
+from ghost.dataset.model import Dataset, annotation_table, image_table
+from ghost.files.csv_in import column_key
+from ghost.formats.base import Format
 from ghost.formats.boxes import coco, voc, yolo
-from ghost.formats.boxes.base import Box, Edits, Scene
-from ghost.formats.nesting import CONTAINERS
+from ghost.formats.boxes.base import Box, FileEdits, Scene
+from ghost.formats.match import Match, Sureness
+from ghost.formats.nesting import CONTAINERS, folder_labels
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Archive, Folder, Plan
 from ghost.formats.walk import is_image_name, printable, walk
-from ghost.images.crops import Crop
-from ghost.images.pixels import Block, Item
 from ghost.log import log
 from ghost.progress import counted
 
-FORMS = (coco, voc, yolo)
-BOXES_A_BLOCK = 64  # at least; an image's boxes are never parted
+
+class BoxFormat(Format):
+    options = ("image_root", "subset")
+    edits = (Relabel, Remove)
+
+    def __init__(self, form: ModuleType, suffixes: tuple[str, ...] = ()) -> None:
+        self.form, self.name, self.suffixes = form, form.NAME, suffixes
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        if tree.named and self.form is yolo and tree.named.lower().endswith(yolo.SETTINGS_SUFFIXES):
+            tree = Folder(tree.path)
+        elif tree.named and not tree.named.lower().endswith(self.suffixes):
+            return None
+        if not (files := self.form.annotation_files(tree, tree.offered(options.subset))):
+            return None
+        return Match(
+            # The images in class folders may have boxes as companions.
+            Sureness.POSSIBLE if folder_labels(tree) else Sureness.DECLARED,
+            tree,
+            files,
+            explains=[file for file in tree.offered() if file.endswith(".txt")],
+            single_file=tree.named,
+            remedy=f"pass --subset {posixpath.dirname(files[0]) or 'with its folder'}",
+        )
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        return _dataset(self.form, *_scenes(self.form, match, options))
+
+    def write(self, request: WriteRequest) -> None:
+        _write(self.form, request)
+
+    def files_read(self, match: Match, options: ReadOptions) -> list[str]:
+        tree, images = match.tree, _images_of(match.tree, options)
+        return [
+            *(tree.paths(tree.offered(options.subset)) or [str(tree.path)]),
+            *(images.paths(list(filter(is_image_name, images.files))) or ()),
+        ]
 
 
-def forms_in(tree: Folder, files: list[str]) -> dict[ModuleType, list[str]]:
-    return {form: found for form in FORMS if (found := form.annotation_files(tree, files))}
+BOX_FORMATS = (BoxFormat(coco, (".json",)), BoxFormat(voc), BoxFormat(yolo))
 
 
 def _images_of(tree: Folder, given: ReadOptions) -> Folder:
@@ -50,103 +80,75 @@ def _images_of(tree: Folder, given: ReadOptions) -> Folder:
     )
 
 
-def _read(
-    tree: Folder, files: list[str], given: ReadOptions
-) -> tuple[ModuleType, Folder, list[Scene]]:
-    found = forms_in(tree, files)
-    if len(found) != 1:
-        forms = [
-            f"{form.NAME} in {posixpath.dirname(own[0]) or '.'}" for form, own in found.items()
-        ]
-        raise GhostError(
-            f"{tree.path} has boxes as {quoted(forms)}; pass --subset with one's folder"
-            if found
-            else f"{tree.path} has no boxes as COCO JSON, Pascal VOC or YOLO there"
-        )
-    [(form, annotations)], images = found.items(), _images_of(tree, given)
-    scenes = list(form.read(tree, images, annotations))
+def _scenes(form: ModuleType, match: Match, given: ReadOptions) -> tuple[Folder, list[Scene]]:
+    """A scene for each row of `Dataset.images`, and the tree that holds those images."""
+    images = _images_of(match.tree, given)
+    scenes = list(form.read(match.tree, images, match.files))
+    scenes = [scene for scene in scenes if scene.image != scene.file or _boxes(scene)]
     scenes = [scenes[at] for at in images.fastest_order([scene.image for scene in scenes])]
     is_pooled = given.split == "none" or not any(
         scene.split in ("train", "") for scene in scenes if scene.image != scene.file
     )
     for scene in scenes:
         scene.split = "train" if is_pooled else scene.split or "train"
-    return form, images, scenes
+    return images, scenes
 
 
-def _rows(scenes: list[Scene]) -> list[tuple[Scene, Box]]:
-    return [
-        (s, box) for s in scenes for box in ([Box(0, problem=s.problem)] if s.problem else s.boxes)
-    ]
+def _boxes(scene: Scene) -> list[Box]:
+    """A file that cannot be read counts as one box, so that it is reported."""
+    return [Box(0, problem=scene.problem)] if scene.problem else scene.boxes
 
 
-def list_boxes(tree: Folder, files: list[str], given: ReadOptions) -> Listing:
-    form, images, scenes = _read(tree, files, given)
-    rows, counts, ids = _rows(scenes), Counter[str](), []
-    for scene, _ in rows:
-        ids.append(printable(scene.image) + f"#{counts[scene.image]}" * (not scene.problem))
-        counts[scene.image] += 1
-    rectangles = np.array([box.rectangle for _, box in rows], float).reshape(-1, 4)
-    groups = overlap_groups(
-        np.unique([s.image for s, _ in rows], return_inverse=True)[1], rectangles
-    )
-
-    def crops(wanted: list[tuple[Scene, Box]]) -> Iterator[list[Item]]:
-        runs = [list(own) for _, own in groupby(wanted, lambda row: id(row[0]))]
-        wholes = (
-            whole for block in images.blocks([run[0][0].image for run in runs]) for whole in block
-        )
-        for run, whole in zip(runs, wholes, strict=True):
-            yield [Crop(whole, box.rectangle, scene.size) for scene, box in run]
-
-    def read() -> Iterator[Block]:
-        by_image = crops(rows)
-        for block in by_image:
-            while len(block) < BOXES_A_BLOCK and (more := list(islice(by_image, 1))):
-                block += more[0]
-            yield block
-
-    empty = sum(not scene.boxes and scene.image != scene.file for scene in scenes)
-    return Listing(
-        ids,
-        [scene.split for scene, _ in rows],
-        [box.label for _, box in rows],
-        read,
-        together=[ids[first] if first >= 0 else "" for first in groups.tolist()],
-        files=images.paths([scene.image for scene, _ in rows]),
-        pick=lambda wanted: (crop for run in crops([rows[row] for row in wanted]) for crop in run),
-        own_columns={"difficult": [str(int(box.is_difficult)) for _, box in rows]}
-        if form is voc
-        else {},
-        problems={row: box.problem for row, (_, box) in enumerate(rows) if box.problem},
-        understood=f"boxes as {form.NAME}, on {counted(len(counts), 'image')}"
+def _dataset(form: ModuleType, images: Folder, scenes: list[Scene]) -> Dataset:
+    listed, counts, image_ids, ids = Counter[str](), Counter[str](), [], []
+    for scene in scenes:
+        name = printable(scene.image)
+        listed[name] += 1  # two files of annotations may name one image
+        image_ids.append(name + f" ({listed[name]})" * (listed[name] > 1))
+        for _ in _boxes(scene):
+            ids.append(name + f"#{counts[name]}" * (not scene.problem))
+            counts[name] += 1
+    boxes, files = [box for s in scenes for box in _boxes(s)], [scene.image for scene in scenes]
+    empty = sum(not _boxes(scene) for scene in scenes)
+    return Dataset(
+        image_table(
+            image_ids,
+            [scene.split for scene in scenes],
+            {row: s.problem or "no image" for row, s in enumerate(scenes) if s.image == s.file},
+            file=images.printable_paths(files),
+            stated_size=[scene.size for scene in scenes],
+        ),
+        annotation_table(
+            ids,
+            [row for row, scene in enumerate(scenes) for _ in _boxes(scene)],
+            [box.label for box in boxes],
+            {row: box.problem for row, box in enumerate(boxes) if box.problem},
+            {"difficult": [str(int(box.is_difficult)) for box in boxes]} if form is voc else {},
+            box=[box.rectangle for box in boxes],
+        ),
+        partial(images.blocks, files),
+        images.picker(files),
+        description=f"boxes as {form.NAME}, on {counted(len(counts), 'image')}"
         f"{f' ({empty:,} more have none)' * bool(empty)}. Each box counts as an image",
-        boxes=rectangles,
     )
 
 
-def files_read(tree: Folder, files: list[str], given: ReadOptions) -> list[str]:
-    images = _images_of(tree, given)
-    return [
-        *(tree.paths(files) or ()),
-        *(images.paths(list(filter(is_image_name, images.files))) or ()),
-    ]
-
-
-def write_boxes(job: WriteRequest) -> None:
-    tree, source = job.source.tree, job.source
-    form, _, scenes = _read(tree, source.box_files(job.options), job.options)
-    rows, edits = _rows(scenes), defaultdict[str, Edits](dict)
-    for row, label in job.edits.items():
-        edits[rows[row][0].file][rows[row][1].key] = label
+def _write(form: ModuleType, job: WriteRequest) -> None:
+    tree, (_, scenes) = job.match.tree, _scenes(form, job.match, job.options)
+    places = [(scene.file, box.key) for scene in scenes for box in _boxes(scene)]
+    edits = defaultdict[str, FileEdits](FileEdits)
+    for row, label in job.edits.relabelled.items():
+        edits[places[row][0]].labels[places[row][1]] = label
+    for row in job.edits.removed:
+        edits[places[row][0]].removed.add(places[row][1])
     files = list(edits)
     files = [files[at] for at in tree.fastest_order(files)]
     edited: Plan = {
         file: form.edit(tree, file, content, edits[file])
         for file, content in zip(files, tree.contents(files), strict=True)
     }
-    if not source.is_whole_tree:
-        job.carry_out({str(job.file): edited.get(source.path.name, source.path.name)})
+    if name := job.match.single_file:
+        job.carry_out({str(job.file): edited.get(name, name)})
         return
     job.carry_out({file: file for file in tree.files} | edited)
     if form is yolo and yolo.names_its_own_folder(tree):

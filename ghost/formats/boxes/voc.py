@@ -11,7 +11,7 @@ from defusedxml.ElementTree import fromstring
 from ghost.dataset.columns import split_in, split_named
 from ghost.formats.boxes.base import (
     Box,
-    Edits,
+    FileEdits,
     Scene,
     find_images,
     listed_splits,
@@ -74,7 +74,7 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
         yield scene
 
 
-def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
+def edit(tree: Folder, file: str, content: bytes, edits: FileEdits) -> bytes:
     """It was read with entities refused, so the plain parser has none to resolve."""
     parser, path = expat.ParserCreate(), list[tuple[str, int]]()
     objects, names = list[tuple[int, int]](), dict[int, tuple[int, int]]()
@@ -89,7 +89,8 @@ def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
     parser.StartElementHandler = lambda tag, _: path.append((tag, parser.CurrentByteIndex))
     parser.EndElementHandler = end
     parser.Parse(content, True)
-    for key, label in sorted(edits.items(), reverse=True):
+    for key in sorted({*edits.labels, *edits.removed}, reverse=True):
+        label = edits.labels.get(key)
         start, stop = objects[key] if label is None else names[key]
         content = (
             content[:start]

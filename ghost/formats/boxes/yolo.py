@@ -14,7 +14,7 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import text_lines
 from ghost.formats.boxes.base import (
     Box,
-    Edits,
+    FileEdits,
     Scene,
     around,
     find_images,
@@ -114,10 +114,11 @@ def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
         yield Scene(image, named or by_list or by_folder or "", file, boxes)
 
 
-def edit(tree: Folder, file: str, content: bytes, edits: Edits) -> bytes:
+def edit(tree: Folder, file: str, content: bytes, edits: FileEdits) -> bytes:
     numbers = {name: number for number, name in _names(_settings(tree)).items()}
     lines = content.splitlines(keepends=True)
-    for key, label in edits.items():
+    for key in {*edits.labels, *edits.removed}:
+        label = edits.labels.get(key)
         number = numbers.get(label or "", label or "").encode()
         lines[key] = re.sub(rb"[\d.]+", number, lines[key], count=1) if label else b""
     return b"".join(lines)

@@ -1,0 +1,136 @@
+"""The changes that can be made to a data set. They name images and annotations by their ids."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+
+from ghost.dataset.columns import SPLITS
+from ghost.dataset.model import Dataset
+from ghost.errors import GhostError
+from ghost.images.codecs import Unreadable, own_limits
+from ghost.images.crops import Rectangle
+from ghost.images.pixels import whole_image
+
+
+@dataclass(frozen=True)
+class Relabel:
+    annotation: str
+    label: str
+
+
+@dataclass(frozen=True)
+class Remove:
+    """The annotation goes, and its image stays."""
+
+    annotation: str
+
+
+@dataclass(frozen=True)
+class Add:
+    """A label for an image that lacks it, or a box. A box is in pixels, as in the audit table."""
+
+    image: str
+    label: str
+    box: Rectangle | None = None
+
+
+@dataclass(frozen=True)
+class MoveBox:
+    annotation: str
+    box: Rectangle
+
+
+@dataclass(frozen=True)
+class DropImage:
+    """The image goes, with all its annotations."""
+
+    image: str
+
+
+@dataclass(frozen=True)
+class MoveToSplit:
+    image: str
+    split: str  # train, val or test
+
+
+Edit = Relabel | Remove | Add | MoveBox | DropImage | MoveToSplit
+
+
+@dataclass
+class RowEdits:
+    """Edits by the rows of a Dataset's tables, as a writer needs them.
+
+    Boxes are in the source's own units. A dropped image and its annotations have no other edit.
+    """
+
+    relabelled: dict[int, str] = field(default_factory=dict)  # by annotation
+    removed: set[int] = field(default_factory=set)  # annotations
+    moved_boxes: dict[int, Rectangle] = field(default_factory=dict)  # by annotation
+    added: dict[int, list[Add]] = field(default_factory=dict)  # by image
+    dropped: set[int] = field(default_factory=set)  # images
+    splits: dict[int, str] = field(default_factory=dict)  # by image, for those that move
+
+    def image_labels(self, data: Dataset) -> dict[int, str]:
+        """In a set of classes, the new class of each image that gets one."""
+        images = data.annotated_rows
+        relabelled = {int(images[row]): label for row, label in self.relabelled.items()}
+        return relabelled | {row: added[-1].label for row, added in self.added.items()}
+
+
+def by_row(data: Dataset, edits: Iterable[Edit]) -> RowEdits:
+    """Find each edit's rows. An id that a source lists twice is edited in both places."""
+    edits, found = list(edits), RowEdits()
+    images = _rows_of(data.images, {getattr(edit, "image", None) for edit in edits})
+    annotations = _rows_of(data.annotations, {getattr(e, "annotation", None) for e in edits})
+    image_of, splits = data.annotated_rows, data.images["split"].to_pylist()
+    for edit in edits:
+        if isinstance(edit, DropImage):
+            found.dropped.update(images[edit.image])
+        elif isinstance(edit, Remove):
+            found.removed.update(annotations[edit.annotation])
+    found.removed = {row for row in found.removed if image_of[row] not in found.dropped}
+    for edit in edits:
+        if isinstance(edit, Relabel | MoveBox):
+            for row in annotations[edit.annotation]:
+                if row in found.removed or image_of[row] in found.dropped:
+                    continue
+                if isinstance(edit, Relabel):
+                    found.relabelled[row] = edit.label
+                else:
+                    found.moved_boxes[row] = _in_own_units(data, int(image_of[row]), edit.box)
+        elif isinstance(edit, Add | MoveToSplit):
+            for row in (row for row in images[edit.image] if row not in found.dropped):
+                if isinstance(edit, Add):
+                    box = edit.box and _in_own_units(data, row, edit.box)
+                    found.added.setdefault(row, []).append(replace(edit, box=box))
+                elif edit.split not in SPLITS:
+                    raise GhostError(f"a split is train, val or test, not {edit.split!r}")
+                elif edit.split != splits[row]:
+                    found.splits[row] = edit.split
+    return found
+
+
+def _rows_of(table: pa.Table, wanted: set[str | None]) -> dict[str, list[int]]:
+    rows = defaultdict(list)
+    for row, name in enumerate(table["id"].to_pylist()):
+        if name in wanted:
+            rows[name].append(row)
+    if unknown := sorted(filter(None, wanted - rows.keys())):
+        raise GhostError(f"the source has no {unknown[0]!r} to edit")
+    return rows
+
+
+def _in_own_units(data: Dataset, image: int, box: Rectangle) -> Rectangle:
+    if not data.has_boxes:
+        raise GhostError(f"{data.images['id'][image]} cannot be given a box in a set of classes")
+    if data.images["stated_size"][image].is_valid:
+        return box
+    try:
+        with own_limits():
+            width, height = whole_image(next(data.items(np.array([image]))), {}).size
+    except Unreadable as reason:
+        raise GhostError(f"cannot place a box on {data.images['id'][image]}: {reason}") from None
+    return box[0] / width, box[1] / height, box[2] / width, box[3] / height

@@ -1,0 +1,82 @@
+"""The changes that `ghost apply` makes: as edits, as a table, and in words."""
+
+from collections import Counter
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ghost.dataset.edits import Add, DropImage, Edit, Relabel, Remove
+from ghost.dataset.model import Dataset
+from ghost.decisions.changes import Change
+from ghost.decisions.pixel_hashes import pixel_hashes_of
+from ghost.direction import pointing
+from ghost.log import log
+from ghost.results.store import Store
+
+
+def edits_of(changes: dict[str, Change], data: Dataset) -> list[Edit]:
+    """A change names a box or a whole image. To drop a box is not to drop its image."""
+    annotated = set(data.annotations["id"].to_pylist())
+
+    def edit(name: str, label: str | None) -> Edit:
+        if label is None:
+            return Remove(name) if data.has_boxes and name in annotated else DropImage(name)
+        return Relabel(name, label) if name in annotated else Add(name, label)
+
+    return [edit(name, change.new) for name, change in changes.items()]
+
+
+def change_log(store: Store, changes: dict[str, Change], new_ids: dict[str, str]) -> pa.Table:
+    hashes = _hashes(store, list(changes))
+    if whole_images := [name for name in changes if name not in hashes]:
+        hashes |= _hashes(store.images_store, whole_images)
+    columns = {
+        "id": list(changes),
+        "action": ["drop" if change.new is None else "relabel" for change in changes.values()],
+        "label": [change.new for change in changes.values()],
+        "old_label": [change.old for change in changes.values()],
+        "reason": [change.reason for change in changes.values()],
+        "moved_to": [new_ids.get(name) for name in changes],
+        "picture": [hashes.get(name) for name in changes],
+    }
+    return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
+
+
+def _hashes(store: Store, ids: list[str]) -> dict[str, str]:
+    rows = pc.index_in(pa.array(ids, pa.string()), store.index["id"]).drop_null().to_numpy()
+    found = store.index["id"].take(rows).to_pylist()
+    return dict(zip(found, pixel_hashes_of(store, rows), strict=True))
+
+
+def say_each_change(changes: pa.Table) -> None:
+    for row in changes.to_pylist():
+        change = pointing(row["old_label"], row["label"]) if row["label"] else row["old_label"]
+        moved = f", to {row['moved_to']}" * bool(row["moved_to"])
+        log.info(f"{row['action']:<8}{row['id']} ({change}{moved}; {row['reason']})")
+    log.info(f"Dry run: {len(changes):,} would change. Nothing was written.")
+
+
+def say_accepted(changes: dict[str, Change], store: Store) -> None:
+    rows = list(zip(*(store.index[name].to_pylist() for name in ("id", "split")), strict=True))
+    sizes = Counter(split for _, split in rows)
+    accepted = Counter(
+        s for image, s in rows if image in changes and changes[image].reason == "suggestion"
+    )
+    parts = [f"{accepted[split]:,} of {size:,} in {split}" for split, size in sizes.items()]
+    log.info(f"Accepting suggestions: {', '.join(parts)}")
+
+
+def say_summary(changes: dict[str, Change], store: Store, out: Path, log_file: Path) -> None:
+    audited = store.index.select(["id", "image"] if store.has_boxes else ["id"]).to_pydict()
+    unchanged = sum(changes.keys().isdisjoint(ids) for ids in zip(*audited.values(), strict=True))
+    dropped = [name for name, change in changes.items() if change.new is None]
+    others = changes.keys() - audited["id"]  # unlabelled images, or those that hold boxes
+    whole = f" ({len(others):,} of them whole images)" if store.has_boxes and others else ""
+    skipped = store.notes["skipped"] - (0 if store.has_boxes else len(others))
+    kept = f", {skipped:,} that the audit skipped carried over" if skipped else ""
+    log.info(
+        f"Wrote {out}: {len(changes) - len(dropped):,} relabelled, "
+        f"{len(dropped):,} dropped{whole}, {unchanged:,} unchanged{kept}. "
+        f"The changes are in {log_file}"
+    )
