@@ -17,7 +17,7 @@ from ghost.formats.nesting import folders_of
 from ghost.formats.registry import FORMATS, Candidate, candidates, winner
 from ghost.formats.request import stem_of
 from ghost.formats.tree import Folder, archive_suffix, open_archive
-from ghost.formats.walk import ILLUSTRATIONS, is_image_name, printable
+from ghost.formats.walk import ILLUSTRATIONS, is_image_name, printable, walk
 
 
 @dataclass(frozen=True)
@@ -54,20 +54,11 @@ class Source:
         return self.format.guess_images(self.match)
 
     def refuse_inside(self, out: Path) -> None:
-        """Results in the source would change it, and be read as a class by the next audit."""
-        if not self.path.is_absolute():
-            return
-        places, tree = [self.path], self.match.tree
-        if not self.match.single_file and tree.path.is_dir():  # its folders may be links
-            chains = set(map(folders_of, tree.files)) | {()}
-            folders = {chain[:end] for chain in chains for end in range(len(chain) + 1)}
-            places += [tree.path.joinpath(*folder) for folder in folders]
-        above = {out.resolve(), *out.resolve().parents}
-        if any(place.resolve() in above for place in places):
-            raise GhostError(
-                f"{out} lies inside the source {self.path}, which is never written to; "
-                "choose an --out elsewhere"
-            )
+        tree = self.match.tree
+        if self.match.single_file or not tree.path.is_dir():
+            refuse_inside(self.path, out, [])
+        else:
+            refuse_inside(tree.path, out, tree.files)
 
     def _refuse_unfit_options(self) -> None:
         for name, value in vars(self.options).items():
@@ -83,6 +74,21 @@ class Source:
                 f"--{name.replace('_', '-')} does not fit {self.path}, which is read as "
                 f"{self.format.name}"
             )
+
+
+def refuse_inside(source: Path, out: Path, files: list[str] | None = None) -> None:
+    """Results in a source would change it, and be read as a class by the next audit."""
+    if not source.is_absolute():  # a built-in set has only a name
+        return
+    if files is None:
+        files = walk(source) if source.is_dir() else []
+    above, chains = {out.resolve(), *out.resolve().parents}, set(map(folders_of, files))
+    folders = {chain[:end] for chain in chains for end in range(len(chain) + 1)} | {()}
+    if any(source.joinpath(*folder).resolve() in above for folder in folders):  # links too
+        raise GhostError(
+            f"{out} lies inside the source {source}, which is never written to; "
+            "choose an --out elsewhere"
+        )
 
 
 def find_source(source: str, options: ReadOptions | None = None) -> Source:
