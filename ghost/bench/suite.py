@@ -22,13 +22,17 @@ from ghost.errors import GhostError
 from ghost.log import log
 
 PLANTED_SHARE = 0.05
+GRADES, GRADE_SLIPS = 5, 0.1
 MNIST_ROWS = 20_000
 EDGES = ("xmin", "ymin", "xmax", "ymax")
 
 
 @dataclass(frozen=True)
 class Problem:
-    """The audit is given `table` and `features`, and never `truth`."""
+    """The audit is given `table` and `features`, and never `truth`.
+
+    `truth` is None where nobody knows it. Such rows are audited, but `known` leaves them unscored.
+    """
 
     name: str
     table: pa.Table  # image, label and split
@@ -37,8 +41,12 @@ class Problem:
     votes: np.ndarray | None = field(default=None, repr=False)  # people's, [rows, classes]
 
     @property
+    def known(self) -> np.ndarray:
+        return np.array([label is not None for label in self.truth])
+
+    @property
     def wrong(self) -> np.ndarray:
-        return self.table["label"].to_numpy() != self.truth
+        return self.known & (self.table["label"].to_numpy() != self.truth)
 
     def subset(self, name: str, rows: np.ndarray) -> "Problem":
         """Of these rows, with their true labels."""
@@ -87,6 +95,17 @@ def _cifar10h(folder: Path) -> Iterator[Problem]:
     table = pq.read_table(folder / "test5k.parquet")
     votes, labels = np.array(table["votes"].to_pylist()), table["label"]
     yield Problem("CIFAR-10H", _table(table["image"], labels), labels.to_numpy(), votes=votes)
+
+
+def _people_labelled(name: str, folder: Path) -> Iterator[Problem]:
+    table = pq.read_table(folder / "images.parquet")
+    yield Problem(name, _table(table["image"], table["label"]), table["truth"].to_numpy())
+
+
+def _ultrasound(folder: Path) -> Iterator[Problem]:
+    files = sorted(folder.glob("*/*.jpg"))
+    truth = [file.parent.name for file in files]
+    yield _of_files("ultrasound", files, truth, ["train"] * len(files)).planted()
 
 
 def _grocery(folder: Path) -> Iterator[Problem]:
@@ -157,8 +176,41 @@ def _blood_cells(folder: Path) -> Iterator[Problem]:
     yield Problem("blood cells", _table(crops, truth), np.array(truth, object)).planted()
 
 
+def synthetic_problems() -> Iterator[Problem]:
+    """Sets of features that need no download: clean classes that overlap, and ordered grades."""
+    random = np.random.default_rng(1)
+    truth = random.integers(2, size=1000)
+    features = random.normal(size=(1000, 2)) + np.outer(truth, [1, 0])
+    yield _of_features("two Gaussians, clean", features, truth)
+
+    truth = random.integers(6, size=3000)
+    features = random.normal(size=(3000, 32)) + 2.2 * np.eye(6, 32)[truth]
+    yield _of_features("six Gaussians, clean", features, truth)
+
+    # A grade is a band of one quantity, which the features show with noise. Slips are by one grade.
+    severity = random.uniform(0, GRADES, 2500)
+    features = random.normal(size=(2500, 16)) + np.outer(severity, np.eye(16)[:4].sum(axis=0))
+    truth = severity.astype(int)
+    clean = _of_features("five grades, clean", features, truth)
+    yield clean
+    slips = random.choice([-1, 1], len(truth)) * (random.random(len(truth)) < GRADE_SLIPS)
+    slips[(truth + slips < 0) | (truth + slips >= GRADES)] *= -1
+    table = clean.table.set_column(1, "label", pa.array(truth + slips))
+    yield replace(clean, name="five grades", table=table)
+
+
+def _of_features(name: str, features: np.ndarray, truth: np.ndarray) -> Problem:
+    """Each row gets a picture of noise, which is a copy of no other."""
+    noise = np.random.default_rng(0).integers(0, 256, (len(truth), 16, 16), np.uint8)
+    files = [_png(Image.fromarray(pixels)) for pixels in noise]
+    return Problem(name, _table(files, truth), truth, features)
+
+
 READERS: dict[str, Callable[[Path], Iterator[Problem]]] = {
+    "cifar100n": partial(_people_labelled, "CIFAR-100N"),
+    "faces": partial(_people_labelled, "faces"),
     "cifar10n": _cifar10n,
+    "ultrasound": _ultrasound,
     "grocery": _grocery,
     "mnist": partial(_idx, "MNIST"),
     "RSSCN7": _aerial,
