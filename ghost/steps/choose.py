@@ -10,7 +10,6 @@ from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import Embedder
 from ghost.files.csv_in import quoted
 from ghost.files.keys import hash_files, key_of
-from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.log import log
 from ghost.results.plan import Plan
 from ghost.results.records import recorded_key
@@ -84,8 +83,7 @@ def default_backbone(store: Store, settings: Settings) -> str:
     if settings.preset == "paper":
         return "paper"
     is_sketch = store.images.shape[3] == 1 and store.picture_side <= LARGEST_SCRATCH_SIDE
-    is_builtin = store.notes["source"]["location"] in BUILTIN_NAMES
-    return "small" if (is_sketch or is_builtin) and not settings.feature_size else PHOTO_BACKBONE
+    return "small" if is_sketch and not settings.feature_size else PHOTO_BACKBONE
 
 
 def _warn_if_replaced(path: Path, store: Store) -> None:
