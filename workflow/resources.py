@@ -14,7 +14,6 @@ BASE_MINUTES = 10
 SAFETY = 3
 # Assumed, against one core: the 8 TFLOP/s of a T4 are a hundred times a core's.
 GPU_SPEED_UP = 50
-BYTES_PER_PACKED_IMAGE = 10_000
 # Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
 MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "twins": 2, "analyse": 2}
 SECONDS = {
@@ -30,20 +29,12 @@ SECONDS = {
 @cache
 def guess_images(name: str) -> int:
     """Before decoding: a folder's files, a table's lines, or a guess from the bytes."""
-    from ghost.formats.sources import find_source
+    from ghost.formats.source import find_source
 
     try:
-        source = find_source(name)
+        return find_source(name).guess_images()
     except GhostError:
         return 0
-    if source.is_archive:
-        return len(source.tree.files)
-    if source.form in ("builtin", "folder") or (source.form in ("table", "boxes") and source.files):
-        return len(source.files)
-    if source.form == "table":
-        return source.path.read_bytes().count(b"\n")
-    root, files = source.shards()
-    return sum((root / file).stat().st_size for file in files) // BYTES_PER_PACKED_IMAGE
 
 
 def _sizes(step: str, folder: Path, source: str) -> dict[str, float]:

@@ -12,7 +12,7 @@ from ghost.decisions.given import given_decisions
 from ghost.features.vectors import save_vectors
 from ghost.files.arrow import read_arrow
 from ghost.formats.memory import save_source
-from ghost.formats.sources import find_source
+from ghost.formats.source import find_source
 from ghost.log import log
 from ghost.presentation.terminal import summary
 from ghost.results import layout
@@ -82,9 +82,10 @@ def audit(
         for name in ("features", "probabilities")
         if not isinstance(config.get(name), str | os.PathLike | None)
     }
-    found = find_source(os.fspath(source)) if isinstance(source, str | os.PathLike) else None
     checked = read_config(config).model_dump(include=set(Settings.model_fields))
     request = validated(Request, checked | ({} if cores is None else {"cores": cores})).located()
+    is_named = isinstance(source, str | os.PathLike)
+    found = find_source(os.fspath(source), steps.read_options(request)) if is_named else None
 
     with claimed(
         folder, found, [request.features, request.probabilities, *(request.decisions or ())]

@@ -11,8 +11,7 @@ from ghost.decisions.tools.answers import exported_stem
 from ghost.decisions.tools.items import IMAGES, Suspect
 from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder
-from ghost.formats.sources import Source
-from ghost.formats.walk import walk
+from ghost.formats.source import refuse_inside
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results.originals import Originals
@@ -32,7 +31,7 @@ def export(folder: Path, to: str, out: Path | None = None, limit: int | None = N
         raise GhostError(f"{folder} has no suspects left to export")
     source = Path(store.notes["source"]["location"])
     if source.is_absolute():  # a built-in set has only a name
-        Source("folder", source, walk(source) if source.is_dir() else []).refuse_inside(out)
+        refuse_inside(source, out)
     ranks, marks = (
         {row: rank for rank, row in enumerate(rows.tolist())},
         pixel_hashes_of(store, rows),

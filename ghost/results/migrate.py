@@ -76,6 +76,7 @@ def _index(folder: Path, index: pa.Table, notes: Notes) -> tuple[pa.Table, Notes
         notes["picture_side"] = read_matrix(folder / layout.IMAGES).shape[1]
     return index, {"unlabelled": None, "numbered_classes": None} | notes | {
         "has_full_digests": has_full_digests,
+        "whole_images": None,
         "intensity_ranges": notes.get("shades") or {},
     }
 

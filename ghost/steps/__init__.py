@@ -85,11 +85,13 @@ class Step:
         replace(wanted, key=content_key or wanted.key, sizes=sizes).write(folder, self.name)
 
 
+def read_options(request: Request) -> ReadOptions:
+    return ReadOptions(*(getattr(request, name) for name in COLUMNS))
+
+
 def _source_state(folder: Path, request: Request) -> str:
     try:
-        return source_fingerprint(
-            request.source, ReadOptions(*(getattr(request, n) for n in COLUMNS))
-        )
+        return source_fingerprint(request.source, read_options(request))
     except GhostError:
         return "unreadable"  # the step itself says why
 
@@ -123,7 +125,7 @@ DECODE = Step(
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
-    version=3,
+    version=4,
 )
 PLAN = Step(
     "plan",

@@ -9,7 +9,7 @@ from filelock import FileLock, Timeout
 from ghost.errors import GhostError
 from ghost.files.arrow import DamagedFile, read_arrow
 from ghost.files.atomic import PARTIAL
-from ghost.formats.sources import Source
+from ghost.formats.source import Source
 from ghost.results import layout
 
 LOCK = layout.LOCKS / "audit.lock"
@@ -44,7 +44,7 @@ def _refuse_to_write_over(folder: Path, source: Source | None, inputs: list[str 
     ours = [
         folder.resolve() / name for name in (*layout.RESULTS, layout.WORK, layout.RUNS, layout.LOGS)
     ]
-    location = source.location if source and source.form != "builtin" else None
+    location = source.location if source and source.path.is_absolute() else None
     for given in filter(None, (location, *inputs)):
         if any(map(Path(given).resolve().is_relative_to, ours)):
             raise GhostError(f"the results would overwrite {given}; choose an --out elsewhere")
