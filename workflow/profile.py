@@ -9,9 +9,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from ghost.errors import GhostError
+from ghost.files.yaml_in import read_yaml
 
 SHIPPED = Path(__file__).with_name("profiles")
 _GIVEN_TO_A_SHELL = "submit-cmd", "status-cmd"
@@ -73,10 +72,8 @@ def _read(name: str) -> dict[str, Any]:
         raise GhostError(
             f"no profile {name!r}: give one of {', '.join(shipped)}, or a folder with a config.yaml"
         )
-    try:
-        profile = dict(yaml.safe_load(file.read_bytes()) or {})
-    except (yaml.YAMLError, TypeError, ValueError) as error:
-        raise GhostError(f"{file} is not a YAML mapping: {error}") from error
+    if not isinstance(profile := read_yaml(file.read_bytes(), file) or {}, dict):
+        raise GhostError(f"{file} is not a YAML mapping")
     given = ((str(key), value) for key, value in profile.items() if value is not None)
     return {key: _beside(file.parent, key, value) for key, value in given}
 

@@ -15,6 +15,7 @@ SUSPECTS_CSV = Path("suspects.csv")
 ISSUES_CSV = Path("issues.csv")
 CONFLICTS_CSV = Path("conflicts.csv")
 DECISIONS_CSV = Path("decisions.csv")  # the reviewers' own: no step writes or removes it
+SPOT_CHECK_CSV = Path("spot_check.csv")  # theirs too
 UNLABELLED_CSV = Path("unlabelled.csv")
 SUMMARY = Path("summary.json")
 PAGE = Path("report.html")

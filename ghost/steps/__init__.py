@@ -16,7 +16,6 @@ from ghost.errors import GhostError
 from ghost.files.keys import key_of
 from ghost.formats.fingerprint import files_fingerprint, source_fingerprint
 from ghost.results import layout
-from ghost.results.migrate import require_step_records
 from ghost.results.records import Record, follows_its_inputs, recorded_key, sizes_of
 from ghost.settings import Request
 
@@ -74,6 +73,8 @@ class Step:
 
     def _run(self, folder: Path, request: Request, wanted: Record) -> None:
         if self.needs and not self.action.startswith("steps.render"):
+            from ghost.results.migrate import require_step_records  # it loads pyarrow
+
             require_step_records(folder)
         # The old key stays for now: if the step refuses its input, the old results still open.
         if old := Record.read(folder, self.name):
