@@ -20,8 +20,8 @@ from ghost.images.intensity import intensity_ranges_of
 from ghost.images.pixels import Shrunk, shrink_block
 from ghost.log import log
 from ghost.parallel import threaded_map
+from ghost.results.store_writing import median_side
 from ghost.settings import NO_CACHE, Request, validated
-from ghost.steps.decode import median_side
 
 
 def embed(source: Any, **settings: Any) -> np.ndarray:

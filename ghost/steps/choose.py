@@ -14,8 +14,8 @@ from ghost.log import log
 from ghost.results.plan import Plan
 from ghost.results.records import recorded_key
 from ghost.results.store import Store
+from ghost.results.store_writing import median_side
 from ghost.settings import Settings
-from ghost.steps.decode import median_side
 from ghost.steps.estimate import announcement, with_costs
 from ghost.steps.given import open_given, open_probabilities, replaced_images
 from ghost.steps.inputs import LARGEST_SCRATCH_SIDE, scratch_side

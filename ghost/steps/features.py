@@ -4,14 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ghost.dataset.columns import ReadOptions
 from ghost.errors import GhostError
 from ghost.features.cache import FeatureCache, cache_root
 from ghost.features.checkpoint import Checkpoint
 from ghost.features.embedder import Embedder, distinct_rows
-from ghost.formats.sources import find_source
 from ghost.log import log
 from ghost.results import layout
+from ghost.results.audited_source import listing_behind
 from ghost.results.plan import Plan
 from ghost.results.store import Store
 from ghost.settings import NO_CACHE
@@ -50,10 +49,9 @@ def fill_cache(
     log.info(f"Features: {len(rows) - len(missing):,} cached, {len(missing):,} to compute")
     if len(missing):
         source = store.notes["source"]
-        listing = find_source(source["location"]).listing(ReadOptions(**source["options"]))
+        listing = listing_behind(store)
         if len(listing.ids) != len(getattr(store, "labelled", store)) + store.notes["skipped"]:
             raise GhostError(f"{source['location']} changed during the audit; run it again")
-        listing.intensity_ranges = store.intensity_ranges
         places = store.index["row"].to_numpy()[missing]
         missing, places = missing[places.argsort()], np.sort(places)
         embedder.compute(listing, places, store.full_digests[missing], kept, device, cores)

@@ -13,9 +13,8 @@ from typer.testing import CliRunner
 from ghost import GhostError, embed, steps
 from ghost.cli import app
 from ghost.features.cache import FeatureCache
-from ghost.results import layout
+from ghost.results import layout, store_writing
 from ghost.results.plan import Plan
-from ghost.steps import decode as decoding
 
 NAMES = [f"{kind}/{i}.png" for kind in ("ant", "bee", "cat") for i in range(6)]
 
@@ -51,7 +50,7 @@ def test_features_are_computed_once_for_each_picture_and_weights(tmp_path, net, 
 
 def test_the_backbone_sees_detail_that_the_store_has_lost(tmp_path, net, monkeypatch):
     """Stripes of one pixel, across or down, shrink to the same grey."""
-    monkeypatch.setattr(decoding, "_MOST_PLAIN_BYTES", 0)
+    monkeypatch.setattr(store_writing, "_MOST_PLAIN_BYTES", 0)
     stripes = np.tile(np.array([0, 255], np.uint8), (224, 112))
     for name, picture in {"across": stripes, "down": stripes.T}.items():
         (tmp_path / "photos" / name).mkdir(parents=True)
