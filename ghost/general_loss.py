@@ -19,6 +19,7 @@ from ghost.kernels.loss.checks import (
     check_reduction,
     checked_labels,
     describe,
+    ghost_for,
     is_float_tensor,
 )
 
@@ -96,7 +97,7 @@ def general_ghost_loss(
     column, known = reference.label_column(labels, y.shape[1])
     # Clamped, so that a class masked out by an infinite prediction still ranks before the label.
     remoteness = (y if significant == "low" else -y).detach().nan_to_num(nan=-torch.inf)
-    is_other = reference.penalised(remoteness, column, ghost).bool()
+    is_other = reference.penalised(remoteness, column, ghost_for(y, ghost)).bool()
     is_label = torch.zeros_like(is_other).scatter(1, column, True)
 
     # A term such as -log(1 - y) can be infinite just where it does not count. Selecting, before

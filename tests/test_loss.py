@@ -95,3 +95,15 @@ def test_tensors_that_hold_no_data():
         z, labels = mode.from_tensor(Z), mode.from_tensor(LABELS)
         assert ghost.hom_distance(z).shape == (4, 3)
         assert ghost.ghost_loss(z, labels, validate=False).shape == ()
+
+
+@pytest.mark.parametrize("kind", ["hit or miss", "logits", "capsules"])
+def test_with_two_classes_the_default_loss_pushes_the_other_away(kind):
+    loss, outputs = {
+        "hit or miss": (ghost.GhostLoss(), torch.full((1, 2, 16), 0.3)),
+        "logits": (ghost.ghost_bce_loss, torch.zeros(1, 2)),
+        "capsules": (ghost.ghost_margin_loss, torch.full((1, 2), 0.5)),
+    }[kind]
+    loss(outputs.requires_grad_(), torch.tensor([0])).backward()
+    for_label, for_other = outputs.grad[0]
+    assert (for_label * for_other < 0).all()

@@ -19,8 +19,8 @@ from ghost.results import layout
 from ghost.results.plan import Plan
 from ghost.results.rows import Rows
 from ghost.results.store import Store
-from ghost.training.checkpoint import checkpoint_path
 from ghost.training.data import Data, Member
+from ghost.training.epochs import checkpoint_path
 from ghost.training.loop import Trained, Trainer
 from ghost.training.recipe import HEAD
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import Executor, Future, as_completed
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
@@ -10,10 +10,13 @@ from pathlib import Path
 from ghost import steps
 from ghost.errors import NoFreeGpu
 from ghost.files.matrix import blocks
-from ghost.parallel import worker_pool
 from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
 from ghost.settings import Request
+from ghost.steps.training_progress import training_progress
 from ghost.training.recipe import FOLDS
+from ghost.workers import WorkerPool
+
+SECONDS_BETWEEN_LOOKS = 0.5
 
 
 class Training:
@@ -38,7 +41,7 @@ class Training:
         if not training.workers:
             yield training
             return
-        with worker_pool(training.workers) as training.pool:
+        with WorkerPool(training.workers) as training.pool:
             for _ in range(training.workers):
                 training.pool.submit(_load)
             yield training
@@ -54,16 +57,23 @@ class Training:
         begun = {number for own in self.jobs.values() for number in own}
         self._submit(role, self._shared_out([n for n in numbers if n not in begun]))
         yield
-        for job in as_completed(self.jobs):
-            with suppress(NoFreeGpu):
-                job.result()
-        self.jobs.clear()
+        if self.jobs:
+            self._wait(role)
         if numbers and (left := self.missing(role)):
             # A card in exclusive mode stays with the first process that used it, until that ends.
             if self.pool:
                 self.pool.shutdown()
             self.pool = None
             _train(self.folder, role, left, request, in_worker=False)
+
+    def _wait(self, role: str) -> None:
+        progress = training_progress(self.folder, role, self.request.seeds)
+        while self.jobs:
+            for job in wait(self.jobs, SECONDS_BETWEEN_LOOKS, FIRST_COMPLETED).done:
+                del self.jobs[job]
+                with suppress(NoFreeGpu):
+                    job.result()
+            progress()
 
     def _shared_out(self, numbers: list[int]) -> list[list[int]]:
         if not (numbers and self.pool):
@@ -88,4 +98,4 @@ def _load() -> None:
 def _train(folder: Path, role: str, numbers: list[int], request: Request, in_worker: bool) -> None:
     from ghost.steps.train import train_runs
 
-    train_runs(folder, role, numbers, request.seeds, request.device, fall_back=not in_worker)
+    train_runs(folder, role, numbers, request.seeds, request.device, in_worker)

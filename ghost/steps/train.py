@@ -1,6 +1,5 @@
 """Training the runs of one job, and skipping those that are finished."""
 
-import os
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,13 +18,13 @@ from ghost.devices.hardware import name_of
 from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished, write_run
 from ghost.log import log
-from ghost.progress import Progress, counted
 from ghost.results import layout
-from ghost.results.plan import ENSEMBLE, Plan, run_count
+from ghost.results.plan import ENSEMBLE, Plan
 from ghost.results.rows import Rows
 from ghost.results.store import Store
-from ghost.training.checkpoint import checkpoint_path, saved_epochs
+from ghost.steps.training_progress import training_progress
 from ghost.training.data import Data, Member
+from ghost.training.epochs import checkpoint_path
 from ghost.training.loop import Trainer
 from ghost.training.recipe import FOLDS
 from ghost.training.scoring import score
@@ -35,15 +34,23 @@ FIRST_HELD_OUT_SEED = 1_000_000
 
 
 def train_runs(
-    folder: Path, role: str, numbers: Iterable[int], seeds: int, device: str, fall_back: bool = True
+    folder: Path,
+    role: str,
+    numbers: Iterable[int],
+    seeds: int,
+    device: str,
+    in_worker: bool = False,
 ) -> None:
-    """`seeds` is the size of the whole ensemble, for the estimate of the time left."""
+    """`seeds` is the size of the whole ensemble, for the estimate of the time left.
+
+    A worker leaves the progress, and the runs for which it gets no card, to its pool's owner.
+    """
     plan = Plan.read(folder)
     paths = {number: plan.run_path(folder, role, number) for number in numbers}
     with sole_training_of(folder, paths.values()):
         if missing := [number for number, path in paths.items() if not is_finished(path)]:
-            with claim_device(device, fall_back=fall_back) as claimed:
-                _train(folder, plan, role, missing, seeds, claimed)
+            with claim_device(device, fall_back=not in_worker) as claimed:
+                _train(folder, plan, role, missing, seeds, claimed, in_worker)
 
 
 @contextmanager
@@ -57,7 +64,13 @@ def sole_training_of(folder: Path, runs: Iterable[Path]) -> Iterator[None]:
 
 
 def _train(
-    folder: Path, plan: Plan, role: str, numbers: list[int], seeds: int, device: torch.device
+    folder: Path,
+    plan: Plan,
+    role: str,
+    numbers: list[int],
+    seeds: int,
+    device: torch.device,
+    in_worker: bool,
 ) -> None:
     prepare_cpu()
     store, runs = Store.open(folder), plan.runs(folder)
@@ -73,24 +86,9 @@ def _train(
         members = [Member(plan.run_name(folder, role, n), n, trained_on, scored) for n in numbers]
         epoch_rows = rows.train
 
-    def share() -> float:
-        every = [plan.run_path(folder, role, n) for n in range(run_count(role, seeds))]
-        # On Windows, a job cannot replace its checkpoint while another reads it.
-        readable = (
-            {member.name for member in members} if os.name == "nt" else {p.stem for p in every}
-        )
-        epochs = [
-            saved_epochs(checkpoint_path(runs, p.stem)) if p.stem in readable else 0 for p in every
-        ]
-        ends = [span.stop for span in plan.recipe.cycle_spans(plan.recipe.cycles)]
-        shares = [count / next((end for end in ends if end >= count), count) for count in epochs]
-        done = np.where([path.exists() for path in every], 1, shares)
-        return float(done.mean())
-
-    title = (
-        f"Training {counted(seeds, 'seed')}" if role == ENSEMBLE else f"Training the {role} folds"
-    )
-    trainer = Trainer(data, plan.recipe, epoch_rows, runs, after_epoch=Progress(title, share))
+    trainer = Trainer(data, plan.recipe, epoch_rows, runs)
+    if not in_worker:
+        trainer.after_epoch = training_progress(folder, role, seeds, {m.name for m in members})
     trainer.cycles = plan.recipe.cycles if role == ENSEMBLE else 1
     started = time.monotonic()
     for trained in trainer.train(members):

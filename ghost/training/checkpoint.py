@@ -4,25 +4,10 @@ from collections.abc import Container
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file, save
 from torch import Tensor
 
 from ghost.files.atomic import atomic
-
-
-def checkpoint_path(folder: Path, name: str) -> Path:
-    return folder / f"{name}.checkpoint"
-
-
-def saved_epochs(path: Path) -> int:
-    """0 for a checkpoint that is absent or damaged, so that its member starts again."""
-    try:
-        # "pt" would open the file twice, and its own job may delete it in between.
-        with safe_open(path, "numpy") as file:
-            return int(file.metadata()["epochs"])
-    except (OSError, SafetensorError):
-        return 0
 
 
 def save_checkpoints(

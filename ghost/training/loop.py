@@ -18,14 +18,10 @@ from ghost.kernels.build import best_arithmetic, compiled_layers
 from ghost.log import log
 from ghost.models.network import Network, seeded_network
 from ghost.models.stack import can_stack, stack
-from ghost.training.checkpoint import (
-    checkpoint_path,
-    load_checkpoints,
-    save_checkpoints,
-    saved_epochs,
-)
+from ghost.training.checkpoint import load_checkpoints, save_checkpoints
 from ghost.training.data import Data, Member
 from ghost.training.direct import DirectStep
+from ghost.training.epochs import checkpoint_path, saved_epochs
 from ghost.training.graph import StepFunction, checked
 from ghost.training.recipe import FIT_SHARE, FIT_WITHIN, HEAD, Recipe
 from ghost.training.step import Step

@@ -38,6 +38,11 @@ def check_reduction(reduction: str) -> None:
         raise GhostError(f"reduction must be one of {', '.join(REDUCTIONS)}, not {reduction!r}")
 
 
+def ghost_for(outputs: Tensor, ghost: bool | Tensor) -> bool | Tensor:
+    """With two classes there is none: sparing the only other class would push nothing away."""
+    return False if ghost is True and outputs.shape[1] == 2 else ghost
+
+
 def checked_labels(outputs: Tensor, labels: Tensor, ghost: bool | Tensor, validate: bool) -> Tensor:
     """`labels` as int64, once they and `ghost` are seen to fit `outputs` [B, K, ...]."""
     batch, classes = outputs.shape[:2]

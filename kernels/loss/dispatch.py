@@ -6,7 +6,7 @@ from torch import Tensor
 from ghost.kernels.loss import ops, reference
 from ghost.kernels.loss.autograd import FusedLoss, reduce
 from ghost.kernels.loss.backends import implementation
-from ghost.kernels.loss.checks import check_reduction, check_vectors, checked_labels
+from ghost.kernels.loss.checks import check_reduction, check_vectors, checked_labels, ghost_for
 
 _PLAIN = (Tensor, torch.nn.Parameter)  # a subclass, such as a fake tensor, may hold no data
 
@@ -33,13 +33,14 @@ def ghost_loss(
 
     `ghost` is a bool, or a bool tensor [B] to choose image by image. `backend` is auto, eager, cpu
     or triton; `reduction` is mean, sum or none. The loss is fp32, or fp64 for fp64 input.
+    With two classes, `ghost=True` spares nothing.
 
     A label outside 0 .. K - 1 raises GhostError on the CPU. On a GPU, under torch.compile, or with
     `validate=False`, labels are not read on the host and that image's loss is NaN.
     """
     check_vectors(z)
     check_reduction(reduction)
-    labels = checked_labels(z, labels, ghost, validate)
+    labels, ghost = checked_labels(z, labels, ghost, validate), ghost_for(z, ghost)
     if backend != "eager" and _is_traced(z):
         return reduce(ops.loss(z, labels, *ops.split_ghost(ghost), backend), reduction)
     if backend == "eager" or (code := implementation(backend, z.device)) is reference:
@@ -77,6 +78,7 @@ def loss_and_gradient(
     """
     if z.requires_grad:
         z = z.detach()
+    ghost = ghost_for(z, ghost)
     if _is_traced(z):
         return ops.loss_and_gradient(z, labels, *ops.split_ghost(ghost), scale, None, backend)
     return implementation(backend, z.device).loss_and_gradient(z, labels, ghost, scale)

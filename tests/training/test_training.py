@@ -9,8 +9,8 @@ from ghost import GhostError, ghost_loss
 from ghost.kernels.build import best_arithmetic
 from ghost.models.network import RECONSTRUCTION_WEIGHT, seeded_network
 from ghost.models.stack import stack
-from ghost.training.checkpoint import saved_epochs
 from ghost.training.data import Data, Member
+from ghost.training.epochs import saved_epochs
 from ghost.training.graph import checked
 from ghost.training.loop import Trainer
 from ghost.training.recipe import FIT_WITHIN, QUICK_HEAD, Recipe
