@@ -1,6 +1,7 @@
 """DINOv2 for inference alone: the default backbone, without transformers' start-up or overhead."""
 
 import ctypes
+import math
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,6 +15,7 @@ from ghost.kernels.transformer import Affine, BlockWeights, Int8Block
 
 Layer = Callable[[Tensor], Tensor]
 TILE_ROWS = 16
+EARLIER_DEPTHS = 0.25, 0.5, 0.75
 
 
 def is_plain_dinov2(config: dict[str, Any]) -> bool:
@@ -22,8 +24,30 @@ def is_plain_dinov2(config: dict[str, Any]) -> bool:
     return config.get("model_type") == "dinov2" and is_usual
 
 
+def earlier_blocks(depth: int) -> set[int]:
+    """The blocks that are pooled beside the last, counted from 1. They see more of the texture."""
+    return {math.ceil(depth * share) for share in EARLIER_DEPTHS} - {depth}
+
+
+def pool_earlier(tokens: Tensor) -> list[Tensor]:
+    """The class token, and the patches' mean, deviation and maximum, each on its own channels.
+
+    Channels say much the same as each other, so a sixth of them keep most of the gain, and the
+    features are twice as wide as the last block's and not eight times.
+    """
+    width = tokens.shape[2]
+    first, mean, deviation, maximum = (
+        tokens[..., part * width // 4 :][..., : width // 6] for part in range(4)
+    )
+    patches = mean[:, 1:].mean(1), deviation[:, 1:].std(1, correction=0), maximum[:, 1:].amax(1)
+    return [first[:, 0], *patches]
+
+
 class Dinov2:
-    """Gives the class token and the mean patch, [B, 2 x width], for pixels [B, 3, side, side]."""
+    """Turns pixels [B, 3, side, side] into features [B, 4 x width].
+
+    The first half is the last block's class token and mean patch; the rest pools earlier blocks.
+    """
 
     def __init__(
         self,
@@ -52,17 +76,24 @@ class Dinov2:
             Int8Block(kernel, own, self.heads, self.epsilon) if kernel else self._block(own)
             for own in blocks
         ]
-        self.norm = self._norm(self._pair("layernorm"))
+        self.earlier_blocks = earlier_blocks(len(self.blocks))
+        self.norm = Affine(*(part.to(device) for part in self._pair("layernorm")))
         del self.weights
 
     def __call__(self, pixels: Tensor) -> Tensor:
         squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
         patches = self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2))
         tokens = torch.cat([self.first.expand(len(pixels), -1, -1), patches + self.positions], 1)
-        for block in self.blocks:
+        earlier = []
+        for number, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
-        tokens = self.norm(tokens.to(self.dtype)).float()
-        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+            if number in self.earlier_blocks:
+                earlier += pool_earlier(self._final_norm(tokens))
+        tokens = self._final_norm(tokens)
+        return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1), *earlier], 1)
+
+    def _final_norm(self, tokens: Tensor) -> Tensor:
+        return functional.layer_norm(tokens.float(), tokens.shape[2:], *self.norm, self.epsilon)
 
     def _pair(self, name: str) -> Affine:
         return Affine(self.weights[f"{name}.weight"], self.weights[f"{name}.bias"])

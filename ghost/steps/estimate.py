@@ -12,7 +12,7 @@ from ghost.training.recipe import FOLDS
 # Below these, the work is over before an estimate is of use, and timing it would load torch.
 SHORT_RUN_IMAGES = 500_000
 FEW_IMAGES = 500
-USUAL_WIDTH = 768
+USUAL_WIDTH = 1536
 
 
 def with_costs(store: Store, plan: Plan, cache: str | None) -> Plan:

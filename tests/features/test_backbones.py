@@ -98,10 +98,16 @@ def test_features_are_a_vector_that_depends_on_the_image_alone(family, tmp_path)
 
 
 def test_our_dinov2_is_that_of_transformers(tmp_path):
-    folder, images = tiny_dinov2(tmp_path), pictures(56)
+    folder, images = tiny_dinov2(tmp_path, layers=4), pictures(56)
     pixels = (torch.tensor(images) / 255 - torch.tensor(IMAGENET[0])) / torch.tensor(IMAGENET[1])
-    tokens = transformers.AutoModel.from_pretrained(folder)(pixels.permute(0, 3, 1, 2))[0].detach()
-    expected = torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1)
+    model = transformers.AutoModel.from_pretrained(folder).requires_grad_(False)
+    blocks = model(pixels.permute(0, 3, 1, 2), output_hidden_states=True).hidden_states[1:]
+    *earlier, last = map(model.layernorm, blocks)
+    parts = [last[:, 0], last[:, 1:].mean(1)]
+    for tokens in earlier:
+        parts += [tokens[:, 0, :10], tokens[:, 1:, 16:26].mean(1)]
+        parts += [tokens[:, 1:, 32:42].std(1, correction=0), tokens[:, 1:, 48:58].amax(1)]
+    expected = torch.cat(parts, 1)
     np.testing.assert_allclose(loaded(folder, 56).features(images), expected, atol=1e-4)
     for dtype in (None, torch.bfloat16):
         fast = torch.tensor(loaded(folder, 56, dtype).features(images))
