@@ -73,7 +73,9 @@ def features_of(
     """Of these readable rows of the listing, through the cache."""
     checkpoint = _checkpoint(request)
     embedder = Embedder.fitting(checkpoint, median_side(*sizes.T), request.feature_size)
-    cache = embedder.cache(cache_root(str(scratch) if request.cache == NO_CACHE else request.cache))
+    cache = embedder.cache(
+        None if request.cache == NO_CACHE else cache_root(request.cache), scratch
+    )
     distinct = distinct_rows(digests)
     missing = distinct[~cache.has(digests[distinct])]
     log.info(

@@ -17,7 +17,7 @@ from ghost.progress import Progress
 
 # Smaller pictures are enlarged, or a transformer has too few patches to work with.
 SMALLEST_SIDE, LARGEST_SIDE = 98, 224
-PREPROCESSING_VERSION = 2
+PREPROCESSING_VERSION = 3
 SECONDS_BETWEEN_SAVES = 15
 MOST_ROWS_UNSAVED = 16_384
 
@@ -45,8 +45,9 @@ class Embedder:
     def key(self) -> str:
         return key_of(self.checkpoint.key, self.side, PREPROCESSING_VERSION)
 
-    def cache(self, root: Path) -> FeatureCache:
-        return FeatureCache.under(root, self.key)
+    def cache(self, shared: Path | None, private: Path) -> FeatureCache:
+        """Under the `shared` root if there is one and it takes new files, or else `private`."""
+        return FeatureCache.open(self.key, shared, private)
 
     def compute(
         self,
@@ -63,6 +64,11 @@ class Embedder:
         from ghost.features.backbone import load_backbone
         from ghost.features.extract import extract
 
+        if cache.read_only:
+            log.warning(
+                f"cannot write to the feature cache {cache.read_only.parents[1]}, so other audits "
+                "will compute these features again; --cache names another folder"
+            )
         saved = done = 0
         unsaved: list[np.ndarray] = []
         with claim_device(device, mps=True) as claimed:

@@ -23,7 +23,9 @@ def embedder_of(plan: Plan) -> Embedder:
 
 
 def cache_of(store: Store, embedder: Embedder, cache: str | None) -> FeatureCache:
-    return embedder.cache(store.folder / layout.WORK if cache == NO_CACHE else cache_root(cache))
+    return embedder.cache(
+        None if cache == NO_CACHE else cache_root(cache), store.folder / layout.WORK
+    )
 
 
 def cached_features(

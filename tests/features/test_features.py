@@ -1,6 +1,7 @@
 """Features from the original files, and their cache."""
 
 import shutil
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -95,3 +96,40 @@ def test_jobs_may_add_the_same_pictures_and_a_damaged_shard_is_missed(tmp_path):
         cache.add(digests[:2], np.array([[1.0], [2.0]]))
     assert cache.has(digests).tolist() == [True, True, False]
     assert cache.read(digests[[1, 0, 1]]).ravel().tolist() == [2, 1, 2]
+
+
+def test_no_changed_byte_of_a_shard_reaches_the_features(tmp_path):
+    cache, digests = FeatureCache(tmp_path), np.array([7, 9], np.uint64)
+    cache.add(digests, values := np.array([[1.0, 2.0], [3.0, 4.0]]))
+    shard = next(tmp_path.iterdir())
+    whole, lost = shard.read_bytes(), 0
+    for at in range(0, len(whole), 7):
+        shard.write_bytes(whole[:at] + bytes([whole[at] ^ 0x44]) + whole[at + 1 :])
+        if cache.has(digests).any():
+            assert (cache.read(digests) == values).all()
+        else:
+            lost += 1
+    assert lost > 0
+
+
+def test_another_backbones_shard_is_not_trusted(tmp_path):
+    digests = np.array([7], np.uint64)
+    FeatureCache(tmp_path / "one").add(digests, np.ones((1, 2)))
+    assert not FeatureCache((tmp_path / "one").rename(tmp_path / "other")).has(digests).any()
+
+
+def test_a_cache_that_takes_no_files_is_read_and_the_rest_kept_elsewhere(tmp_path, monkeypatch):
+    digests, folders = np.array([7, 9], np.uint64), (tmp_path / "shared", tmp_path / "out")
+    FeatureCache.open("key", *folders).add(digests[:1], np.array([[1.0]]))
+    monkeypatch.setattr("ghost.features.cache.TemporaryFile", Mock(side_effect=PermissionError))
+    (cache := FeatureCache.open("key", *folders)).add(digests[1:], np.array([[2.0]]))
+    assert cache.read(digests).ravel().tolist() == [1, 2]
+    assert [len(list(folder.rglob("*.arrow"))) for folder in folders] == [1, 1]
+
+
+def test_an_audit_goes_on_without_a_home_for_its_cache(tmp_path, net, capsys):
+    (tmp_path / "home").touch()
+    photos = write_files(tmp_path / "photos", NAMES)
+    prepared(photos, tmp_path / "out", backbone=net, cache=tmp_path / "home/.cache")
+    assert len(np.load(tmp_path / "out" / layout.INPUTS)) == len(NAMES)
+    assert "cannot write to the feature cache" in capsys.readouterr().err
