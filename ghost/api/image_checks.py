@@ -14,11 +14,12 @@ from threadpoolctl import threadpool_limits
 from ghost.analysis.arrays import as_array
 from ghost.analysis.standardise import Standardised, require_finite
 from ghost.api.embed import features_of
-from ghost.checks.copies import copy_groups, find_copy_pairs
+from ghost.checks.copies import find_pairs
 from ghost.checks.flaws import find_picture_flaws, flaw_lists
 from ghost.dataset.listing import Listing
 from ghost.errors import GhostError
 from ghost.formats.unlabelled import list_images
+from ghost.results.copies import paths_of
 from ghost.results.store import Store
 from ghost.settings import Request, validated
 from ghost.steps.choose import default_backbone
@@ -27,11 +28,18 @@ from ghost.training.recipe import SCRATCH_NETWORKS
 
 
 def find_copies(source: Any, *, features: Any = None, **settings: Any) -> pa.Table:
-    """`id`, `copy_group` and `copy_of`, its group's first id, in the source's order.
+    """Find the copies and the related images of a set, which needs no labels.
 
-    `source` is a folder of images, an array or list of images or paths, or anything that
-    `ghost.audit` takes. Crops are found through features: your own [images, D], or else those that
-    an audit with these `settings` would compute. `backbone="small"` uses the pixels alone.
+    Args:
+        source: A folder of images, an array or list of images or paths, or anything that
+            `ghost.audit` takes.
+        features: Your own [images, D], through which crops and related images are found.
+        settings: Those of an audit, which decide the features if none are given.
+            `backbone="small"` uses the pixels alone.
+
+    Returns:
+        A row for each image, in the source's order: `id`, `copy_group`, `copy_of` (the first id of
+        that group) and `related_group`. They are null for an image that stands alone.
     """
     with _decoded(source, settings) as (store, listing, request):
         rows, vectors = store.index["row"].to_numpy(), None
@@ -48,17 +56,31 @@ def find_copies(source: Any, *, features: Any = None, **settings: Any) -> pa.Tab
             None if vectors is None else Standardised.by(vectors, np.arange(len(rows))).__getitem__
         )
         with threadpool_limits(1):
-            found = find_copy_pairs(store.for_checks(), read, store.is_train, request.cores)
-        groups = copy_groups(len(store), found.pairs)
+            found = find_pairs(
+                store.for_checks(), read, store.is_train, paths_of(store), request.cores
+            )
+        groups, related = found.copy_groups, found.related_groups
         _, first, each = np.unique(groups, return_index=True, return_inverse=True)
         copy_of = store.index["id"].take(pa.array(first[each], mask=groups < 0))
         return _for_every_row(
-            listing, rows, copy_group=pa.array(groups, mask=groups < 0), copy_of=copy_of
+            listing,
+            rows,
+            copy_group=pa.array(groups, mask=groups < 0),
+            copy_of=copy_of,
+            related_group=pa.array(related, mask=related < 0),
         )
 
 
 def find_flaws(source: Any, **settings: Any) -> pa.Table:
-    """`id` and `flaws` for each image, in the source's order. `source` is as for `find_copies`."""
+    """Find the images that are blurry, dark, blank or otherwise flawed beside the rest of a set.
+
+    Args:
+        source: As for `find_copies`.
+        settings: Those of an audit that bear on decoding, such as `image_size` and `cores`.
+
+    Returns:
+        A row for each image, in the source's order: `id`, and the list of its `flaws`.
+    """
     with _decoded(source, settings) as (store, listing, request), threadpool_limits(1):
         found = find_picture_flaws(store.for_checks(), store.sizes, request.cores)
         return _for_every_row(listing, store.index["row"].to_numpy(), flaws=flaw_lists(found))

@@ -15,6 +15,7 @@ PLACES_ACROSS = 10
 PLACE_TO_WHOLE = 15
 SHEAR_WEIGHT = 20
 USUAL_AREA = 400  # pixels
+FAINT_DETAIL = 3  # grey levels. Compression alone can add or remove this much
 
 
 def refined(
@@ -84,7 +85,9 @@ class Overlay:
         energy = np.square(target).mean(axis=(2, 3), keepdims=True)
         left = (np.square(target - predicted) + 1e-6) / (energy + 1e-6)
         kinder = left.mean(axis=(2, 3)).argmin(axis=0)
-        self.unexplained = left[kinder, np.arange(len(warps))]
+        chosen = kinder, np.arange(len(warps))
+        self.unexplained, self.detail = left[chosen], target[chosen]
+        self.residual = self.detail - predicted[chosen]
 
     def mismatch(self) -> np.ndarray:
         """The share of fine detail that one has and the other lacks: 0 for copies, 1 at most."""
@@ -92,6 +95,18 @@ class Overlay:
         worst_place = blurred(self.unexplained, 0.6, PLACES_ACROSS).max(axis=(1, 2))
         share = np.maximum(self.unexplained.mean(axis=(1, 2)), worst_place / PLACE_TO_WHOLE)
         return np.where(self.shared.mean(axis=(1, 2)) >= LEAST_OVERLAP, share.clip(max=1), 1)
+
+    def local_change(self) -> np.ndarray:
+        """The mismatch of the region that differs most, however faint its detail is beside others'.
+
+        An edit spreads its errors over a picture. A thing that moved, or a defect, is in one place.
+        """
+        regions = max(self.shared.shape[-1] // REGION_PIXELS, 1)
+        residual, detail = (
+            blurred(np.square(x), 0.35, regions) for x in (self.residual, self.detail)
+        )
+        is_inside = blurred(self.shared, 0.35, regions) > 0.9
+        return (is_inside * residual / (detail + FAINT_DETAIL**2)).max(axis=(1, 2))
 
     def plainness(self) -> np.ndarray:
         """How easily two different pictures of this kind could match."""

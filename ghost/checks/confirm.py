@@ -1,4 +1,4 @@
-"""Whether two pictures are one: each test is dearer than the last, and fewer pairs reach it."""
+"""How far two pictures differ. Each test is dearer than the last, and fewer pairs reach it."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -16,18 +16,20 @@ from ghost.progress import Progress
 
 PLACED_FROM = 0.84
 ROUGH_SIDE = 14
-MOST_MISMATCH = 0.06  # two shots of one scene, from one spot, can come down to this
 SMOOTH_BELOW = 2.6  # times the roughness of its thumbnail, as a picture is that was enlarged
 # Small pictures have few pixels to prove a match with, so they may be changed less.
 SMALLEST_CROP = {"small": 0.8, "large": 0.6}
 MOST_UNEXPLAINED_IN_A_THUMBNAIL = {"small": 0.04, "large": 0.2}
 PAIRS_AT_ONCE = 128
 
-MATCH = np.dtype([("pair", np.intp, 2), ("mismatch", float), ("doubt", float)])
+# The doubt is the mismatch, times how easily two different pictures of this kind could match.
+MATCH = np.dtype(
+    [("pair", np.intp, 2), ("mismatch", float), ("doubt", float), ("local_change", float)]
+)
 
 
 def matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> np.ndarray:
-    """The MATCH of each of the [pairs, 2] rows whose pictures share nearly all their detail."""
+    """Return the MATCH of each of the [pairs, 2] rows whose thumbnails agree once aligned."""
     crop = SMALLEST_CROP[_size(pictures)]
     windows = Windows.down_to(crop, min(pictures.small.shape[1], THUMBNAIL_SIDE))
     both = np.concatenate([pairs, pairs[:, ::-1]])
@@ -55,8 +57,8 @@ def _placed(
     parts = (pairs[order[block]] for block in blocks(len(pairs), 4 * PAIRS_AT_ONCE))
     progress = Progress("Looking for copies", lambda: done / max(len(pairs), 1))
     for part_scores, part_found in threaded_map(partial(_search, pictures, windows), parts, cores):
-        own = order[done : (done := done + len(part_scores))]
-        scores[own], found[own] = part_scores, part_found
+        places = order[done : (done := done + len(part_scores))]
+        scores[places], found[places] = part_scores, part_found
         progress()
     return scores, found
 
@@ -79,12 +81,13 @@ def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.nd
     result = np.ones(len(pairs), MATCH)
     result["pair"] = pairs
     for block in blocks(len(close), max(1, 2**17 // pictures.side**2)):
-        own = close[block]
-        large = np.stack([*map(pictures.large, pairs[own].T)])
-        for which, overlay in _overlays(large, thumbnails[:, own], warps[own]):
-            result["mismatch"][own[which]] = mismatch = overlay.mismatch()
-            result["doubt"][own[which]] = mismatch * overlay.plainness()
-    return result[result["mismatch"] < MOST_MISMATCH]
+        part = close[block]
+        large = np.stack([*map(pictures.large, pairs[part].T)])
+        for which, overlay in _overlays(large, thumbnails[:, part], warps[part]):
+            result["mismatch"][part[which]] = mismatch = overlay.mismatch()
+            result["doubt"][part[which]] = mismatch * overlay.plainness()
+            result["local_change"][part[which]] = overlay.local_change()
+    return result[close]
 
 
 def _overlays(
@@ -96,11 +99,11 @@ def _overlays(
     if len(smooth := np.flatnonzero(is_smooth)):
         yield smooth, Overlay(thumbnails[:, smooth], warps[smooth])
     if len(fine := np.flatnonzero(~is_smooth)):
-        pair, own = grey[:, fine], warps[fine]
+        pair, fitted = grey[:, fine], warps[fine]
         if grey.shape[-1] > SMALL_SIDE:  # in less, a curve of tones could thicken a stroke
-            pair = at_most_detail(in_like_tones(large[:, fine], own))
-            own = refined(pair[0], pair[1], own, SMALL_SIDE)[0]
-        yield fine, Overlay(pair, own)
+            pair = at_most_detail(in_like_tones(large[:, fine], fitted))
+            fitted = refined(pair[0], pair[1], fitted, SMALL_SIDE)[0]
+        yield fine, Overlay(pair, fitted)
 
 
 def _roughness(stack: np.ndarray) -> np.ndarray:

@@ -1,123 +1,166 @@
-"""Finding the copies in a set: candidates from neighbours, each confirmed on the pixels."""
+"""Finding a set's copies and related images: candidates from neighbours, compared on the pixels."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, islice
 
 import numpy as np
 
-from ghost.analysis.neighbours import Projection, nearest, unit_rows
+from ghost.checks import related
 from ghost.checks.confirm import MATCH, matches
+from ghost.checks.grouping import copy_groups, joining_pairs
+from ghost.checks.names import Names
 from ghost.checks.pictures import SMALL_SIDE, Pictures
-from ghost.checks.signature import signatures
+from ghost.checks.proof import MOST_MISMATCH_IF_LARGE, are_close, proved_copies
+from ghost.checks.signature import colour_shares, signatures
+from ghost.checks.space import Reader, Space
 from ghost.dataset.components import joined
-from ghost.files.matrix import blocks
 
-SAMPLE_ROWS = 20_000
 FEWEST_PIXELS_ACROSS = 16  # in smaller pictures, only identical ones count as copies
 SIGNATURE_COMPONENTS, SIGNATURE_NEIGHBOURS = 48, 2
 FEATURE_COMPONENTS, FEATURE_NEIGHBOURS = 128, 8
-FEW_PICTURES = 40  # then every pair is tried
-# Among look-alike garments, chance matches grow as the doubt allowed to this power.
-CHANCE_POWER = 4.4
-USUAL_DOUBT, USUAL_PICTURES, USUAL_COPIES = 0.15, 10_000, 0.02
-MOST_DOUBT_IF_RARE = 0.3
-MOST_EDITS_OF_ONE, MOST_MISMATCH_IN_A_CROWD = 32, 0.005
+FEWEST_FOR_FEATURES = 20  # in a smaller set, a picture's neighbours set no scale
+# A chain of look-alikes can run through a whole set, which could then be neither judged nor split.
+LONGEST_CHAIN, CUT_CHAIN, SHORT_CHAIN = 0.25, 0.05, 32  # shares of the set; pictures
 
-Reader = Callable[[np.ndarray], np.ndarray]  # the vectors of some rows
+PAIR = np.dtype([("pair", np.intp, 2), ("similarity", float), ("is_copy", bool)])
 
 
 @dataclass(frozen=True)
-class CopyPairs:
+class ImagePairs:
     """Enough pairs to join each group, which is far from all of its pairs."""
 
+    rows: int
     pairs: np.ndarray  # [pairs, 2] rows, the lower first
-    similarity: np.ndarray
+    similarity: np.ndarray  # the share of fine detail in common; NaN if names are the evidence
+    is_copy: np.ndarray  # or else the two are related
+    cut_chains: int = 0  # how many groups of look-alikes were too large to keep
+
+    @property
+    def copy_groups(self) -> np.ndarray:
+        return copy_groups(self.rows, self.pairs[self.is_copy])
+
+    @property
+    def related_groups(self) -> np.ndarray:
+        """Copies are related too, so each copy group lies within one of these."""
+        return copy_groups(self.rows, self.pairs)
 
 
-def find_copy_pairs(
-    pictures: Pictures, features: Reader | None, preferred: np.ndarray, cores: int
-) -> CopyPairs:
-    """Identical pictures are each paired with one of them, a `preferred` one if there is any."""
+def find_pairs(
+    pictures: Pictures,
+    features: Reader | None,
+    preferred: np.ndarray,
+    paths: Sequence[str],
+    cores: int,
+) -> ImagePairs:
+    """Find the copies and related images. Labels and splits play no part in the groups.
+
+    Identical pictures are each paired with one of them, a `preferred` one if there is any.
+    """
     order = np.lexsort((~preferred, pictures.digests))  # a shuffle that no renaming changes
     firsts = order[np.searchsorted(pictures.digests[order], pictures.digests[order])]
-    pairs = np.stack([firsts, order], axis=1)[firsts != order]
-    similarity, distinct = np.ones(len(pairs)), order[firsts == order]
+    names, distinct = Names.read(paths), order[firsts == order]
+    sure = [_records(np.stack([firsts, order], axis=1)[firsts != order], 1, True)]
+    alike = np.empty(0, PAIR)
     if len(distinct) > 1 and pictures.small.shape[1] >= FEWEST_PIXELS_ACROSS:
-        near, shared = _near_copies(pictures, features, distinct, cores)
-        pairs, similarity = np.concatenate([pairs, near]), np.concatenate([similarity, shared])
-    return CopyPairs(np.sort(pairs, axis=1), similarity)
+        places = np.empty(len(pictures), np.intp)
+        places[order] = np.cumsum(firsts == order) - 1
+        proved, alike = _compare(pictures, features, names, distinct, places, cores)
+        sure.append(proved)
+    sure.append(_records(related.clip_frames(names), np.nan, False))
+    return _joining(len(pictures), np.concatenate(sure), alike)
 
 
-def copy_groups(rows: int, pairs: np.ndarray) -> np.ndarray:
-    """Numbered from 0 in the order of their first rows; -1 for a picture with no copy."""
-    groups = joined(rows, pairs)
-    has_copies = np.bincount(groups) > 1
-    return np.where(has_copies, has_copies.cumsum() - 1, -1)[groups]
-
-
-def _near_copies(
-    pictures: Pictures, features: Reader | None, rows: np.ndarray, cores: int
+def _compare(
+    pictures: Pictures,
+    features: Reader | None,
+    names: Names,
+    distinct: np.ndarray,
+    places: np.ndarray,
+    cores: int,
 ) -> tuple[np.ndarray, np.ndarray]:
-    def described(part: np.ndarray) -> np.ndarray:
-        return signatures(pictures.thumbnails(part))
+    """Return the PAIRs that always hold, and those that only look alike, the most alike first.
 
-    searches = [(_points(described, rows, SIGNATURE_COMPONENTS), SIGNATURE_NEIGHBOURS)]
+    `places` has each picture's position in `distinct`, or that of the one identical to it.
+    """
+    by_shape = Space.of(
+        lambda rows: signatures(pictures.thumbnails(rows)), distinct, SIGNATURE_COMPONENTS
+    )
+    searches = [(by_shape, SIGNATURE_NEIGHBOURS)]
     if features is not None:
-        searches += [(_points(features, rows, FEATURE_COMPONENTS), FEATURE_NEIGHBOURS)]
-    place = np.empty(len(pictures), np.intp)
-    place[rows] = among = asked = np.arange(len(rows))
-    found = sure = np.empty(0, MATCH)
-    tried = np.empty(0, np.int64)
+        space = Space.of(features, distinct, FEATURE_COMPONENTS, rescale=True)
+        searches.append((space, FEATURE_NEIGHBOURS))
+    found = _matches(pictures, searches, distinct, places, cores)
+    if features is None:
+        space = by_shape
+        if (names.originals >= 0).any():  # augmentations move things, but most keep the colours
+            space = Space.of(lambda rows: colour_shares(pictures.small[rows]), distinct, 64)
+            space.search(np.arange(len(distinct)), np.arange(len(distinct)), 1)
+
+    def distances(pairs: np.ndarray) -> np.ndarray:
+        return space.distances(places[pairs])
+
+    def relative_distances(pairs: np.ndarray) -> np.ndarray:
+        return space.relative_distances(places[pairs])
+
+    is_alike = are_close(found, len(distinct))
+    may_be_copies = is_alike & ~names.are_different_frames(found["pair"])
+    if pictures.side > SMALL_SIDE:
+        may_be_copies &= found["mismatch"] < MOST_MISMATCH_IF_LARGE
+        is_alike |= related.share_detail(found, len(distinct))
+    copies = found[proved_copies(found, may_be_copies, len(pictures))]
+    siblings, are_copies = related.siblings(names, relative_distances)
+    if features is not None and len(distinct) >= FEWEST_FOR_FEATURES:
+        is_alike |= relative_distances(found["pair"]) < related.CLOSE
+    following = related.next_frames(names, distances, relative_distances)
+    alike = np.concatenate([_measured(found[is_alike], False), _records(following, np.nan, False)])
+    sure = np.concatenate([_measured(copies, True), _records(siblings, np.nan, are_copies)])
+    return sure, alike[np.argsort(distances(alike["pair"]), kind="stable")]
+
+
+def _matches(
+    pictures: Pictures,
+    searches: list[tuple[Space, int]],
+    distinct: np.ndarray,
+    places: np.ndarray,
+    cores: int,
+) -> np.ndarray:
+    """Return the MATCHes among each picture's nearest in each space."""
+    among = asked = np.arange(count := len(distinct))
+    found, tried = np.empty(0, MATCH), np.empty(0, np.int64)
     while len(asked) and len(among) > 1:
-        codes = np.setdiff1d(_candidates(searches, among, asked), tried)
+        pairs = np.concatenate([space.search(among, asked, k) for space, k in searches])
+        codes = np.setdiff1d(pairs.min(axis=1) * count + pairs.max(axis=1), tried)
         tried = np.concatenate([tried, codes])
-        more = matches(pictures, rows[np.stack(np.divmod(codes, len(rows)), axis=1)], cores)
+        more = matches(pictures, distinct[np.stack(np.divmod(codes, count), axis=1)], cores)
         found = np.concatenate([found, more])
-        sure = found[found["doubt"] < _most_doubt(found["doubt"], len(rows))]
         # A group fills its members' lists of neighbours. So one of each that has grown asks again.
-        groups = joined(len(rows), place[sure["pair"]])
+        groups = joined(count, places[found["pair"][are_close(found, count)]])
         has_grown = np.bincount(groups[among]) > 1
         among = np.unique(groups, return_index=True)[1]
         among, asked = np.sort(among), among[has_grown]
-    if pictures.side > SMALL_SIDE:
-        sure = sure[~_share_a_template(sure, len(pictures))]
-    return sure["pair"], 1 - sure["mismatch"]
+    return found
 
 
-def _share_a_template(found: np.ndarray, rows: int) -> np.ndarray:
-    """Parts from one production line match each other nearly, and chain into huge groups."""
-    groups = joined(rows, found["pair"])
-    is_huge = np.bincount(groups)[groups[found["pair"][:, 0]]] > MOST_EDITS_OF_ONE
-    return is_huge & (found["mismatch"] > MOST_MISMATCH_IN_A_CROWD)
+def _joining(rows: int, sure: np.ndarray, alike: np.ndarray) -> ImagePairs:
+    """Keep the pairs that join groups, copies first. A chain that is too long is cut up."""
+    every = np.concatenate([sure[np.argsort(~sure["is_copy"], kind="stable")], alike])
+    chains = joined(rows, every["pair"])
+    is_long = np.bincount(chains) > max(LONGEST_CHAIN * rows, SHORT_CHAIN)
+    may_be_cut = is_long[chains[every["pair"][:, 0]]] & (np.arange(len(every)) >= len(sure))
+    limits = np.where(may_be_cut, max(CUT_CHAIN * rows, SHORT_CHAIN), rows)
+    kept = every[joining_pairs(rows, every["pair"], limits)]
+    ends = joined(rows, kept["pair"])[every["pair"]]
+    cut = len(np.unique(chains[every["pair"][ends[:, 0] != ends[:, 1], 0]]))
+    return ImagePairs(rows, np.sort(kept["pair"]), kept["similarity"], kept["is_copy"], cut)
 
 
-def _most_doubt(doubts: np.ndarray, pictures: int) -> float:
-    """Lower where more pictures could match by chance, and higher where copies prove common."""
-    bar = min(USUAL_DOUBT * (USUAL_PICTURES / pictures) ** (1 / CHANCE_POWER), MOST_DOUBT_IF_RARE)
-    commonness = (doubts < bar).sum() / pictures / USUAL_COPIES
-    return bar * max(commonness, 1) ** (1 / CHANCE_POWER)
+def _measured(found: np.ndarray, is_copy: bool) -> np.ndarray:
+    return _records(found["pair"], 1 - found["mismatch"], is_copy)
 
 
-def _points(read: Reader, rows: np.ndarray, size: int) -> np.ndarray:
-    """Unit vectors of principal components, half-way to whitened."""
-    parts = (read(rows[block]) for block in blocks(len(rows), 1000))
-    sample = list(islice(parts, SAMPLE_ROWS // 1000))
-    project = Projection.fit(np.concatenate(sample), size)
-    points = np.empty((len(rows), len(project.deviations)), np.float32)
-    for block, part in zip(blocks(len(rows), 1000), chain(sample, parts), strict=True):
-        points[block] = unit_rows(project(part) / project.deviations**0.5)
-    return points
-
-
-def _candidates(
-    searches: list[tuple[np.ndarray, int]], among: np.ndarray, asked: np.ndarray
+def _records(
+    pairs: np.ndarray, similarity: np.ndarray | float, is_copy: np.ndarray | bool
 ) -> np.ndarray:
-    """Each pair as one number."""
-    codes = []
-    for points, count in searches:
-        count = len(among) - 1 if len(among) <= FEW_PICTURES else count
-        near = nearest(points, among, count, asked)
-        own, others = asked[np.nonzero(near >= 0)[0]], near[near >= 0]
-        codes.append(np.minimum(own, others) * len(points) + np.maximum(own, others))
-    return np.concatenate(codes)
+    records = np.empty(len(pairs), PAIR)
+    records["pair"], records["similarity"], records["is_copy"] = pairs, similarity, is_copy
+    return records

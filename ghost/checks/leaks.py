@@ -22,6 +22,18 @@ def has_copy_in_train(groups: np.ndarray, is_train: np.ndarray) -> np.ndarray:
     return np.isin(groups, groups[is_train & (groups >= 0)])
 
 
+def remembered(
+    groups: np.ndarray, labels: np.ndarray, is_train: np.ndarray, recognised: np.ndarray
+) -> np.ndarray:
+    """Return which rows a model would get right if it gave each leaked one the label that it saw.
+
+    `recognised` is what judges get right that never saw a row's copies.
+    """
+    cells = groups * (labels.max() + 1) + labels
+    seen = np.isin(cells, cells[is_train & (groups >= 0)])
+    return np.where(has_copy_in_train(groups, is_train), seen, recognised)
+
+
 def leaks(
     groups: np.ndarray, examples: Examples, splits: list[str], recognised: np.ndarray
 ) -> dict[str, dict[str, Any]]:

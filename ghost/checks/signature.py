@@ -1,4 +1,4 @@
-"""A short description of a picture that turning, mirroring and brightening leave unchanged."""
+"""Short descriptions of a picture that turning and mirroring leave unchanged."""
 
 import numpy as np
 
@@ -28,6 +28,15 @@ def signatures(thumbnails: np.ndarray) -> np.ndarray:
         products.real / (abs(products) + 1e-6) ** 0.5,
     )
     return np.column_stack([part.reshape(len(values), -1) for part in parts]).astype(np.float32)
+
+
+def colour_shares(pictures: np.ndarray) -> np.ndarray:
+    """Return the roots of each picture's shares of 125 colours, after evening out its exposure."""
+    values = pictures.reshape(len(pictures), -1, pictures.shape[-1])[:, ::3].astype(np.float32)
+    levels = (values * 2 / (values.mean(axis=(1, 2), keepdims=True) + 1)).clip(max=4).astype(int)
+    colours = levels @ 5 ** np.arange(levels.shape[-1]) + 125 * np.arange(len(levels))[:, None]
+    counts = np.bincount(colours.ravel(), minlength=125 * len(levels)).reshape(-1, 125)
+    return np.sqrt(counts / colours.shape[1], dtype=np.float32)
 
 
 def _frames(thumbnails: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -4,28 +4,26 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.checks.grouping import members
+
 
 def ranked_groups(table: pa.Table, sizes: np.ndarray) -> list[np.ndarray]:
-    """The rows of each copy group of an audit table, the best one to keep first."""
-    groups = table["copy_group"].fill_null(-1).to_numpy()
-    merits = (
-        groups,
+    """Return the rows of each copy group of an audit table, the best one to keep first."""
+    return members(
+        table["copy_group"].fill_null(-1).to_numpy(),
         pc.equal(table["verdict"], "wrong").to_numpy(),
         pc.not_equal(table["split"], "train").to_numpy(),
         pc.list_value_length(table["flaws"]).fill_null(0).to_numpy(),
         -sizes.prod(axis=1, dtype=np.int64),
     )
-    order = np.lexsort(merits[::-1])
-    order = order[groups[order] >= 0]
-    return np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else []
 
 
 def spare_copies(
     groups: list[np.ndarray], is_train: np.ndarray, leaks_only: bool, is_kept: dict[int, bool]
 ) -> list[int]:
-    """Undecided rows that can go, while one of each group stays. `is_kept` has the decided ones.
+    """Return the undecided rows that can go, while one of each group stays.
 
-    The page does the same, in copies.js.
+    `groups` must leave out those whose labels differ. `is_kept` has the decided rows.
     """
     spares = []
     for group in groups:

@@ -8,12 +8,12 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.checks.spares import ranked_groups, spare_copies
 from ghost.decisions.reading import Decided, read_decisions
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.log import log
 from ghost.progress import counted
+from ghost.results.copies import ImageGroups, require_related
 from ghost.results.extended import extended
 from ghost.results.readers import (
     Outcomes,
@@ -55,24 +55,29 @@ def plan_changes(
     accept_above: float | None,
     drop_copies: str | None = None,
 ) -> dict[str, Change]:
-    """The changes by id, in the store's order. Decisions beat the rest; merges come last."""
+    """Return the changes by id, in the store's order. Decisions beat the rest; merges come last.
+
+    In a set of boxes, a spare copy is a whole image. Those come last, under the images' ids.
+    """
     index = extended(store).index
     ids, labels = index["id"].to_pylist(), index["label"].to_pylist()
     merged = read_merges(merges, store.classes)
     accepted = {} if accept_above is None else _suggestions(store, accept_above)
     settled = {row: labels[row] for row in decided.disputed} | decided.outcomes
-    spares = set() if drop_copies is None else _spares(store, drop_copies, settled)
+    spares = set() if drop_copies is None else _spares(store, drop_copies, settled, merged)
+    images = index["image"].to_pylist() if store.has_boxes else ids
     changes = {}
-    for row, (image, old) in enumerate(zip(ids, labels, strict=True)):
-        if row in spares:
-            changes[image] = Change(old, None, "copy")
+    for row, (name, image, old) in enumerate(zip(ids, images, labels, strict=True)):
+        if image in spares:
+            if not store.has_boxes:
+                changes[name] = Change(old, None, "copy")
             continue
-        chosen = settled.get(row, accepted.get(image, old))
+        chosen = settled.get(row, accepted.get(name, old))
         new = None if chosen is None else merged.get(chosen, chosen)
         if new != old:
             reason = "merge" if chosen == old else "decision" if row in settled else "suggestion"
-            changes[image] = Change(old, new, reason)
-    return changes
+            changes[name] = Change(old, new, reason)
+    return changes | dict.fromkeys(sorted(spares - changes.keys()), Change("", None, "copy"))
 
 
 def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
@@ -120,6 +125,8 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     for row in rows.filter(likely).to_pylist():
         if row["verdict"] in ("not_judged", "no_class"):
             left["fit no class or were not judged"] += 1
+        elif row["verdict"] == "doubtful":
+            left["are doubtful, so that the audit cannot vouch for them"] += 1
         elif (row["split"], row["label"]) in unvouched:
             left["are in a class that the models often fail to recognise in that split"] += 1
         elif not row["sure"]:
@@ -131,12 +138,21 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     return accepted
 
 
-def _spares(store: Store, which: str, outcomes: Outcomes) -> set[int]:
-    if which not in ("all", "leaks"):
-        raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
-    audit, notes = read_audit(store)
-    if "copies" not in notes["checked"]:
-        raise GhostError(f"the audit in {store.folder} did not look for copies; run it again")
-    is_kept = {row: new is not None for row, new in outcomes.items()}
-    groups = ranked_groups(audit, store.sizes)
-    return set(spare_copies(groups, store.is_train, which == "leaks", is_kept))
+def _spares(store: Store, which: str, outcomes: Outcomes, merges: dict[str, str]) -> set[str]:
+    """The ids of the whole images to drop. What is left for a person is counted aloud."""
+    require_related(store, "drop its copies")
+    groups = ImageGroups.of(store, outcomes, merges)
+    spares = groups.spares(which, read_audit(store)[0])
+    disputed = groups.disputed & (groups.leaked | (which == "all"))
+    if count := len(set(groups.copies[disputed])):
+        log.warning(
+            f"Left for a person: {counted(count, 'picture')} whose copies differ in their labels, "
+            f"such as {groups.ids[int(disputed.argmax())]} (twins.csv). Decide on those labels, "
+            "and their spare copies will go too."
+        )
+    if count := int(groups.possibly_leaked.sum()):
+        log.warning(
+            f"Not dropped: {counted(count, 'image')} outside training with a related image there, "
+            "but no copy. `ghost split` makes splits that share none."
+        )
+    return set(groups.ids.take(pa.array(spares, pa.int64())).to_pylist())

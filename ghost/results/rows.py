@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghost.analysis.examples import Examples
-from ghost.results import layout
-from ghost.results.readers import read_result
+from ghost.analysis.folds import merged
+from ghost.results.copies import saved_groups
 from ghost.results.store import Store, class_numbers
+
+MOST_OF_A_CLASS = 0.5
 
 
 @dataclass(frozen=True)
@@ -42,21 +44,39 @@ def split_names(store: Store) -> list[str]:
 
 
 def examples_of(store: Store, evidence: str) -> Examples:
-    """In the store's order."""
+    """What the judges may know of each row, in the store's order."""
     splits = class_numbers(store.index["split"], split_names(store))
     is_evidence = store.is_train | (evidence == "all")
+    groups = held_out_groups(store, *saved_groups(store))
     verified = np.zeros(len(store), bool)
-    copies = copy_numbers(store)
-    # One picture for most rows is a placeholder, beside features that tell the rows apart.
-    is_placeholder = np.bincount(copies + 1)[copies + 1] > len(store) / 2
-    groups = np.where(is_placeholder, -1, copies), together_numbers(store)
     return Examples(store.labels, len(store.classes), splits, is_evidence, verified, *groups)
 
 
+def held_out_groups(
+    store: Store, copies: np.ndarray, related: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """From the groups of the rows' images, return each row's copies and its held-out group."""
+    # One picture for most rows is a placeholder, beside features that tell the rows apart.
+    copies = np.where(np.bincount(copies + 1)[copies + 1] > len(store) / 2, -1, copies)
+    # With most of a class held out at once, the judges would doubt all of its labels.
+    classes = store.labels + 1
+    _, cells, counts = np.unique(
+        related * (len(store.classes) + 1) + classes, return_inverse=True, return_counts=True
+    )
+    is_most = counts[cells] > np.maximum(MOST_OF_A_CLASS * np.bincount(classes)[classes], 1)
+    related = np.where(np.isin(related, related[is_most]), -1, related)
+    together = class_numbers(store.together, store.together.drop_null().unique())
+    if store.has_boxes:  # the boxes of a copied image are no copies of each other
+        together, copies = merged(together, copies), np.full(len(store), -1)
+    together = merged(together, related)
+    return copies, np.where(np.bincount(together)[together] > 1, together, -1)
+
+
 def copy_numbers(store: Store) -> np.ndarray:
-    """-1 for an image with no copy."""
-    return read_result(store, layout.COPIES)[0]["copy_group"].fill_null(-1).to_numpy()
+    """Return the copy group of each row's image, or -1."""
+    return saved_groups(store)[0]
 
 
-def together_numbers(store: Store) -> np.ndarray:
-    return class_numbers(store.together, store.together.drop_null().unique())
+def related_numbers(store: Store) -> np.ndarray:
+    """Return the related group of each row's image, or -1."""
+    return saved_groups(store)[1]

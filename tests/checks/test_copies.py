@@ -10,8 +10,7 @@ from tiny_sources import encoded
 
 from ghost import GhostError, find_copies, find_flaws
 from ghost.bench import faults
-from ghost.checks.confirm import MATCH
-from ghost.checks.copies import _share_a_template, find_copy_pairs
+from ghost.checks.copies import find_pairs
 from ghost.checks.pictures import Pictures
 from ghost.checks.spares import spare_copies
 from ghost.steps.decode import decode
@@ -96,7 +95,7 @@ def test_a_group_larger_than_any_list_of_neighbours_is_still_one():
 def test_identical_blanks_are_each_paired_once_with_a_preferred_one():
     images, digests = np.zeros((5000, 28, 28, 1), np.uint8), np.zeros(5000, np.uint64)
     pictures = Pictures(images, images.__getitem__, 28, digests)
-    found = find_copy_pairs(pictures, None, np.arange(5000) >= 70, cores=1)
+    found = find_pairs(pictures, None, np.arange(5000) >= 70, [""] * 5000, cores=1)
     assert len(found.pairs) == 4999
     assert (found.pairs == 70).any(axis=1).all()
 
@@ -151,10 +150,3 @@ def test_bad_input_is_named(tmp_path):
 def test_one_of_each_picture_always_stays(leaks_only, is_kept, spares):
     groups, is_train = [np.arange(3), np.arange(3, 5)], np.arange(5) < 2
     assert spare_copies(groups, is_train, leaks_only, is_kept) == spares
-
-
-def test_a_crowd_of_near_matches_is_a_template_and_no_group_of_copies():
-    found = np.zeros(45, MATCH)
-    found["pair"] = [*((n, n + 1) for n in range(40)), *((50, 51 + n) for n in range(5))]
-    found["mismatch"][1:] = 0.03
-    assert _share_a_template(found, 60).tolist() == [False] + [True] * 39 + [False] * 5
