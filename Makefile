@@ -68,7 +68,7 @@ BENCH_OPTIONS = --device $(DEVICE) --out $(GPU_OUT) $(BENCH_FLAGS)
 gpu-headline: build/package
 	@test -d data/fashion -a -d data/backbone || { echo "run 'make gpu-data' first"; exit 1; }
 	$(BARE) pytest -q -m gpu tests/kernels/test_gpu.py
-	rm -rf $(GPU_OUT)/fashion
+	rm -rf $(GPU_OUT)/fashion $(GPU_OUT)/fashion.md $(GPU_OUT)/headline.md
 	$(BARE) ghost bench headline $(GPU_AUDIT) --backbone data/backbone --seeds $(SEEDS) $(BENCH_OPTIONS)
 
 gpu: gpu-headline

@@ -7,6 +7,8 @@ from audits import ROOT
 from typer.main import get_command
 
 from ghost import GhostError
+from ghost.api.audit import audit
+from ghost.api.keywords import SettingKeywords
 from ghost.cli import app
 from ghost.results import layout
 from ghost.settings import Settings
@@ -137,3 +139,8 @@ def test_a_profiles_blank_keys_are_unset_and_its_scripts_are_quoted_for_a_shell_
     (folder / "config.yaml").write_text("executor:\nx-submit-cmd: a.sh\nx-cancel-cmd: a.sh\n")
     expected = {"x-submit-cmd": f"'{folder}/a.sh'", "x-cancel-cmd": f"{folder}/a.sh", "config": {}}
     assert Cluster(str(folder)).load() == expected
+
+
+def test_an_editor_and_help_show_every_setting():
+    assert list(SettingKeywords.__annotations__) == list(Settings.model_fields)
+    assert "seeds: The size of the ghost ensemble. Default: 20." in audit.__doc__

@@ -12,7 +12,6 @@ from pathlib import Path
 
 from ghost import steps
 from ghost.errors import GhostError
-from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
 from ghost.settings import Request
@@ -20,6 +19,7 @@ from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.resources import guess_images
 
 CLOCK = ".snakemake/ghost-clock"
+GREY_BUILTINS = ("mnist", "fashion", "fashion-sample")  # their networks train from scratch
 
 
 def set_clock() -> None:
@@ -92,7 +92,7 @@ class Jobs:
     def shards(self) -> int:
         """Of features. One shard needs no job of its own."""
         request = self.request
-        is_scratch = request.source in BUILTIN_NAMES or request.preset == "paper"
+        is_scratch = request.source in GREY_BUILTINS or request.preset == "paper"
         may_be_frozen = request.backbone == "auto" and not request.features and not is_scratch
         if not (may_be_frozen or self._names_a_frozen_backbone()):
             return 1

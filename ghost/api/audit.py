@@ -3,17 +3,18 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pyarrow as pa
 
 from ghost import steps
+from ghost.api.keywords import SettingKeywords, described_settings
 from ghost.decisions.given import given_decisions
 from ghost.features.vectors import save_vectors
 from ghost.files.arrow import read_arrow
 from ghost.formats.memory import save_source
 from ghost.formats.source import find_source
-from ghost.log import log
+from ghost.log import log, quietly
 from ghost.presentation.terminal import summary
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING
@@ -64,15 +65,33 @@ def audit(
     partition: str | None = None,
     gpu_partition: str | None = None,
     snakemake_args: Sequence[str] = (),
-    **settings: Any,
+    quiet: bool = False,
+    **settings: Unpack[SettingKeywords],
 ) -> pa.Table:
-    """Audit `source` into the folder `out`, and return the audit table in the source's order.
+    """Find what is wrong with a data set, and write the findings and the review page to `out`.
 
-    `source` is a path or a built-in name, a pandas DataFrame, a pyarrow Table, a Hugging Face
-    Dataset or DatasetDict, or a torch Dataset of (image, label). `settings` are the config's keys,
-    such as `seeds`, `backbone` or `label_column`; `features` and `probabilities` may be arrays.
-    Work that an earlier call finished is not done again. If `snakemake_args` stop the workflow
-    short of the verdicts, the table is empty.
+    Work that an earlier call with the same `out` finished is not done again.
+
+    Args:
+        source: A path or a built-in name, a pandas DataFrame, a pyarrow Table, a Hugging Face
+            Dataset or DatasetDict, or a torch Dataset of (image, label). It is never written to.
+        out: The folder for the results.
+        cores: How many to use on this machine. By default, all.
+        profile: Run through Snakemake with this profile: local-gpu, slurm, slurm-gpu, generic,
+            or a profile's folder.
+        account: Your Slurm account.
+        partition: The Slurm partition.
+        gpu_partition: The partition for GPU jobs.
+        snakemake_args: More arguments for Snakemake.
+        quiet: Print only warnings.
+        **settings: The config's keys. `features` and `probabilities` may also be arrays.
+
+    Returns:
+        The audit table, in the source's order. It is empty if `snakemake_args` stop the workflow
+        short of the verdicts.
+
+    Raises:
+        GhostError: If the source or a setting cannot be used. The message names the cause.
     """
     folder = Path(out).expanduser().absolute()
     options = Cluster(profile, account, partition, gpu_partition).load()
@@ -87,9 +106,8 @@ def audit(
     is_named = isinstance(source, str | os.PathLike)
     found = find_source(os.fspath(source), steps.read_options(request)) if is_named else None
 
-    with claimed(
-        folder, found, [request.features, request.probabilities, *(request.decisions or ())]
-    ):
+    inputs = [request.features, request.probabilities, *(request.decisions or ())]
+    with quietly(quiet), claimed(folder, found, inputs):
         given = folder / layout.GIVEN
         paths = {name: str(save_vectors(value, name, given)) for name, value in in_memory.items()}
         paths["source"] = found.location if found else str(save_source(source, given))
@@ -105,3 +123,6 @@ def audit(
         if not request.decisions and (saved := folder / layout.DECISIONS_CSV).exists():
             log.info(f"To learn from the decisions so far, add --decisions {saved}")
         return read_arrow(folder / layout.AUDIT)[0]
+
+
+audit.__doc__ = f"{audit.__doc__}{described_settings()}"

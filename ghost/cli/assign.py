@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from ghost.errors import GhostError
+from ghost.cli.options import new_file
 
 app = typer.Typer()
 
@@ -24,7 +24,9 @@ def assign(
     id_column: Annotated[
         str | None, typer.Option(help="The column that names the item, if it is not 'id'.")
     ] = None,
-    out: Annotated[Path | None, typer.Option(help="Write here instead of printing.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(callback=new_file, help="A new file, instead of printing.")
+    ] = None,
 ) -> None:
     """Label each group's items jointly, given that their labels all differ."""
     import pyarrow.compute as pc
@@ -34,8 +36,6 @@ def assign(
     from ghost.groups.table import assign_table, read_probabilities
 
     table = read_probabilities(probabilities, group_column, id_column)
-    if out is not None and out.exists() and out.samefile(probabilities):
-        raise GhostError(f"--out {out} is the input; choose another file")
     result = assign_table(table)
     if out is not None:
         write_csv(out, result)

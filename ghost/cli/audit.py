@@ -29,6 +29,7 @@ def audit(
     account: Annotated[Text, typer.Option(help="Your Slurm account.")] = None,
     partition: Annotated[Text, typer.Option(help="The Slurm partition.")] = None,
     gpu_partition: Annotated[Text, typer.Option(help="The one for GPU jobs.")] = None,
+    quiet: options.Quiet = False,
 ) -> None:
     """Find the wrong labels, ambiguous images and overlapping classes of SOURCE."""
     from ghost.api.audit import audit as run_audit
@@ -42,6 +43,7 @@ def audit(
             partition=partition,
             gpu_partition=gpu_partition,
             snakemake_args=snakemake_args or (),
+            quiet=quiet,
             **request.model_dump(exclude_unset=True),
         )
     except KeyboardInterrupt:
@@ -51,10 +53,12 @@ def audit(
 
 @app.command()
 def probabilities(
-    folder: options.Folder, out: Annotated[Path, typer.Option(help="The CSV file to write.")]
+    folder: options.Folder, out: Annotated[Path, typer.Option(help="A new CSV file.")]
 ) -> None:
     """Save an audit's calibrated class probabilities, in the form that `ghost assign` reads."""
     from ghost.api.probabilities import write_probabilities
+    from ghost.results.guard import require_new
 
+    require_new(out, folder)
     write_probabilities(folder, out)
     print(f"Wrote {out}")

@@ -14,7 +14,18 @@ from ghost.settings import Request
 app = typer.Typer()
 
 RESULTS = Path("results/bench")
-Out = Annotated[Path, typer.Option(help="Folder for the .arrow, .csv and .png files.")]
+
+
+def _own_files(context: typer.Context, out: Path) -> Path:
+    from ghost.results.guard import require_benchmark_folder
+
+    require_benchmark_folder(out, str(context.info_name))
+    return out
+
+
+Out = Annotated[
+    Path, typer.Option(callback=_own_files, help="Folder for the .arrow, .csv and .png files.")
+]
 Data = Annotated[
     Path | None,
     typer.Option(
@@ -28,6 +39,9 @@ Quick = Annotated[bool, typer.Option("--quick", help="Tiny sizes: a trial run.")
 def bench(context: typer.Context) -> None:
     """Run a benchmark on this machine: that of the loss, if none is named."""
     if context.invoked_subcommand is None:
+        from ghost.results.guard import require_benchmark_folder
+
+        require_benchmark_folder(RESULTS, "loss")
         loss(device=None)
 
 
@@ -143,7 +157,9 @@ def headline(
 ) -> None:
     """Time the loss, Fashion-MNIST's seeds, features and a whole audit, beside a GPU's goals."""
     from ghost.bench.headline import write_headlines
+    from ghost.results.guard import require_new
 
+    require_new(out / "headline.md")
     write_headlines(request, source, out, quick)
 
 

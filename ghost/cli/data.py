@@ -8,8 +8,9 @@ import typer
 from ghost.cli import options
 from ghost.cli.options import with_settings
 from ghost.formats.builtin import BUILTIN_NAMES
+from ghost.results import layout
 from ghost.settings import Request
-from ghost.steps import DECODE
+from ghost.steps import DECODE, read_options
 
 app = typer.Typer()
 
@@ -17,7 +18,7 @@ app = typer.Typer()
 @app.command()
 def fetch(
     name: str = typer.Argument(help=f"One of {', '.join(BUILTIN_NAMES)}."),
-    receipt: Path | None = typer.Option(None, help="A file to write once all is verified."),
+    receipt: options.Receipt = None,
 ) -> None:
     """Step: get a built-in set's official files and verify their checksums."""
     from ghost.files.atomic import write_text
@@ -38,7 +39,13 @@ def decode(
     request: Request,
 ) -> None:
     """Step: decode a source's images once, into the audit's store."""
-    DECODE.run(out, request.model_copy(update={"source": source}))
+    from ghost.formats.source import find_source
+    from ghost.results.guard import require_audit_folder
+
+    request = request.model_copy(update={"source": source}).located()
+    require_audit_folder(out, find_source(source, read_options(request)))
+    (out / layout.LOCKS).mkdir(parents=True, exist_ok=True)  # which marks it, should this be killed
+    DECODE.run(out, request)
 
 
 @app.command()

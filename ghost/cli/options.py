@@ -15,9 +15,23 @@ Source = Annotated[
     typer.Argument(help="A folder, archive, table, Parquet or .npz file, or a data set's name."),
 ]
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The audit's result folder.")]
-Receipt = Annotated[Path | None, typer.Option(help="A file to list the finished runs in.")]
 
+Quiet = Annotated[bool, typer.Option("--quiet", "-q", help="Print only warnings and errors.")]
 Command = Callable[..., None]
+
+
+def new_file(path: Path | None) -> Path | None:
+    """The callback of an argument that names a file to make."""
+    if path is not None:
+        from ghost.results.guard import require_new
+
+        require_new(path)
+    return path
+
+
+Receipt = Annotated[
+    Path | None, typer.Option(callback=new_file, help="A new file, to list what is finished.")
+]
 
 
 def with_settings(*names: str) -> Callable[[Command], Command]:

@@ -13,7 +13,7 @@ app = typer.Typer(help="Steps that repeat the published experiments.", no_args_i
 
 Image = Annotated[int, typer.Option(min=0, help="The training image to relabel, from 0.")]
 Label = Annotated[str, typer.Option(help="The wrong label to give it.")]
-Out = Annotated[Path, typer.Option(help="Where to write.")]
+Out = Annotated[Path, typer.Option(help="The folder to write into.")]
 
 
 @app.command()
@@ -25,7 +25,7 @@ def analyses(folder: Folder) -> None:
 
 
 @app.command()
-def surfaces(file: Path) -> None:
+def surfaces(file: Annotated[Path, typer.Argument(callback=options.new_file)]) -> None:
     """Draw the two terms of the loss (Figure 4)."""
     from ghost.paper.surfaces import plot_surfaces
 
@@ -63,14 +63,17 @@ def poc(folder: Folder, out: Out, request: Request, image: Image = 0, label: Lab
     """Draw the proof of concept from those runs (Figures 5 and 6)."""
     from ghost.paper.poc import write_proof
     from ghost.paper.relabel import Relabelling
+    from ghost.results.guard import require_new
 
+    for name in ("poc.csv", "poc_seeds.png", "poc_reconstructions.png"):
+        require_new(out / name, folder)
     write_proof(Relabelling.open(folder, image, label), request.seeds, out)
 
 
 @app.command()
 def compare(
     folders: list[Path],
-    out: Out,
+    out: Annotated[Path, typer.Option(callback=options.new_file, help="A new Markdown file.")],
     poc: Annotated[Path | None, typer.Option(help="The proof of concept's poc.csv.")] = None,
 ) -> None:
     """Write our figures beside the published ones, as Markdown."""
@@ -83,5 +86,8 @@ def compare(
 def hungarian(folder: Folder, out: Out) -> None:
     """Label groups of distinct test digits, with an SVM and with the audit of MNIST in DIR."""
     from ghost.paper.hungarian import run_experiments
+    from ghost.results.guard import require_new
 
+    for name in ("accuracy.csv", "accuracy.png", "padding.csv", "padding.png"):
+        require_new(out / name, folder)
     run_experiments(folder, out)

@@ -53,13 +53,13 @@ def import_(
     from ghost.decisions.changes import gather_decisions
     from ghost.decisions.reading import write_decisions
     from ghost.files.csv_out import write_csv
-    from ghost.files.fresh import refuse_existing
     from ghost.results.extended import extended
+    from ghost.results.guard import require_new
     from ghost.results.store import Store
 
     store, conflicts = Store.open(folder), out.with_name(f"{out.stem}.conflicts.csv")
     for path in (out, conflicts):
-        refuse_existing(path)
+        require_new(path, folder)
     decided = gather_decisions(store, files)
     write_decisions(out, extended(store), decided.outcomes)
     print(f"Wrote {len(decided.outcomes):,} decisions to {out}")
@@ -101,10 +101,10 @@ def diff(
     """Say which images, labels and verdicts changed between two audits."""
     from ghost.api.diff import compare
     from ghost.files.csv_out import write_csv
-    from ghost.files.fresh import refuse_existing
+    from ghost.results.guard import require_new
 
     if out:
-        refuse_existing(out)
+        require_new(out, a, b)
     lines, changes = compare(a, b)
     print("\n".join([f"A is {a}, and B is {b}.", *lines]))
     if out:

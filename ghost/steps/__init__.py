@@ -139,6 +139,7 @@ PLAN = Step(
     ),
     means=("seeds", "cores", "cache"),
     watches=_model_state,
+    version=2,
 )
 PREPARE = Step(
     "prepare",

@@ -11,6 +11,7 @@ from ghost.files.arrow import DamagedFile, read_arrow
 from ghost.files.atomic import PARTIAL
 from ghost.formats.source import Source
 from ghost.results import layout
+from ghost.results.guard import require_audit_folder
 
 LOCK = layout.LOCKS / "audit.lock"
 
@@ -18,7 +19,7 @@ LOCK = layout.LOCKS / "audit.lock"
 @contextmanager
 def claimed(folder: Path, source: Source | None, other_inputs: list[str | None]) -> Iterator[None]:
     """For this audit alone. The lock ends with its process, so none is ever left behind."""
-    _refuse_to_write_over(folder, source, other_inputs)
+    require_audit_folder(folder, source, other_inputs)
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
@@ -34,29 +35,6 @@ def claimed(folder: Path, source: Source | None, other_inputs: list[str | None])
         yield
     finally:
         lock.release()
-
-
-def _refuse_to_write_over(folder: Path, source: Source | None, inputs: list[str | None]) -> None:
-    if source:
-        source.refuse_inside(folder)
-    if folder.exists() and not folder.is_dir():
-        raise GhostError(f"{folder} is a file; --out names a folder")
-    ours = [
-        folder.resolve() / name for name in (*layout.RESULTS, layout.WORK, layout.RUNS, layout.LOGS)
-    ]
-    location = source.location if source and source.path.is_absolute() else None
-    for given in filter(None, (location, *inputs)):
-        if any(map(Path(given).resolve().is_relative_to, ours)):
-            raise GhostError(f"the results would overwrite {given}; choose an --out elsewhere")
-    is_ours = any(
-        (folder / mark).exists()
-        for mark in (layout.AUDIT, layout.INDEX, layout.FETCHED, layout.CONFIG, layout.LOCKS)
-    )
-    if not is_ours and (taken := [path.name for path in ours if path.exists()]):
-        raise GhostError(
-            f"{folder} is not an audit's folder, but has its own {', '.join(taken)}; "
-            "choose an --out elsewhere"
-        )
 
 
 def _remove_partial_files(folder: Path) -> None:

@@ -85,7 +85,7 @@ def test_the_output_file_keeps_names_as_text(assign, tmp_path):
 
 
 def test_the_input_is_never_overwritten(assign, tmp_path):
-    with pytest.raises(GhostError, match="is the input"):
+    with pytest.raises(GhostError, match="never overwritten"):
         assign(CLEAN, "--out", tmp_path / "p.csv")
     assert (tmp_path / "p.csv").read_text() == CLEAN
 

@@ -6,6 +6,7 @@ import sys
 from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.results import layout
 from ghost import steps
+from ghost.results.guard import require_audit_folder
 from ghost.results.plan import ENSEMBLE, JUDGING, ROLES
 from ghost.workflow import resources as needs
 from ghost.workflow.jobs import CLOCK, Jobs, flag, set_clock, spans
@@ -88,6 +89,7 @@ def inputs_of(*made, also=lambda own: []):
 
 
 def fetched(own):
+    require_audit_folder(own.folder, None)  # now, before Snakemake deletes a job's outputs
     return [str(own.folder / layout.FETCHED)] if own.request.source in BUILTIN_NAMES else []
 
 
