@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ghost.api.embed import embed
     from ghost.api.image_checks import find_copies, find_flaws
     from ghost.api.probabilities import class_probabilities
+    from ghost.api.split import split
     from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
     from ghost.kernels import ghost_loss, hom_distance
@@ -35,6 +36,7 @@ __all__ = [
     "ghost_loss",
     "ghost_margin_loss",
     "hom_distance",
+    "split",
 ]
 
 # Imported on first use, so that the command starts without loading torch.
@@ -54,6 +56,7 @@ _HOMES = {
     "ghost_loss": "ghost.kernels",
     "ghost_margin_loss": "ghost.general_loss",
     "hom_distance": "ghost.kernels",
+    "split": "ghost.api.split",
 }
 
 

@@ -84,7 +84,7 @@ def _index(folder: Path, index: pa.Table, notes: Notes) -> tuple[pa.Table, Notes
 def _audit(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
     is_earlier = "copy_group" not in table.column_names
     if is_earlier:
-        from ghost.checks.copies import copy_groups  # too slow to load for every folder
+        from ghost.checks.grouping import copy_groups  # too slow to load for every folder
 
         twins = read_arrow(folder / layout.TWINS)[0]
         pairs = np.stack([twins[side].to_numpy() for side in ("row_a", "row_b")], axis=1)
@@ -104,6 +104,15 @@ def _with_audit_id(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Tabl
     return table, notes
 
 
+def _twins(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
+    relation = pa.repeat("copy", len(table))
+    return _with_audit_id(folder, table.append_column("relation", relation), notes)
+
+
+def _copies(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
+    return table.append_column("related_group", table["copy_group"]), notes | {"cut_chains": 0}
+
+
 def _beliefs(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
     return _with_audit_id(folder, table, {"shifts": {}} | notes)
 
@@ -113,5 +122,6 @@ UPGRADES: dict[Path, Upgrade] = {
     layout.AUDIT: _audit,
     layout.BELIEFS: _beliefs,
     layout.GHOSTS: _with_audit_id,
-    layout.TWINS: _with_audit_id,
+    layout.TWINS: _twins,
+    layout.COPIES: _copies,
 }

@@ -33,6 +33,7 @@ VERDICT_COLUMNS = pa.schema(
         "p_ghost": pa.float64(),
         "fits_rival": pa.bool_(),
         "decision": pa.string(),
+        "related_group": pa.int64(),
     }
 )
 

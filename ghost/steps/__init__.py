@@ -153,9 +153,9 @@ TWINS = Step(
     "steps.twins:find_twins",
     (layout.TWINS, layout.TWINS_CSV, layout.COPIES),
     (DECODE,),
-    means=("cores",),
+    means=("device", "cores", "cache"),
     uses=(PREPARE,),
-    version=2,
+    version=3,
 )
 FLAWS = Step("flaws", "steps.flaws:write_flaws", (layout.FLAWS,), (DECODE,), means=("cores",))
 NEIGHBOURS = Step(

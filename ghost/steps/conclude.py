@@ -18,6 +18,7 @@ from ghost.log import log
 from ghost.presentation.details import detailed_findings
 from ghost.presentation.sheets import write_sheets
 from ghost.results import layout
+from ghost.results.copies import ImageGroups
 from ghost.results.judged import Judged, judge_with
 from ghost.results.notes import (
     GHOST_COLUMNS,
@@ -63,9 +64,11 @@ def conclude(
     waiting = read_suggestions(store)
     waiting = waiting.filter(~np.isin(len(store) + np.arange(len(waiting)), list(filed)))
 
-    summary = summarise(judged) | _self_check(folder, self_check and with_self_check)
+    groups = ImageGroups.of(store, decided.outcomes)
+    summary = summarise(judged) | groups.summary(verdicts.recognised)
+    summary |= _self_check(folder, self_check and with_self_check)
     summary |= {"decisions": _decision_counts(store, judged, decided), "unlabelled": len(waiting)}
-    checked: list[Check] = ["labels", "copies", "strangers"]
+    checked: list[Check] = ["labels", "copies", "related", "strangers"]
     findings = detailed_findings(
         summary, judged, plan, overlap, waiting, decided.remarks, ensemble["findings"]
     )
