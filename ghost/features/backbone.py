@@ -1,6 +1,5 @@
 """A frozen network that turns pictures into features."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,34 +10,27 @@ from torch import Tensor, nn
 
 from ghost.devices.precision import best_dtype, int8_kernel
 from ghost.features import families
-from ghost.features.checkpoint import CONFIG, PREPROCESSING, WEIGHTS, Checkpoint, Unusable
+from ghost.features.checkpoint import CONFIG, WEIGHTS, Checkpoint, Unusable
 from ghost.features.dinov2 import Dinov2, is_plain_dinov2
+from ghost.features.families import Forward
+from ghost.features.processors import Processor, timm_processor, transformers_processor
 from ghost.kernels.transformer import WIDTH_MULTIPLE
-
-IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-Forward = Callable[[Tensor], Tensor]
 
 
 @dataclass(frozen=True)
 class Backbone:
+    processor: Processor
     forward: Forward
     side: int
-    mean: tuple[float, ...]
-    std: tuple[float, ...]
     device: torch.device
     arithmetic: str
-    blue_first: bool = False
 
     @torch.inference_mode()
     def features(self, images: np.ndarray) -> np.ndarray:
         """float32 [B, D] from uint8 [B, side, side, 3]."""
-        pixels = torch.from_numpy(images)
-        if self.device.type == "cuda":
-            pixels = pixels.pin_memory().to(self.device, non_blocking=True)
         try:
-            pixels = (pixels.flip(3) if self.blue_first else pixels) / 255
-            pixels = (pixels - pixels.new_tensor(self.mean)) / pixels.new_tensor(self.std)
-            return self.forward(pixels.permute(0, 3, 1, 2)).flatten(1).float().cpu().numpy()
+            inputs = {name: part.to(self.device) for name, part in self.processor(images).items()}
+            return self.forward(**inputs).flatten(1).float().cpu().numpy()
         except torch.OutOfMemoryError:
             if len(images) == 1:
                 raise
@@ -61,33 +53,27 @@ def load_backbone(
 
 
 def _load(
-    checkpoint: Checkpoint, side: int, device: torch.device, given: torch.dtype | None
+    checkpoint: Checkpoint, side: int, device: torch.device, wanted: torch.dtype | None
 ) -> Backbone:
-    config, dtype = checkpoint.read(CONFIG), given or best_dtype(device)
+    config, dtype = checkpoint.read(CONFIG), wanted or best_dtype(device)
     arithmetic = str(dtype).removeprefix("torch.")
     if "architecture" in config:
         model = _timm_model(checkpoint, pretrained=True)
         _fit_timm(model, side)
-        mean, std = (model.pretrained_cfg[key] for key in ("mean", "std"))
-        return Backbone(_autocast(model, model, device, dtype), side, mean, std, device, arithmetic)
+        forward = _autocast(model, lambda pixel_values: model(pixel_values), device, dtype)
+        return Backbone(timm_processor(model, side), forward, side, device, arithmetic)
 
-    settings = checkpoint.read(PREPROCESSING)
-    mean, std = settings.get("image_mean", IMAGENET[0]), settings.get("image_std", IMAGENET[1])
-    if not settings.get("do_normalize", config["model_type"][:9] != "mobilevit"):
-        mean, std = (0.0,), (1.0,)
     if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
         widths = config["hidden_size"], config["hidden_size"] * config.get("mlp_ratio", 4)
-        suits_int8 = given is None and not any(width % WIDTH_MULTIPLE for width in widths)
+        suits_int8 = wanted is None and not any(width % WIDTH_MULTIPLE for width in widths)
         kernel = int8_kernel(device) if suits_int8 else None
         weights = load_file(checkpoint.folder / WEIGHTS)
-        network = Dinov2(config, weights, side, device, dtype, kernel)
+        forward = Dinov2(config, weights, side, device, dtype, kernel)
         arithmetic += " and int8" * bool(kernel)
-        return Backbone(lambda x: network(x.to(dtype)), side, mean, std, device, arithmetic)
-    forward = _autocast(
-        *families.build(checkpoint.folder, config["model_type"], side), device, dtype
-    )
-    blue_first = settings.get("do_flip_channel_order", False)
-    return Backbone(forward, side, mean, std, device, arithmetic, blue_first)
+    else:
+        built = families.build(checkpoint.folder, config["model_type"], side)
+        forward = _autocast(*built, device, dtype)
+    return Backbone(transformers_processor(checkpoint, side), forward, side, device, arithmetic)
 
 
 def _autocast(
@@ -95,9 +81,9 @@ def _autocast(
 ) -> Forward:
     model.eval().to(device)
 
-    def cast(pixels: Tensor) -> Tensor:
+    def cast(**inputs: Tensor) -> Tensor:
         with torch.autocast(device.type, dtype, enabled=dtype != torch.float32):
-            return forward(pixels)
+            return forward(**inputs)
 
     return cast
 

@@ -38,12 +38,7 @@ class FeatureCache:
         if shared is None:
             return cls(fallback)
         folder = shared / "features" / key
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            TemporaryFile(dir=folder).close()
-        except OSError:
-            return cls(fallback, folder)
-        return cls(folder)
+        return cls(folder) if takes_files(folder) else cls(fallback, folder)
 
     def has(self, digests: np.ndarray) -> np.ndarray:
         """Whether it holds sound features for each of these pixel digests."""
@@ -96,12 +91,22 @@ class FeatureCache:
         return checksum
 
 
+def takes_files(folder: Path) -> bool:
+    """Whether files can be made in the folder, which is itself made if need be."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
 def _shards_in(folder: Path) -> list[Path]:
     return sorted(folder.glob(SHARDS)) if os.access(folder, os.R_OK) else []
 
 
-def cache_root(given: str | None) -> Path:
-    return Path(given).expanduser() if given else user_cache_path("ghost-loss")
+def cache_root(setting: str | None) -> Path:
+    return Path(setting).expanduser() if setting else user_cache_path("ghost-loss")
 
 
 def cached_files(root: Path) -> list[Path]:

@@ -7,11 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from ghost.errors import GhostError
+from ghost.features.cache import takes_files
 from ghost.files.keys import hash_files
 
 PHOTO_BACKBONE = "facebook/dinov2-small"
-CONFIG, PREPROCESSING = "config.json", "preprocessor_config.json"
+CONFIG = "config.json"
+PROCESSORS = "preprocessor_config.json", "processor_config.json"  # either may hold the settings
 WEIGHTS, WEIGHTS_INDEX = "model.safetensors", "model.safetensors.index.json"
+TOKENIZER = "tokenizer_config.json", "special_tokens_map.json", "tokenizer.json"
 CONVERTER = "SFconvertbot"  # the hub's own, which offers safetensors as a pull request
 
 
@@ -22,6 +25,10 @@ class Unusable(GhostError):
             f"cannot load the backbone {name!r}: {first_line}. Check the name and the network, or "
             "pass a local folder, or `--backbone small`, which needs no download."
         )
+
+
+class NoRoom(GhostError):
+    """The hub's cache takes no files, as in a read-only home."""
 
 
 @dataclass(frozen=True)
@@ -40,11 +47,11 @@ class Checkpoint:
     @cached_property
     def key(self) -> str:
         """A hash of the weights and settings, whatever they are called and wherever they lie."""
-        files = [self.folder / CONFIG, self.folder / PREPROCESSING]
+        files = [self.folder / file for file in (CONFIG, *PROCESSORS)]
         return hash_files([*filter(Path.exists, files), *sorted(self.folder.glob("*.safetensors"))])
 
 
-def find_checkpoint(name: str) -> Checkpoint:
+def find_checkpoint(name: str, with_tokenizer: bool = False) -> Checkpoint:
     """`name` is a timm model, a Hugging Face repository, or a local folder saved by either."""
     if (folder := Path(name)).is_dir():
         if not any(folder.glob("*.safetensors")):
@@ -56,9 +63,25 @@ def find_checkpoint(name: str) -> Checkpoint:
     repository = name.removeprefix("hf-hub:").removeprefix("hf_hub:")
     try:
         repository = repository if "/" in repository else _timm_repository(repository)
-        return Checkpoint(name, _cached(repository) or _download(repository))
+        extras = TOKENIZER if with_tokenizer else ()
+        if cached := _cached(repository, extras[-1:]):
+            return Checkpoint(name, cached)
+        _require_room(name)
+        return Checkpoint(name, _download(repository, extras))
+    except NoRoom:
+        raise
     except Exception as error:  # the hub's client raises many kinds
         raise Unusable(name, error) from error
+
+
+def _require_room(name: str) -> None:
+    from huggingface_hub import constants
+
+    if not takes_files(Path(constants.HF_HUB_CACHE)):
+        raise NoRoom(
+            f"cannot download {name}, since {constants.HF_HUB_CACHE} cannot be written to. "
+            "Set HF_HOME to a folder that can, or name a local folder with the weights."
+        )
 
 
 def _timm_repository(name: str) -> str:
@@ -79,7 +102,7 @@ def _weight_files(index: Path) -> set[str]:
     return set(json.loads(index.read_bytes())["weight_map"].values())
 
 
-def _cached(repository: str) -> Path | None:
+def _cached(repository: str, extras: tuple[str, ...]) -> Path | None:
     """Any whole copy in the hub's cache: converted weights are not on the main branch."""
     from huggingface_hub import constants
 
@@ -87,17 +110,18 @@ def _cached(repository: str) -> Path | None:
     main = (home / "refs/main").read_text() if (home / "refs/main").exists() else None
     for folder in sorted(home.glob("snapshots/*"), key=lambda path: (path.name != main, path)):
         index = folder / WEIGHTS_INDEX
-        needed = {CONFIG, *(_weight_files(index) if index.exists() else [WEIGHTS])}
+        needed = {CONFIG, *extras, *(_weight_files(index) if index.exists() else [WEIGHTS])}
         # DINOv2 has one way of scaling pixels; other families must say theirs.
         config = Checkpoint(repository, folder).read(CONFIG)
-        if config.get("model_type", "dinov2") != "dinov2":
-            needed.add(PREPROCESSING)
-        if all((folder / file).exists() for file in needed):
+        has_processor = config.get("model_type", "dinov2") == "dinov2" or any(
+            (folder / file).exists() for file in PROCESSORS
+        )
+        if has_processor and all((folder / file).exists() for file in needed):
             return folder
     return None
 
 
-def _download(repository: str, revision: str | None = None) -> Path:
+def _download(repository: str, extras: tuple[str, ...], revision: str | None = None) -> Path:
     from huggingface_hub import HfApi, hf_hub_download
     from huggingface_hub.errors import EntryNotFoundError, HfHubHTTPError
 
@@ -116,11 +140,12 @@ def _download(repository: str, revision: str | None = None) -> Path:
             "it has no config.json, so neither timm nor transformers can build it. For an "
             "OpenCLIP model give timm's name, such as vit_base_patch32_clip_224.laion2b"
         )
-    get(PREPROCESSING)
+    for file in (*PROCESSORS, *extras):
+        get(file)
     if get(WEIGHTS) or ((index := get(WEIGHTS_INDEX)) and all(map(get, _weight_files(index)))):
         return config.parent
     if revision is None:
         for offer in HfApi().get_repo_discussions(repository, author=CONVERTER):
             if offer.git_reference:
-                return _download(repository, offer.git_reference)
+                return _download(repository, extras, offer.git_reference)
     raise GhostError("it has no .safetensors file, and pickled weights are not loaded")

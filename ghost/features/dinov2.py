@@ -73,14 +73,15 @@ class Dinov2:
         # In int8, the first block gives wrong features for pictures with a flat background.
         self.blocks = [self._block(next(blocks))]
         self.blocks += [
-            Int8Block(kernel, own, self.heads, self.epsilon) if kernel else self._block(own)
-            for own in blocks
+            Int8Block(kernel, block, self.heads, self.epsilon) if kernel else self._block(block)
+            for block in blocks
         ]
         self.earlier_blocks = earlier_blocks(len(self.blocks))
         self.norm = Affine(*(part.to(device) for part in self._pair("layernorm")))
         del self.weights
 
-    def __call__(self, pixels: Tensor) -> Tensor:
+    def __call__(self, pixel_values: Tensor) -> Tensor:
+        pixels = pixel_values.to(self.dtype)
         squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
         patches = self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2))
         tokens = torch.cat([self.first.expand(len(pixels), -1, -1), patches + self.positions], 1)
@@ -126,10 +127,10 @@ class Dinov2:
             self._scaled(f"{name}.mlp.fc2", f"{name}.layer_scale2"),
         )
 
-    def _block(self, own: BlockWeights) -> Layer:
-        project, gather = self._linear(*own.project), self._linear(*own.gather)
-        widen, narrow = self._linear(*own.widen), self._linear(*own.narrow)
-        first_norm, second_norm = self._norm(own.first_norm), self._norm(own.second_norm)
+    def _block(self, weights: BlockWeights) -> Layer:
+        project, gather = self._linear(*weights.project), self._linear(*weights.gather)
+        widen, narrow = self._linear(*weights.widen), self._linear(*weights.narrow)
+        first_norm, second_norm = self._norm(weights.first_norm), self._norm(weights.second_norm)
 
         attend: Callable[..., Tensor] = functional.scaled_dot_product_attention
         if self.is_cpu_bf16:

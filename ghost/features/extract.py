@@ -51,12 +51,12 @@ def _batches(listing: Listing, rows: np.ndarray, size: int) -> Iterator[Block]:
     for block in listing.read():
         first, last = np.searchsorted(rows, (start, start + len(block)))
         wanted = rows[first:last] - start
-        own: Block = (
+        taken: Block = (
             block[wanted]
             if isinstance(block, np.ndarray)
             else list(cut_out((block[i] for i in wanted), listing.intensity_ranges))
         )
-        yield from (own[at : at + size] for at in range(0, len(own), size))
+        yield from (taken[at : at + size] for at in range(0, len(taken), size))
         if last == len(rows):
             return
         start += len(block)

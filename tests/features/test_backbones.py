@@ -11,16 +11,18 @@ import pytest
 import timm
 import torch
 import transformers
+from PIL import Image
 from safetensors.torch import save_file
 from tiny_models import tiny_dinov2
 from tiny_sources import write_files
 
 from ghost import GhostError
 from ghost.devices.precision import best_dtype
-from ghost.features.backbone import IMAGENET, load_backbone
+from ghost.features.backbone import load_backbone
 from ghost.features.checkpoint import find_checkpoint
 from ghost.features.dinov2 import _tiled_attention
 from ghost.features.embedder import Embedder
+from ghost.features.processors import DINOV2_PROCESSOR, IMAGENET
 from ghost.features.sizes import FAMILIES
 
 pytestmark = pytest.mark.slow
@@ -154,6 +156,55 @@ def test_timm_models_take_the_size_that_is_asked_for(tmp_path, name, side):
     assert loaded(tmp_path, 100).side == side
     assert first.shape == (3, model.num_features)
     assert (first == second).all()
+
+
+def test_a_timm_model_gets_what_its_own_transform_gives(tmp_path):
+    model = timm.create_model("test_vit", num_classes=0).eval()
+    save_file(model.state_dict(), tmp_path / "model.safetensors")
+    settings = model.pretrained_cfg | {
+        "mean": (0.1, 0.5, 0.7),
+        "std": (0.2, 0.9, 0.4),
+        "crop_pct": 1,
+    }
+    config = {"architecture": "test_vit", "pretrained_cfg": settings}
+    (tmp_path / "config.json").write_text(json.dumps(config))
+    transform = timm.data.create_transform(**timm.data.resolve_data_config(settings))
+    images = pictures(side := settings["input_size"][1])
+    expected = model(torch.stack([transform(Image.fromarray(image)) for image in images])).detach()
+    np.testing.assert_allclose(loaded(tmp_path, side).features(images), expected, atol=1e-4)
+
+
+EFFICIENTNET = {"image_processor_type": "EfficientNetImageProcessor", "include_top": True}
+HALVES = {"image_processor_type": "CLIPImageProcessor", "image_mean": 0.5, "image_std": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("family", "file", "settings"),
+    [
+        ("dinov2", "preprocessor", DINOV2_PROCESSOR),
+        ("dinov2", "preprocessor", DINOV2_PROCESSOR | {"rescale_factor": 1 / 127}),
+        ("clip", "processor", {"image_processor": HALVES, "processor_class": "CLIPProcessor"}),
+        ("efficientnet", "preprocessor", EFFICIENTNET | {"rescale_offset": True}),
+        ("mobilevit", "preprocessor", {"feature_extractor_type": "MobileViTFeatureExtractor"}),
+        ("vit", "preprocessor", {"image_processor_type": "ViTImageProcessor"}),
+    ],
+)
+def test_a_backbone_gets_what_its_own_processor_gives(tmp_path, family, file, settings):
+    config = transformers.AutoConfig.for_model(family, **TINY[family])
+    transformers.AutoModel.from_config(config).save_pretrained(tmp_path)
+    (tmp_path / f"{file}_config.json").write_text(json.dumps(settings))
+    flat = np.tile(np.array([[[[250, 90, 10]]]], np.uint8), (1, 64, 64, 1))  # no crop changes it
+    theirs = transformers.AutoImageProcessor.from_pretrained(tmp_path)(Image.fromarray(flat[0]))
+    ours = loaded(tmp_path).processor(flat)["pixel_values"]
+    assert ours.shape == (1, 3, 64, 64)
+    np.testing.assert_allclose(ours[0, :, 0, 0], theirs["pixel_values"][0][:, 0, 0], atol=1e-5)
+
+
+def test_a_download_with_no_room_is_refused_at_once(tmp_path, monkeypatch):
+    (tmp_path / "home").touch()
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(tmp_path / "home/hub"))
+    with pytest.raises(GhostError, match=r"cannot be written to\. Set HF_HOME"):
+        find_checkpoint("someone/net")
 
 
 def test_other_backbones_are_refused_by_name(tmp_path):
