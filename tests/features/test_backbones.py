@@ -197,7 +197,7 @@ def test_a_backbone_gets_what_its_own_processor_gives(tmp_path, family, file, se
     theirs = transformers.AutoImageProcessor.from_pretrained(tmp_path)(Image.fromarray(flat[0]))
     ours = loaded(tmp_path).processor(flat)["pixel_values"]
     assert ours.shape == (1, 3, 64, 64)
-    np.testing.assert_allclose(ours[0, :, 0, 0], theirs["pixel_values"][0][:, 0, 0], atol=1e-5)
+    np.testing.assert_allclose(ours[0, :, 30, 30], theirs["pixel_values"][0][:, 30, 30], atol=1e-5)
 
 
 def test_a_download_with_no_room_is_refused_at_once(tmp_path, monkeypatch):
