@@ -108,6 +108,13 @@ class Overlay:
         is_inside = blurred(self.shared, 0.35, regions) > 0.9
         return (is_inside * residual / (detail + FAINT_DETAIL**2)).max(axis=(1, 2))
 
+    def offset(self) -> np.ndarray:
+        """How far apart the frames lie, as a share of a side, but for quarter turns and flips."""
+        nearest = np.dstack(
+            [self.warps[..., :2].round().clip(-1, 1), np.zeros((len(self.warps), 2))]
+        )
+        return np.abs(self.warps - nearest).sum(axis=2).max(axis=1) / 2
+
     def plainness(self) -> np.ndarray:
         """How easily two different pictures of this kind could match."""
         is_small = self.shared.shape[-1] <= SMALL_SIDE

@@ -23,9 +23,8 @@ MOST_UNEXPLAINED_IN_A_THUMBNAIL = {"small": 0.04, "large": 0.2}
 PAIRS_AT_ONCE = 128
 
 # The doubt is the mismatch, times how easily two different pictures of this kind could match.
-MATCH = np.dtype(
-    [("pair", np.intp, 2), ("mismatch", float), ("doubt", float), ("local_change", float)]
-)
+MEASURES = ("mismatch", "doubt", "local_change", "offset")
+MATCH = np.dtype([("pair", np.intp, 2), *((name, float) for name in MEASURES)])
 
 
 def matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> np.ndarray:
@@ -87,6 +86,7 @@ def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.nd
             result["mismatch"][part[which]] = mismatch = overlay.mismatch()
             result["doubt"][part[which]] = mismatch * overlay.plainness()
             result["local_change"][part[which]] = overlay.local_change()
+            result["offset"][part[which]] = overlay.offset()
     return result[close]
 
 

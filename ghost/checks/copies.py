@@ -10,7 +10,7 @@ from ghost.checks.confirm import MATCH, matches
 from ghost.checks.grouping import copy_groups, joining_pairs
 from ghost.checks.names import Names
 from ghost.checks.pictures import SMALL_SIDE, Pictures
-from ghost.checks.proof import MOST_MISMATCH_IF_LARGE, are_close, proved_copies
+from ghost.checks.proof import are_close, fit_an_edit, proved_copies
 from ghost.checks.signature import colour_shares, signatures
 from ghost.checks.space import Reader, Space
 from ghost.dataset.components import joined
@@ -102,12 +102,11 @@ def _compare(
     def relative_distances(pairs: np.ndarray) -> np.ndarray:
         return space.relative_distances(places[pairs])
 
-    is_alike = are_close(found, len(distinct))
-    may_be_copies = is_alike & ~names.are_different_frames(found["pair"])
-    if pictures.side > SMALL_SIDE:
-        may_be_copies &= found["mismatch"] < MOST_MISMATCH_IF_LARGE
+    is_alike, is_large = are_close(found, len(distinct)), pictures.side > SMALL_SIDE
+    may_be_copies = fit_an_edit(found, is_large) & ~names.are_different_frames(found["pair"])
+    copies = found[proved_copies(found, is_alike, may_be_copies, len(pictures))]
+    if is_large:
         is_alike |= related.share_detail(found, len(distinct))
-    copies = found[proved_copies(found, may_be_copies, len(pictures))]
     siblings, are_copies = related.siblings(names, relative_distances)
     if features is not None and len(distinct) >= FEWEST_FOR_FEATURES:
         is_alike |= relative_distances(found["pair"]) < related.CLOSE

@@ -112,8 +112,9 @@ def test_a_numbered_series_is_chained_only_if_its_order_follows_its_looks():
 
 
 def proved(*matches):
-    found = np.array([((a, b), mismatch, 0, 0) for a, b, mismatch in matches], MATCH)
-    return found["pair"][proved_copies(found, found["mismatch"] < 0.04, 60)].tolist()
+    found = np.array([((a, b), mismatch, 0, 0, 0) for a, b, mismatch in matches], MATCH)
+    is_close, may_be_copies = found["mismatch"] < 0.06, found["mismatch"] < 0.04
+    return found["pair"][proved_copies(found, is_close, may_be_copies, 60)].tolist()
 
 
 def test_copies_must_stand_apart_from_their_look_alikes():
@@ -125,6 +126,22 @@ def test_copies_must_stand_apart_from_their_look_alikes():
 def test_neither_a_crowd_nor_a_drifting_chain_is_one_picture():
     assert proved((0, 1, 0.001), *((n, n + 1, 0.02) for n in range(1, 40))) == [[0, 1]]
     assert proved(*((n, n + 1, 0.02) for n in range(5)), (0, 5, 0.3)) == []
+
+
+def test_a_match_proves_nothing_where_different_pictures_often_match_as_well():
+    pairs = (50, 51, 0.02), (52, 53, 0.006)
+    assert proved(*pairs) == [[50, 51], [52, 53]]
+    assert proved(*pairs, *((n, n + 1, 0.02) for n in range(40))) == [[52, 53]]
+
+
+def test_a_grainy_picture_is_a_copy_in_the_same_frame_and_a_second_shot_if_nudged():
+    def grainy(picture):
+        grain = np.random.default_rng(0).normal(0, 12, (120, 160, 1))
+        return Image.fromarray((np.asarray(picture) + grain).clip(0, 255).astype(np.uint8))
+
+    nudged = scene(1).resize((160, 120), Image.Resampling.BICUBIC, (1, 1, 160, 120))
+    images = [scene(0), grainy(scene(0)), scene(1), grainy(nudged)]
+    assert found_in(images, side=128) == ([0, 0, -1, -1], [0, 0, 1, 1])
 
 
 def test_a_chain_through_much_of_the_set_is_cut_but_never_between_copies():
