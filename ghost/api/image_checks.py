@@ -19,6 +19,7 @@ from ghost.checks.flaws import find_picture_flaws, flaw_lists
 from ghost.dataset.listing import Listing
 from ghost.errors import GhostError
 from ghost.formats.unlabelled import list_images
+from ghost.results.close_up import with_close_look
 from ghost.results.copies import paths_of
 from ghost.results.store import Store
 from ghost.settings import Request, validated
@@ -59,6 +60,7 @@ def find_copies(source: Any, *, features: Any = None, **settings: Any) -> pa.Tab
             found = find_pairs(
                 store.for_checks(), read, store.is_train, paths_of(store), request.cores
             )
+        found = with_close_look(store, found, lambda: listing)
         groups, related = found.copy_groups, found.related_groups
         _, first, each = np.unique(groups, return_index=True, return_inverse=True)
         copy_of = store.index["id"].take(pa.array(first[each], mask=groups < 0))

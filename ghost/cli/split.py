@@ -4,6 +4,8 @@ from pathlib import Path
 
 import typer
 
+from ghost.cli.options import Quiet
+
 app = typer.Typer()
 
 
@@ -28,6 +30,7 @@ def split(
         None, metavar="hard|symbolic", help="Link the images, for a set that does not fit twice."
     ),
     dry_run: bool = typer.Option(False, "--dry-run", help="Show the sizes, and write nothing."),
+    quiet: Quiet = False,
 ) -> None:
     """Write a copy of an audited data set, with stratified splits that do not leak."""
     from ghost.api.gate import read_share
@@ -43,4 +46,5 @@ def split(
         part_related=part_related,
         link=link,
         dry_run=dry_run,
+        quiet=quiet,
     )

@@ -17,6 +17,8 @@ from ghost.files.csv_out import write_csv
 from ghost.files.keys import key_of
 from ghost.files.matrix import read_matrix
 from ghost.results import layout
+from ghost.results.audited_source import listing_behind
+from ghost.results.close_up import with_close_look
 from ghost.results.copies import ImageGroups, paths_of
 from ghost.results.plan import Plan
 from ghost.results.rows import Rows, held_out_groups
@@ -34,6 +36,7 @@ def find_twins(
     features = _features(store, device, cores, cache) if with_prepare else None
     with threadpool_limits(1):
         found = find_pairs(images.for_checks(), features, images.is_train, paths_of(images), cores)
+    found = with_close_look(images, found, lambda: listing_behind(images))
     groups = ImageGroups(store, found.copy_groups, found.related_groups, {}, {})
     notes: dict[str, Any] = {"classes": store.classes, "settings": {}, "audit_id": store.audit_id}
     table = _pair_table(groups, found)

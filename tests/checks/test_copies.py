@@ -1,5 +1,7 @@
 """Finding copies, with no labels."""
 
+import io
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -68,6 +70,17 @@ def test_the_same_object_before_another_background_is_no_copy():
     for view in views:
         view.paste(scene(9).resize((110, 90)), (25, 15))
     assert originals(views) == [None] * 3
+
+
+def test_a_defect_that_shows_only_at_full_size_makes_another_picture(tmp_path):
+    boards = [scene(seed).resize((1200, 900)) for seed in (0, 0, 1)]
+    ImageDraw.Draw(boards[1]).rectangle((600, 450, 604, 454), "white")
+    boards.append(Image.open(io.BytesIO(encoded(boards[2], "JPEG", quality=40))))
+    paths = [tmp_path / f"{name}.png" for name in "abcd"]
+    for board, path in zip(boards, paths, strict=True):
+        board.save(path, compress_level=0)
+    found = find_copies(paths, **PIXELS).to_pydict()
+    assert (found["copy_group"], found["related_group"]) == ([None, None, 0, 0], [0, 0, 1, 1])
 
 
 def test_small_grey_copies_are_found_and_look_alike_garments_are_not(garments):

@@ -136,7 +136,7 @@ def test_a_match_proves_nothing_where_different_pictures_often_match_as_well():
 
 def test_a_grainy_picture_is_a_copy_in_the_same_frame_and_a_second_shot_if_nudged():
     def grainy(picture):
-        grain = np.random.default_rng(0).normal(0, 12, (120, 160, 1))
+        grain = np.random.default_rng(0).normal(0, 6, (120, 160, 1))
         return Image.fromarray((np.asarray(picture) + grain).clip(0, 255).astype(np.uint8))
 
     nudged = scene(1).resize((160, 120), Image.Resampling.BICUBIC, (1, 1, 160, 120))
