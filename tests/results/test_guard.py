@@ -13,6 +13,7 @@ WRITERS = {
     "audit": ("{source} --out {place}", "audit.csv"),
     "decode": ("{source} --out {place}", "skipped.csv"),
     "apply": ("{audit} --accept-above 0.9 --out {place}", "source.npz"),
+    "split": ("{audit} --out {place}", "source.npz"),
     "export": ("{audit} --to cvat --out {place}", "annotations.xml"),
     "import": ("{audit} {decisions} --out {file}", "thesis.docx"),
     "diff": ("{audit} {audit} --out {file}", "thesis.docx"),
