@@ -19,7 +19,7 @@ from ghost.results.judgements import beliefs_in, read_evidence
 from ghost.results.migrate import require_step_records
 from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes, read_result
-from ghost.results.rows import Rows, copy_numbers, examples_of
+from ghost.results.rows import Rows, copy_numbers, examples_of, related_numbers
 from ghost.results.store import Store, class_numbers
 
 
@@ -43,7 +43,7 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
     outcomes, numbers = np.full(len(store), UNDECIDED), {n: k for k, n in enumerate(store.classes)}
     outcomes[list(decided)] = [DROPPED if new is None else numbers[new] for new in decided.values()]
     examples, copies, given = examples_of(store, plan.evidence), copy_numbers(store), store.labels
-    names = pa.array(store.classes)
+    names, related = pa.array(store.classes), related_numbers(store)[outcomes != DROPPED]
     if decided:
         kept = np.flatnonzero(outcomes != DROPPED)
         beliefs = _refitted(store, examples, outcomes, kept)
@@ -85,6 +85,7 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
         "p_ghost": chance_of(class_numbers(ghosts["ghost_class"], names)),
         "fits_rival": pa.array(verdicts.fits_rival),
         "decision": pa.array(["keep", "relabel"]).take(actions),
+        "related_group": pa.array(related, mask=related < 0),
     }
     columns |= {name: store.index[name] for name in store.task.columns}
     table = pa.table({name: ghosts[name] for name in ghosts.column_names} | columns)

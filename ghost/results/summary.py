@@ -6,7 +6,6 @@ import numpy as np
 
 from ghost.analysis.estimates import estimates
 from ghost.checks.flaws import FLAWS, flaw_matrix
-from ghost.checks.leaks import copy_counts, leaks, values_in_two_splits
 from ghost.results.judged import Judged
 from ghost.results.rows import split_names
 
@@ -15,7 +14,6 @@ def summarise(judged: Judged) -> dict[str, Any]:
     """The part of summary.json that follows from the verdicts."""
     splits = split_names(judged.store)
     store, verdicts, examples = judged.store, judged.verdicts, judged.examples
-    copies = judged.table["copy_group"].fill_null(-1).to_numpy()
     flawed = flaw_matrix(judged.table["flaws"])
     return {
         "name": store.notes["name"],
@@ -24,9 +22,6 @@ def summarise(judged: Judged) -> dict[str, Any]:
         "splits": estimates(verdicts, examples.splits, splits),
         "classes": estimates(verdicts, examples.labels, store.classes),
         "shifts": judged.shifts,
-        "copies": copy_counts(copies, examples.labels),
-        "leaks": leaks(copies, examples, splits, verdicts.recognised),
-        "together_in_two_splits": values_in_two_splits(store.together, store.index["split"]),
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
         "images_with_flaws": int(flawed.any(axis=1).sum()),
     }

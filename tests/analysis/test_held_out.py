@@ -15,7 +15,7 @@ from ghost.analysis.examples import Examples
 from ghost.analysis.folds import Folds
 from ghost.analysis.judges import JUDGES, JudgeInputs, ridge
 from ghost.analysis.space import map_space
-from ghost.checks.leaks import leaks
+from ghost.checks.leaks import remembered
 from ghost.steps.decode import decode
 
 TRUTH = np.arange(60) % 3
@@ -95,8 +95,8 @@ def test_an_audit_lists_copies_leaks_and_flaws_and_apply_drops_the_spares(tmp_pa
 
     with (out / "twins.csv").open() as file:
         header, *pairs = csv.reader(file)
-    assert " ".join(header) == "id_a id_b label_a label_b split_a split_b kind similarity"
-    assert {(a, b, kind) for a, b, *_, kind, _ in pairs} == {
+    assert " ".join(header) == "id_a id_b label_a label_b split_a split_b kind similarity relation"
+    assert {(a, b, kind) for a, b, *_, kind, _, _ in pairs} == {
         ("train/0", "train/60", "same_split"),
         ("train/1", "test/0", "across_splits"),
         ("train/2", "test/1", "different_labels"),
@@ -110,26 +110,17 @@ def test_an_audit_lists_copies_leaks_and_flaws_and_apply_drops_the_spares(tmp_pa
     def dropped(which):
         return apply(out, out=tmp_path / f"{which}.npz", drop_copies=which)["id"].to_pylist()
 
-    assert dropped("leaks") == ["test/0", "test/1", "test/2"]
-    assert dropped("all") == ["train/60", "test/0", "test/1", "test/2"]
+    assert dropped("leaks") == ["test/0"]  # the other two differ in their labels
+    assert dropped("all") == ["train/60", "test/0"]
     with pytest.raises(GhostError, match="all or leaks"):
         dropped("some")
 
 
 def test_a_leak_counts_where_the_judges_alone_would_have_missed():
-    examples = replace(
-        Examples.plain(np.array([0, 0, 0, 1, 1, 1]), 2), splits=np.array([1, 1, 0, 0, 0, 0])
-    )
-    recognised = np.array([1, 1, 0, 0, 1, 0], bool)
-    found = leaks(np.array([0, 1, 0, 1, 2, 2]), examples, ["test", "train"], recognised)
-    assert found == {
-        "test": {
-            "images": 4,
-            "with_a_copy_in_train": 2,
-            "accuracy": 0.25,
-            "accuracy_with_copies": 0.5,
-        }
-    }
+    groups, labels = np.array([0, 1, 0, 1, 2, 2]), np.array([0, 0, 0, 1, 1, 1])
+    recognised = np.array([1, 1, 0, 1, 1, 0], bool)
+    right = remembered(groups, labels, np.arange(6) < 2, recognised)
+    assert right[2:].tolist() == [True, False, True, False]
 
 
 def test_networks_are_trained_again_when_the_groups_change(tmp_path):
