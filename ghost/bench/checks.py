@@ -13,7 +13,7 @@ from ghost import steps
 from ghost.api.audit import audit
 from ghost.api.embed import embed
 from ghost.api.image_checks import find_copies
-from ghost.bench import check_peers, faults, suite
+from ghost.bench import check_leaks, check_peers, faults, suite
 from ghost.bench.check_scores import Row, copy_scores, flaw_scores, stranger_scores
 from ghost.bench.checks_plot import plot_checks
 from ghost.bench.faulty_set import STRANGER, UNTOUCHED, FaultySet, plant
@@ -128,6 +128,7 @@ def run_checks_benchmark(data: Path, out: Path) -> pa.Table:
         "grocery": _photographs,
         "fashion": _garments,
         "mnist": _augmented_digits,
+        **check_leaks.CASES,
     }.items():
         if not (data / name).is_dir():
             log.info(f"Left out: {data / name} is not there")

@@ -30,10 +30,11 @@ def paths_of(images: Store) -> list[str]:
 
 def saved_groups(store: Store) -> tuple[np.ndarray, np.ndarray]:
     """Return the copy group and the related group of each row's image, or -1."""
-    return _numbers(read_result(store, layout.COPIES)[0])
+    return group_numbers(read_result(store, layout.COPIES)[0])
 
 
-def _numbers(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+def group_numbers(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """Return a table's `copy_group` and `related_group`, with -1 for none."""
     copies, related = (table[f"{n}_group"].fill_null(-1).to_numpy() for n in ("copy", "related"))
     return copies, related
 
@@ -62,7 +63,7 @@ class ImageGroups:
         decided = {row: new for row, new in (outcomes or {}).items() if row < len(store)}
         groups = saved_groups(store)
         if store.has_boxes:
-            groups = _numbers(read_arrow(store.images_store.folder / layout.COPIES)[0])
+            groups = group_numbers(read_arrow(store.images_store.folder / layout.COPIES)[0])
         return cls(store, *groups, decided, merges or {})
 
     @property
