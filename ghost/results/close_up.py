@@ -8,10 +8,12 @@ import numpy as np
 
 from ghost.checks.close_up import differ_somewhere, look_the_same, softened
 from ghost.checks.copies import ImagePairs
+from ghost.checks.names import Names
 from ghost.dataset.listing import Listing
 from ghost.files.matrix import blocks
 from ghost.images.codecs import Unreadable, own_limits
 from ghost.images.pixels import whole_image
+from ghost.results.copies import paths_of
 from ghost.results.store import Store
 
 PAIRS_AT_ONCE = 64
@@ -25,7 +27,9 @@ def with_close_look(images: Store, found: ImagePairs, source: Callable[[], Listi
     (a, b), sizes = found.pairs.T, images.sizes
     may_differ = (sizes[a] == sizes[b]).all(axis=1) & (sizes[a].max(axis=1) > images.picture_side)
     may_differ &= found.is_copy & (images.full_digests[a] != images.full_digests[b])
-    places = np.flatnonzero(may_differ)
+    # The exports of one file are augmentations, and some of those change only a small part.
+    originals = Names.read(paths_of(images)).originals
+    places = np.flatnonzero(may_differ & ((originals[a] < 0) | (originals[a] != originals[b])))
     places = places[np.array([look_the_same(*images.images[p]) for p in found.pairs[places]], bool)]
     if not len(places):
         return found

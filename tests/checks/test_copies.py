@@ -81,6 +81,8 @@ def test_a_defect_that_shows_only_at_full_size_makes_another_picture(tmp_path):
         board.save(path, compress_level=0)
     found = find_copies(paths, **PIXELS).to_pydict()
     assert (found["copy_group"], found["related_group"]) == ([None, None, 0, 0], [0, 0, 1, 1])
+    exports = [paths[n].rename(tmp_path / f"a_png.rf.{n:032x}.png") for n in (0, 1)]
+    assert find_copies([*exports, paths[2]], **PIXELS)["copy_group"].to_pylist() == [0, 0, None]
 
 
 def test_small_grey_copies_are_found_and_look_alike_garments_are_not(garments):
