@@ -41,6 +41,13 @@ def action_of(outcome: str | None, label: str) -> tuple[str, str]:
     return ("keep", "") if outcome == label else ("relabel", outcome)
 
 
+def choices_of(store: Store, outcomes: Outcomes) -> dict[str, tuple[str, str]]:
+    """The `action` and `label` cells, by id."""
+    rows = np.array(list(outcomes), np.intp)
+    ids, labels = (store.index[name].take(rows).to_pylist() for name in ("id", "label"))
+    return dict(zip(ids, map(action_of, outcomes.values(), labels), strict=True))
+
+
 def write_decisions(path: Path, store: Store, outcomes: Outcomes) -> None:
     rows = np.array(list(outcomes), np.intp)
     labels = store.index["label"].take(rows).to_pylist()

@@ -2,58 +2,66 @@
 
 import base64
 import hashlib
+from functools import cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from jinja2.utils import htmlsafe_json_dumps
 
-from ghost.decisions.reading import action_of
+from ghost.decisions.reading import choices_of
 from ghost.files.atomic import write_text
 from ghost.presentation.overview import overview
 from ghost.presentation.pictures import Packer, typical_count, wanted_rows
 from ghost.presentation.table import PageTable
 from ghost.results import layout
-from ghost.results.notes import AuditNotes
-from ghost.results.readers import Outcomes, read_audit, read_result, taken_decisions
+from ghost.results.readers import Outcomes, taken_decisions
 from ghost.results.store import Store
 from ghost.version import __version__
 
 BUDGET = 24_000_000  # bytes
 TABLE_SHARE = 0.35  # of the budget, at most
 ROW_BYTES = 60  # beside its id
-STYLES = ("base", "findings", "review")
+STYLES = ("base", "summary", "findings", "review")
 
 
 def write_report(folder: Path, *, budget: int = BUDGET, cores: int = 1) -> Path:
     store = Store.open(folder)
-    table, notes = read_audit(store)
-    page = PageTable.of(store, table, read_result(store, layout.TWINS)[0])
+    page = PageTable.read(store)
     typical, wanted = page.typical(typical_count(len(store.classes))), wanted_rows(page)
-    examples = np.array([row for own in typical.values() for row in own], np.intp)
-    earlier = taken_decisions(store)
+    examples = np.array([row for rows in typical.values() for row in rows], np.intp)
     rows = _listed_rows(page, np.concatenate([examples, wanted]), TABLE_SHARE * budget)
     places = dict(zip(rows.tolist(), range(len(rows)), strict=True))
-    data = page.packed(rows) | {
-        "typical": {k: [places[row] for row in own if row in places] for k, own in typical.items()},
-        "earlier": decision_rows(page.store, earlier),
-        "served": None,
-        "scenes": {},
-    }
-    facts = overview(page) | {"carried": dict.fromkeys(page.lists, 0)}
-    packer = Packer(page, budget - len(render(page, notes, data, facts).encode()), cores)
+    typical = {k: [places[row] for row in part if row in places] for k, part in typical.items()}
+    data = page_data(page, rows, typical, taken_decisions(store))
+    facts = overview(page) | {"file": None, "ranked_from": 0}
+    facts["carried"] = dict.fromkeys(page.lists, 0)
+    packer = Packer(page, budget - len(render(data, facts).encode()), cores)
     packer.pack(examples[np.isin(examples, rows)], wanted[np.isin(wanted, rows)], rows)
     data["pictures"] = {places[row]: picture for row, picture in packer.pictures.items()}
     data["scenes"] = packer.scenes
     shown = list(packer.pictures)
-    facts["carried"] = {
-        n: int(np.isin(np.unique(own), shown).sum()) for n, own in page.lists.items()
-    }
-    write_text(folder / layout.PAGE, render(page, notes, data, facts))
+    facts["carried"] = {name: int(np.isin(part, shown).sum()) for name, part in page.lists.items()}
+    write_text(folder / layout.PAGE, render(data, facts))
     return folder / layout.PAGE
+
+
+def page_data(
+    page: PageTable, rows: np.ndarray, typical: dict[int, list[int]], earlier: Outcomes
+) -> dict[str, Any]:
+    """All that data.js describes, for a page with no pictures and no server."""
+    return page.packed(rows) | {
+        "key": storage_key(page),
+        "seeds": page.notes["seeds"],
+        "typical": typical,
+        "earlier": decision_rows(page.store, earlier),
+        "served": None,
+        "pictures": {},
+        "scenes": {},
+    }
 
 
 def _listed_rows(page: PageTable, first: np.ndarray, room: float) -> np.ndarray:
@@ -65,14 +73,34 @@ def _listed_rows(page: PageTable, first: np.ndarray, room: float) -> np.ndarray:
 
 
 def decision_rows(store: Store, outcomes: Outcomes) -> list[tuple[str, str, str]]:
-    rows = np.array(list(outcomes), np.intp)
-    ids, labels = (store.index[name].take(rows).to_pylist() for name in ("id", "label"))
-    triples = zip(ids, outcomes.values(), labels, strict=True)
-    return [(image, *action_of(new, label)) for image, new, label in triples]
+    return [(image, *choice) for image, choice in choices_of(store, outcomes).items()]
 
 
-def render(page: PageTable, notes: AuditNotes, data: dict[str, Any], facts: dict[str, Any]) -> str:
-    own = {"key": _storage_key(page.store.folder, notes["audit_id"]), "seeds": notes["seeds"]}
+def render(data: dict[str, Any], facts: dict[str, Any]) -> str:
+    """The whole page, from `page_data` and the facts of overview.py."""
+    return _template("report").render(
+        data=htmlsafe_json_dumps(data, separators=(",", ":")),
+        style="\n".join(_page_file(f"{name}.css") for name in STYLES),
+        imports=htmlsafe_json_dumps({"imports": _modules()}),
+        **facts,
+    )
+
+
+def render_findings(facts: dict[str, Any]) -> str:
+    return _template("findings").render(**facts)
+
+
+def render_for_notebook(facts: dict[str, Any]) -> str:
+    """The summary and the suspects, with no script, and styles that touch nothing else."""
+    return _template("notebook").render(style=_page_file("summary.css"), views={}, **facts)
+
+
+def _template(name: str) -> Template:
+    return _environment().get_template(f"{name}.html.j2")
+
+
+@cache
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("ghost.presentation", "page"),
         autoescape=True,
@@ -80,16 +108,8 @@ def render(page: PageTable, notes: AuditNotes, data: dict[str, Any], facts: dict
         trim_blocks=True,
     )
     environment.filters["count"] = "{:,}".format
-    return environment.get_template("report.html.j2").render(
-        notes=notes,
-        served=data["served"],
-        has_every_copy=data["hasEveryCopy"],
-        version=__version__,
-        data=htmlsafe_json_dumps(own | data, separators=(",", ":")),
-        style="\n".join(_page_file(f"{name}.css") for name in STYLES),
-        imports=htmlsafe_json_dumps({"imports": _modules()}),
-        **facts,
-    )
+    environment.globals["version"] = __version__
+    return environment
 
 
 def _page_file(name: str) -> str:
@@ -108,10 +128,12 @@ def _modules() -> dict[str, str]:
     }
 
 
-def _storage_key(folder: Path, audit_id: str) -> str:
+def storage_key(page: PageTable) -> str:
     """All pages opened from disk may share one storage, so each audit needs a key of its own.
 
     The folder is part of it because the same data can be audited twice, for different ends.
     """
-    digest = hashlib.sha256(f"{audit_id}\0".encode() + bytes(folder.resolve()))
+    digest = hashlib.sha256(
+        f"{page.notes['audit_id']}\0".encode() + bytes(page.store.folder.resolve())
+    )
     return f"ghost-loss:{digest.hexdigest()[:32]}"

@@ -1,45 +1,100 @@
-"""The counts and tables of the page's findings."""
+"""What the page's templates show of an audit: the findings, and the tables under them."""
 
 import math
-from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from ghost.analysis.sanity import sanity_cells
-from ghost.analysis.verdicts import VERDICTS
 from ghost.checks.flaws import FLAWS, flaw_matrix
-from ghost.checks.spares import spare_copies
 from ghost.files.csv_in import read_sheet
 from ghost.files.csv_out import unguard
+from ghost.presentation import charts
+from ghost.presentation.problems import Findings, findings_of
 from ghost.presentation.selection import MOST_CLASSES_IN_A_SQUARE
 from ghost.presentation.table import PageTable
+from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
-from ghost.results.rows import split_names
 from ghost.results.store import class_numbers
 
 TOP_PAIRS = 100
+EXAMPLES, EXAMPLE_SIDE = 4, 112
+# Where on the page each kind of problem is dealt with.
+VIEWS = {
+    "labels": "suspects",
+    "conflicts": "copies=conflicts",
+    "leaks": "copies=leaks",
+    "related": "copies=related",
+    "copies": "copies",
+    "strangers": "strangers",
+    "flaws": "flaws",
+    "ambiguous": "suspects=ambiguous",
+    "unlabelled": "unlabelled",
+}
+
+
+def summary_facts(
+    findings: Findings, table: pa.Table, examples: Callable[[str], list[str]]
+) -> dict[str, Any]:
+    """For summary.html.j2, with `map_facts`. `examples` gives base64 pictures of a problem."""
+    return {
+        "findings": findings,
+        "examples": {problem.kind: examples(problem.kind) for problem in findings.problems},
+        "errors": charts.errors_by_class(table),
+        "balance": charts.class_balance(table),
+    }
+
+
+def map_facts(feature_map: charts.FeatureMap | None, table: pa.Table) -> dict[str, Any]:
+    if feature_map is None:
+        return {"feature_map": None}
+    facts = {
+        "classes": {name: _dots(part) for name, part in feature_map.by_class(table).items()},
+        "suspects": _dots(feature_map.suspects(table)),
+        "sample": len(feature_map.rows) if len(feature_map.rows) < len(table) else None,
+        "size": charts.MAP_SIZE,
+    }
+    return {"feature_map": facts}
+
+
+def _dots(points: np.ndarray) -> str:
+    """An SVG path whose round line ends are the dots."""
+    return "".join(f"M{x} {y}h0" for x, y in points.tolist())
+
+
+def audit_findings(page: PageTable) -> Findings:
+    return findings_of(page.summary, page.notes["checked"], page.store.task.noun)
+
+
+def audit_examples(page: PageTable, problem: str) -> list[str]:
+    """A few base64 pictures of a kind of problem."""
+    store, rows = page.store, page.examples(problem)[:EXAMPLES]
+    if VIEWS.get(problem, "").startswith("copies") and page.has_groups_of_scenes:
+        store, rows = store.images_store, store.image_rows[rows]
+    return [thumbnail(pixels, EXAMPLE_SIDE) for pixels in store.pictures(rows)] if len(rows) else []
 
 
 def overview(page: PageTable) -> dict[str, Any]:
+    """For findings.html.j2 and report.html.j2."""
     store, table = page.store, page.table
     counted = sanity_cells(table.take(page.lists["matrix"]))
     places = (class_numbers(counted[c], store.classes).tolist() for c in ("label", "ghost_class"))
     cells = dict(zip(zip(*places, strict=True), counted["count"].to_pylist(), strict=True))
-    by_class = _tallies(page, "label", store.classes)
     flawed = flaw_matrix(table["flaws"])[page.lists["flaws"]]
     return {
+        **summary_facts(audit_findings(page), page.remaining, partial(audit_examples, page)),
+        **map_facts(page.feature_map, page.labelled_table),
+        "notes": page.notes,
+        "views": VIEWS,
         "classes": store.classes,
-        "images": len(page.lists["all"]),
         "noun": store.task.noun,
-        "verdicts": sum((row["verdicts"] for row in by_class), Counter()),
-        "by_split": _tallies(page, "split", split_names(store)),
-        "by_class": sorted(by_class, key=lambda row: -row["estimate"]),
-        "totals": {name: len(np.unique(rows)) for name, rows in page.lists.items()},
+        "by_split": _tallies(page, "split", "splits"),
+        "by_class": _tallies(page, "label", "classes"),
+        "totals": page.totals,
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
-        "spare_copies": len(page.lists["copies"]) - len(page.copies),
-        "leaks": len(spare_copies(page.copies, store.is_train, leaks_only=True, is_kept={})),
         "overlap": _overlap(page),
         "cells": cells,
         "square": len(store.classes) <= MOST_CLASSES_IN_A_SQUARE,
@@ -48,26 +103,14 @@ def overview(page: PageTable) -> dict[str, Any]:
     }
 
 
-def _tallies(page: PageTable, column: str, names: list[str]) -> list[dict[str, Any]]:
-    table = page.table.slice(0, len(page.lists["all"]))
-    table = table.filter(pc.not_equal(table["decision"], "drop").fill_null(True))
-    groups, verdicts = (
-        class_numbers(table[column], names),
-        class_numbers(table["verdict"], [*VERDICTS]),
-    )
-    shape = len(names), len(VERDICTS)
-    counts = np.bincount(groups * shape[1] + verdicts, minlength=math.prod(shape)).reshape(shape)
-    estimates = np.bincount(groups, table["p_wrong"].fill_null(0).to_numpy(), len(names))
-    return [
-        {
-            "name": name,
-            "images": sum(own),
-            "estimate": estimate,
-            "verdicts": Counter(dict(zip(VERDICTS, own, strict=True))),
-        }
-        for name, own, estimate in zip(names, counts.tolist(), estimates.tolist(), strict=True)
-        if sum(own)
+def _tallies(page: PageTable, column: str, key: str) -> list[dict[str, Any]]:
+    """Most errors first. `key` is the column's part of the summary."""
+    parts = page.summary[key] if "bounds" in page.notes["checked"] else {}
+    rows = [
+        {"name": name, "verdicts": verdicts, "interval": parts.get(name, {}).get("interval")}
+        for name, verdicts in charts.cross_counts(page.remaining, column, "verdict").items()
     ]
+    return sorted(rows, key=lambda row: -row["verdicts"]["wrong"] - row["verdicts"]["doubtful"])
 
 
 def _overlap(page: PageTable) -> list[dict[str, Any]]:

@@ -20,8 +20,8 @@ from ghost.results import layout
 from ghost.results.originals import Originals
 
 # When not everything fits, the lists grow in these proportions.
-SHARES = {"suspects": 12, "matrix": 4, "twins": 2, "copies": 2, "flaws": 1, "strangers": 1}
-SHARES |= {"overlap": 1, "strange": 1, "all": 1, "unlabelled": 6}
+SHARES = {"suspects": 12, "spot": 6, "matrix": 4, "copies": 4, "flaws": 1, "strangers": 1}
+SHARES |= {"overlap": 1, "strange": 1, "all": 1, "unlabelled": 6, "related": 1}
 DOUBTFUL = 200  # of all images, beyond the suspects
 MOST_COPIES_SHOWN = 12  # of one picture
 LARGE_SIDE, SIDE = 512, 192
@@ -40,9 +40,10 @@ def wanted_rows(page: PageTable) -> np.ndarray:
     """The rows of the lists, each once, so that any prefix has the head of every list."""
     lists = page.lists | {
         "suspects": _with_every_verdict(page),
-        "copies": np.concatenate(
-            [page.lists["copies"][:0], *(g[:MOST_COPIES_SHOWN] for g in page.copies)]
-        ),
+        **{
+            name: np.concatenate([np.arange(0), *(rows[:MOST_COPIES_SHOWN] for rows in groups)])
+            for name, groups in (("copies", page.copies), ("related", page.related))
+        },
         "all": page.lists["all"][: len(page.lists["suspects"]) + DOUBTFUL],
     }
     turns = np.concatenate([np.arange(len(lists[name])) / share for name, share in SHARES.items()])

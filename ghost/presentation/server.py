@@ -5,22 +5,27 @@ import os
 import secrets
 import sys
 import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 from filelock import FileLock, Timeout
 from flask import Blueprint, Flask, Response, abort, request
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from waitress import create_server
 
 from ghost.errors import GhostError
+from ghost.files.atomic import atomic
 from ghost.log import log
 from ghost.presentation.pictures import SIDE
-from ghost.presentation.session import ReviewSession
+from ghost.presentation.session import Message, ReviewSession
 from ghost.presentation.thumbnails import webp
+from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.originals import Originals
+from ghost.results.store import Store
 
 HOST = "127.0.0.1"
 SCENE_SIDE = 2048
@@ -31,11 +36,6 @@ HEADERS = {
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
 }
-
-
-class Posted(BaseModel):
-    version: int
-    changes: list[tuple[str, Literal["keep", "relabel", "drop"] | None, str]]
 
 
 def make_app(session: ReviewSession, secret: str) -> Flask:
@@ -70,10 +70,18 @@ def make_app(session: ReviewSession, secret: str) -> Flask:
         found = [pixels for _, pixels in originals.scenes(np.array([row]))]
         return _image(webp(found[0], SCENE_SIDE), "webp") if found else abort(404)
 
-    @pages.post("/decisions")
-    def decisions() -> dict:
-        posted = Posted.model_validate(request.json)
-        return session.decide(list(posted.changes), posted.version)
+    @pages.post("/exchange")
+    def exchange() -> dict:
+        return session.exchange(Message.model_validate(request.json))
+
+    @pages.post("/read")
+    def read() -> dict:
+        modified = request.args.get("time", 0, type=int) / 1000
+        return session.read(request.args["name"], request.get_data(), modified)
+
+    @pages.get("/ranking")
+    def ranking() -> dict:
+        return session.ranking()
 
     @pages.post("/rank")
     def rank() -> dict:
@@ -111,23 +119,62 @@ def serve(folder: Path, file: Path | None, port: int, open_browser: bool) -> Non
         folder.resolve() / r for r in layout.RESULTS
     ]:
         raise GhostError(f"decisions cannot be kept in {file}; name a .csv file of your own")
-    session, secret = ReviewSession(folder, file), secrets.token_urlsafe(16)
+    with _alone_with(file, folder):
+        _serve(ReviewSession(folder, file), port, open_browser)
+    log.info(f"Next: ghost apply {folder} {file} --out NEW")
+
+
+@contextmanager
+def _alone_with(file: Path, folder: Path) -> Iterator[None]:
+    Store.open(folder)  # so that no lock is left in a folder that is not an audit's
     lock = FileLock(folder / layout.LOCKS / f"review-{file.stem}.lock")
     try:
         lock.acquire(blocking=False)
-        server = create_server(make_app(session, secret), host=HOST, port=port)
     except Timeout:
         raise GhostError(
-            f"another review keeps its decisions in {file.name}; pass --decisions"
+            f"another review keeps its decisions in {file.name}; open its address, or pass "
+            "--decisions"
         ) from None
     except OSError as error:
-        raise GhostError(f"cannot serve {folder} on port {port}: {error.strerror}") from error
+        raise GhostError(f"cannot write to {folder}: {error.strerror}") from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _listening(session: ReviewSession, port: int) -> tuple[Any, str]:
+    """A server and its address. That is the last review's, so that open pages find it again."""
+    note = session.store.folder / layout.LOCKS / f"review-{session.file.path.stem}.address"
+    last_port, secret = 0, secrets.token_urlsafe(16)
+    with suppress(OSError, ValueError):
+        number, secret = note.read_text().split()
+        last_port = int(number)
+    app = make_app(session, secret)
+    try:
+        server = create_server(app, host=HOST, port=port or last_port)
+    except OSError as error:
+        if port or not last_port:
+            raise GhostError(f"cannot serve on port {port}: {error.strerror}") from error
+        log.warning(f"port {last_port} is in use, so pages of the last review cannot reconnect")
+        server = create_server(app, host=HOST, port=0)
+    with atomic(note) as scratch:
+        scratch.touch(0o600)
+        scratch.write_text(f"{server.effective_port} {secret}")
+    return server, f"http://{HOST}:{server.effective_port}/{secret}/"
+
+
+def _serve(session: ReviewSession, port: int, open_browser: bool) -> None:
+    (server, address), file = _listening(session, port), session.file.path
     logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-    address = f"http://{HOST}:{server.effective_port}/{secret}/"
     log.info(f"Review at {address}\nEach decision is saved to {file}. Ctrl-C stops.")
     # With no screen, a text browser would take the terminal and wait for the server.
     has_screen = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
     if open_browser and has_screen:
         webbrowser.open(address)
     server.run()
-    log.info(f"Next: ghost apply {folder} {file} --out NEW")
+    if clashes := {image for ids in session.file.ledger.clashes.values() for image in ids}:
+        log.warning(
+            f"reviewers still differ on {counted(len(clashes), 'image')}, such as "
+            f"{min(clashes)!r}; {session.file.history.name} has both sides"
+        )

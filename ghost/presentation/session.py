@@ -1,122 +1,166 @@
-"""A review in progress: its decisions file, and the ranking that the page shows."""
+"""A review in progress: its decisions, who holds which image, and the ranking that pages show."""
 
-import filecmp
-import shutil
-from itertools import count
+import os
+import time
 from pathlib import Path
+from secrets import token_hex
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import BaseModel, Field
 
-from ghost.decisions.pixel_hashes import Finder
-from ghost.decisions.reading import read_decisions, write_decisions
+from ghost.decisions.history import Change
+from ghost.decisions.reading import read_decisions
+from ghost.decisions.shared_file import SharedFile
 from ghost.errors import GhostError
-from ghost.log import log
-from ghost.presentation.html import decision_rows, render
+from ghost.presentation.html import decision_rows, page_data, render, render_findings, storage_key
 from ghost.presentation.overview import overview
 from ghost.presentation.pictures import typical_count
 from ghost.presentation.table import PageTable
-from ghost.results import layout
-from ghost.results.extended import extended
+from ghost.results.copies import ImageGroups
 from ghost.results.judged import judge_with
-from ghost.results.readers import Outcomes, beside_store, read_audit, read_result, taken_decisions
+from ghost.results.notes import GHOST_COLUMNS, ROW_COLUMNS
+from ghost.results.readers import taken_decisions
 from ghost.results.store import Store
+from ghost.results.summary import summarise
 
-Change = tuple[str, str | None, str]  # an id, an action or None to undecide, and a label
-GHOST_COLUMNS = 10  # the audit table's first, which no decision changes
+CLAIM_SECONDS = 10  # a page renews its claim each second
+
+
+class Message(BaseModel):
+    """What a page sends after each decision, and each second."""
+
+    audit: str
+    reviewer: str = Field(pattern=r"^\w+$")
+    name: str = Field(max_length=100)
+    run: str
+    version: int = Field(ge=0)
+    changes: list[Change]
+    claim: list[int] | None = Field(max_length=100)  # the rows that it is about to show
+
+
+class Claim(NamedTuple):
+    name: str
+    rows: list[int]
+    until: float
+
+
+class Ranking(NamedTuple):
+    key: str
+    ranked_from: int  # how many decisions
+    data: dict[str, Any]
+    facts: dict[str, Any]
 
 
 class ReviewSession:
     def __init__(self, folder: Path, file: Path) -> None:
-        self.labelled, self.file, self.lock = Store.open(folder), file, Lock()
-        self.store, (self.audit, self.notes) = extended(self.labelled), read_audit(self.labelled)
-        self.twins = read_result(self.labelled, layout.TWINS)[0]
-        self.earlier, self.row_of = taken_decisions(self.labelled), Finder(self.store).row_of
-        self.outcomes, self.version, self.ranked_from = dict(self.earlier), 0, 0
-        self.file_state: tuple[int, int] | None = None
-        self._follow_file()
-        self._show(PageTable.of(self.labelled, self.audit, self.twins))
-
-    def _show(self, page: PageTable) -> None:
-        data = page.packed(np.arange(len(self.store)))
-        data |= {"pictures": {}, "scenes": {}, "typical": page.typical(typical_count(0))}
-        self.shown = (
-            page,
-            data | {"earlier": decision_rows(self.store, self.earlier)},
-            overview(page),
-        )
+        self.labelled = Store.open(folder)
+        self.audited = PageTable.read(self.labelled)
+        self.store, self.earlier = self.audited.store, taken_decisions(self.labelled)
+        self.file = SharedFile(self.store, file, self.earlier)
+        self.key, self.run = storage_key(self.audited), token_hex(8)
+        self._lock, self._ranking_lock = Lock(), Lock()
+        self._claims: dict[str, Claim] = {}
+        self._ranking = self._ranked(self.audited, 0)
 
     def html(self) -> str:
-        with self.lock:
-            self._follow_file()
-            served = self._state() | {"file": str(self.file), "rankedFrom": self.ranked_from}
-        page, data, facts = self.shown
-        return render(
-            page, self.notes, data | {"served": served}, facts | {"carried": facts["totals"]}
-        )
+        with self._lock:
+            self.file.follow()
+            ranking, served = self._ranking, self._reply("", None)
+        data = ranking.data | {"served": served | {"ranking": ranking.key}}
+        return render(data, ranking.facts)
 
-    def decide(self, changes: list[Change], version: int) -> dict[str, Any]:
-        """On disk when this returns. A page that missed others' decisions gets them all."""
-        with self.lock:
-            self._follow_file()
-            outcomes = dict(self.outcomes)
-            for change in changes:
-                self._take(outcomes, *change)
-            write_decisions(self.file, self.store, outcomes)
-            is_behind, self.version = version != self.version, self.version + 1
-            self.outcomes, self.file_state = outcomes, self._file_state()
-            return self._state() if is_behind else {"version": self.version}
+    def ranking(self) -> dict[str, Any]:
+        """What an open page needs to follow a new ranking."""
+        key, ranked_from, data, facts = self._ranking
+        changing = {name: data[name] for name in ("columns", "lists", "totals")}
+        return changing | {
+            "ranking": key,
+            "rankedFrom": ranked_from,
+            "findings": render_findings(facts),
+        }
+
+    def exchange(self, message: Message) -> dict[str, Any]:
+        """Take a page's changes, which are on disk when this returns, and tell it the others'."""
+        if message.audit != self.key:
+            raise GhostError(
+                "The data set was audited again, so this page is out of date. Download "
+                "what is not on disk, reload, and load it"
+            )
+        with self._lock:
+            self.file.change(message.changes, message.name)
+            self._claim(message)
+            if message.run != self.run:
+                return self._reply(message.reviewer, None)
+            news = self.file.ledger.changed[message.version :]
+            return self._reply(message.reviewer, [*news, *(c.id for c in message.changes)])
+
+    def read(self, name: str, content: bytes, modified: float) -> dict[str, Any]:
+        """The decisions in a file that a reviewer loads. Nothing is taken yet."""
+        with TemporaryDirectory() as scratch:
+            (path := Path(scratch, Path(name).name or "file")).write_bytes(content)
+            os.utime(path, (modified, modified))  # its age tells which rows its ids named
+            try:
+                decided = read_decisions(self.store, [path])
+            except GhostError as error:
+                raise GhostError(str(error).replace(str(path), path.name)) from error
+        return {
+            "decisions": decision_rows(self.store, decided.outcomes),
+            "remarks": decided.remarks,
+        }
 
     def rank_again(self) -> None:
         """The result folder stays as the audit left it."""
-        with self.lock:
-            outcomes = dict(self.outcomes)
-        ghosts = self.audit.select(range(GHOST_COLUMNS))
-        table = judge_with(self.labelled, ghosts, self.audit["flaws"], outcomes).table
-        self._show(PageTable.of(self.labelled, beside_store(table, self.labelled), self.twins))
-        self.ranked_from = len(outcomes)
+        with self._ranking_lock:
+            with self._lock:
+                self.file.follow()
+                outcomes = self.file.outcomes()
+            audit = self.audited.labelled_table
+            ghosts = audit.select([*ROW_COLUMNS, *GHOST_COLUMNS.names])
+            judged = judge_with(self.labelled, ghosts, audit["flaws"], outcomes)
+            decided = [row for row in outcomes if row < len(audit)]
+            summary = summarise(judged)
+            if "related" in self.audited.notes["checked"]:
+                groups = ImageGroups.of(self.labelled, outcomes)
+                summary |= groups.summary(judged.verdicts.recognised)
+            summary["unlabelled"] = len(self.store) - len(audit) - (len(outcomes) - len(decided))
+            page = self.audited.ranked_again(judged.table, decided, summary)
+            self._ranking = self._ranked(page, len(outcomes))
 
-    def _take(self, outcomes: Outcomes, image: str, action: str | None, label: str) -> None:
-        if (row := self.row_of.get(image)) is None:
-            raise GhostError(f"this audit has no id {image!r}")
-        if action == "relabel" and label not in self.store.classes:
-            raise GhostError(f"this audit has no class {label!r}")
-        outcomes.pop(row, None)
-        if action:
-            given = self.store.index["label"][row].as_py()
-            outcomes[row] = {"keep": given, "relabel": label, "drop": None}[action]
-        elif row in self.earlier:
-            outcomes[row] = self.earlier[row]
+    def _ranked(self, page: PageTable, ranked_from: int) -> Ranking:
+        typical = page.typical(typical_count(0))
+        data = page_data(page, np.arange(len(self.store)), typical, self.earlier)
+        facts = overview(page) | {"file": self.file.path, "ranked_from": ranked_from}
+        return Ranking(token_hex(8), ranked_from, data, facts | {"carried": facts["totals"]})
 
-    def _state(self) -> dict[str, Any]:
-        return {"version": self.version, "decisions": decision_rows(self.store, self.outcomes)}
+    def _claim(self, message: Message) -> None:
+        """The first to claim a row holds it."""
+        now = time.monotonic()
+        self._claims = {who: claim for who, claim in self._claims.items() if claim.until > now}
+        if message.claim is not None:
+            held = self._held_by_others(message.reviewer)
+            rows = [row for row in message.claim if row not in held]
+            self._claims[message.reviewer] = Claim(message.name, rows, now + CLAIM_SECONDS)
 
-    def _file_state(self) -> tuple[int, int] | None:
-        found = self.file.stat() if self.file.exists() else None
-        return (found.st_mtime_ns, found.st_size) if found else None
+    def _held_by_others(self, reviewer: str) -> dict[int, str]:
+        claims = (claim for who, claim in self._claims.items() if who != reviewer)
+        return {row: claim.name for claim in claims for row in claim.rows}
 
-    def _follow_file(self) -> None:
-        """Take in what somebody else wrote there, and keep a copy if ours would lose any of it."""
-        if (state := self._file_state()) in (None, self.file_state):
-            return
-        decided = read_decisions(self.store, [self.file])
-        with TemporaryDirectory() as scratch:
-            write_decisions(ours := Path(scratch, "ours.csv"), self.store, decided.outcomes)
-            is_ours = filecmp.cmp(ours, self.file, shallow=False)
-        if not is_ours:
-            self._keep_a_copy()
-        for remark in decided.remarks:
-            log.info(remark)
-        self.outcomes, self.file_state = self.earlier | decided.outcomes, state
-        self.version += 1
-
-    def _keep_a_copy(self) -> None:
-        for number in count(1):
-            copy = self.file.with_stem(f"{self.file.stem}.before-{number}")
-            if not copy.exists():
-                shutil.copyfile(self.file, copy)
-                log.info(f"{self.file} will be rewritten; {copy.name} has it as it is")
-            if filecmp.cmp(copy, self.file, shallow=False):
-                return
+    def _reply(self, reviewer: str, ids: list[str] | None) -> dict[str, Any]:
+        """With the decisions on `ids`, or else with all. server.js describes it."""
+        ledger = self.file.ledger
+        latest_last = ledger.standing if ids is None else reversed(dict.fromkeys(reversed(ids)))
+        entries = ((image, ledger.standing.get(image)) for image in latest_last)
+        return {
+            "run": self.run,
+            "version": len(ledger.changed),
+            "isAll": ids is None,
+            "decisions": [
+                (i, e.action, e.label, e.stamp, e.by) if e else (i, None, "") for i, e in entries
+            ],
+            "clashes": [(i, *choice) for i, choice in ledger.clashes.get(reviewer, {}).items()],
+            "held": [*self._held_by_others(reviewer).items()] if reviewer else [],
+            "ranking": self._ranking.key,
+        }

@@ -20,17 +20,22 @@ SUSPECT_COLUMNS = ["id", "label", "verdict", "p_wrong", "suggested", "split"]
 
 
 def write_sheets(
-    store: Store, judged: Judged, overlap: pa.Table, unlabelled: pa.Table, conflicts: pa.Table
+    store: Store,
+    judged: Judged,
+    overlap: pa.Table,
+    unlabelled: pa.Table,
+    conflicts: pa.Table,
+    *other_issues: pa.Table,
 ) -> None:
     """`store` has every row, and `judged` only those that no decision dropped."""
-    issues = list_issues(judged.table, unlabelled_issues(unlabelled))
+    issues = list_issues(judged.table, *other_issues, unlabelled_issues(unlabelled))
     sheets = {
         layout.OVERLAP_CSV: overlap,
         layout.GROUPS_CSV: judged.group_problems,
         layout.UNLABELLED_CSV: unlabelled.sort_by("place").select(["id", "suggested", "chance"]),
         layout.CONFLICTS_CSV: conflicts,
-        layout.SUSPECTS_CSV: _suspects(store, judged),
-        layout.ISSUES_CSV: issues.drop_columns("row"),
+        layout.SUSPECTS_CSV: _with_pictures(_suspects(judged), extended(store)),
+        layout.ISSUES_CSV: _with_pictures(issues.drop_columns("row"), extended(store)),
         layout.AUDIT_CSV: judged.table.sort_by(WORST_FIRST),
     }
     keep_typed_actions(store.folder)
@@ -38,7 +43,7 @@ def write_sheets(
         write_csv(store.folder / file, table)
 
 
-def _suspects(store: Store, judged: Judged) -> pa.Table:
+def _suspects(judged: Judged) -> pa.Table:
     """The suspects, with the source's columns. One that would pass for ours is renamed."""
     rows, index = rows_to_review(judged.table), judged.store.index
     table = judged.table.select(SUSPECT_COLUMNS).take(rows)
@@ -49,8 +54,13 @@ def _suspects(store: Store, judged: Judged) -> pa.Table:
         for name, column in zip(source.column_names, source.columns, strict=True):
             is_taken = column_key(name) in map(column_key, (*SUSPECT_COLUMNS, *COLUMNS))
             table = table.append_column("source_" * is_taken + name, column)
-    # With it, a copy with typed actions finds its images even after their ids have changed.
-    places = pc.index_in(table["id"], store.index["id"]).to_numpy()
+    return table
+
+
+def _with_pictures(table: pa.Table, store: Store) -> pa.Table:
+    """With this column, a copy with typed actions finds its images after their ids have changed."""
+    rows = pc.index_in(table["id"], store.index["id"])
+    hashes = pixel_hashes_of(store, rows.fill_null(0).to_numpy())
     return table.append_column(
-        "picture", pa.array(pixel_hashes_of(extended(store), places), pa.string())
+        "picture", pc.if_else(rows.is_valid(), pa.array(hashes, pa.string()), None)
     )

@@ -1,34 +1,61 @@
-"""What is printed at the end: the findings, and where the files are."""
+"""What is printed at the end of an audit: the findings, in a few lines."""
 
 import textwrap
 from pathlib import Path
 
-from ghost.files.arrow import read_arrow
+from ghost.presentation.problems import Findings, Problem, findings_of, read_summary
 from ghost.results import layout
+from ghost.results.readers import read_audit_table, read_result
+from ghost.results.store import Store
 
-FILES = {
-    "report.html": "review the suspects in a browser",
-    "suspects.csv": "the same, for a spreadsheet",
-    "issues.csv": "all that is worth a look",
-    "audit.csv": "every image, worst first",
-    "summary.json": "the estimates, by split and by class",
-    "suspects.png": "the likeliest wrong labels",
-    "overlap.csv": "classes that share images",
-    "twins.csv": "copies of one picture",
-    "sanity.png": "the sanity matrix",
-    "grid.png": "the images behind it",
-    "sanity.csv": "its cells",
-}
+WIDTH = 100
+MOST_LINES = 15
 
 
 def summary(folder: Path, is_whole: bool) -> str:
     """Unless `is_whole`, only the matrix was brought up to date."""
-    notes = read_arrow(folder / (layout.AUDIT if is_whole else layout.GHOSTS))[1]
-    indents = {"initial_indent": "  - ", "subsequent_indent": "    "}
-    findings = [textwrap.fill(finding, 100, **indents) for finding in notes["findings"]]  # type: ignore[arg-type]
-    files = [
-        f"  {name:<13} {purpose}"
-        for name, purpose in FILES.items()
-        if (folder / name).exists() and (is_whole or name.startswith(("sanity", "grid")))
+    store = Store.open(folder)
+    if not is_whole:
+        sentences = read_result(store, layout.GHOSTS)[1]["findings"]
+        return "\n".join([*_wrapped(" ".join(sentences)), f"See {folder / 'sanity.png'}"])
+    table, notes = read_audit_table(store)
+    findings = findings_of(read_summary(folder, table, notes), notes["checked"], store.task.noun)
+    last = f"Open report.html, or run `ghost review DIR`. DIR is {folder}"
+    return "\n".join([*findings_lines(findings, MOST_LINES - 1), last])
+
+
+def findings_lines(findings: Findings, most: int = MOST_LINES) -> list[str]:
+    """As many problems as fit get their next step. The rest are named, or else counted."""
+    head = [_shortened(findings.title), *_wrapped(findings.verdict)]
+    lists = {"Looked for, and not found": findings.clean, "Not checked": findings.not_checked}
+    tail = [
+        line
+        for title, names in lists.items()
+        if names
+        for line in _wrapped(f"{title}: {', '.join(names)}.")
     ]
-    return "\n".join(["", f"Findings for {notes['name']}", *findings, f"In {folder}", *files])
+    problems, room = findings.problems, most - len(head) - len(tail)
+    for whole in range(len(problems), 0, -1):
+        body = [line for rank, p in enumerate(problems[:whole], 1) for line in _problem(rank, p)]
+        rest = "; ".join(problem.headline for problem in problems[whole:])
+        also = _wrapped(f"Also: {rest}.") if rest else []
+        if len(body) + len(also) <= room:
+            return [*head, *body, *also, *tail]
+    body = _problem(1, problems[0]) if problems else []
+    more = [f"report.html has {len(problems) - 1:,} more."] * (len(problems) > 1)
+    return [*head, *body, *more, *tail]
+
+
+def _problem(rank: int, problem: Problem) -> list[str]:
+    headline = f"{rank:>2}. {problem.headline[0].upper()}{problem.headline[1:]}."
+    if len(line := f"{headline} Next: {problem.next_step}") <= WIDTH:
+        return [line]
+    return [*_wrapped(headline), *_wrapped(f"    Next: {problem.next_step}")]
+
+
+def _wrapped(text: str) -> list[str]:
+    return textwrap.wrap(text, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+
+
+def _shortened(text: str) -> str:
+    return textwrap.shorten(text, WIDTH, placeholder="…")

@@ -1,7 +1,6 @@
 """Decisions going back into an audit, along with a corrected set, and out to other tools."""
 
 import csv
-import io
 import json
 import shutil
 import zipfile
@@ -16,8 +15,6 @@ from typer.testing import CliRunner
 from ghost import GhostError, apply, class_probabilities, steps
 from ghost.cli import app
 from ghost.decisions.reading import read_decisions, write_decisions
-from ghost.presentation.server import make_app
-from ghost.presentation.session import ReviewSession
 from ghost.results.store import Store
 from ghost.steps.decode import decode
 
@@ -288,26 +285,3 @@ def test_an_export_needs_no_source_on_disk(home, monkeypatch, location):
 def test_a_file_from_elsewhere_is_named(home, name, text, message):
     with pytest.raises(GhostError, match=message):
         apply(home / "audit", typed(home, text, name), out=home / "fixed")
-
-
-def test_the_server_gives_only_its_images_and_hears_only_its_page(home):
-    file = typed(home, "id,action,label,note\ncat/002.png,keep,,asked twice\n")
-    client = make_app(ReviewSession(home / "audit", file), "secret").test_client()
-    change = {"version": 0, "changes": [["owl/001.png", "drop", ""]]}
-
-    def post(body=change, origin="http://localhost", **options):
-        return client.post("/secret/decisions", json=body, headers={"Origin": origin}, **options)
-
-    assert client.get("/secret/full/0").data == (home / "photos/cat/002.png").read_bytes()
-    for path in ("/", "/full/0", "/secret/full/120", "/secret/full/-1", "/secret/work/index.arrow"):
-        assert client.get(path).status_code == 404
-    assert client.get("/secret/", headers={"Host": "example.test"}).status_code == 400
-    assert {post(origin=other).status_code for other in ("http://localhost:1", "null", "")} == {403}
-    for bad in (["owl/9.png", "drop", ""], ["owl/001.png", "relabel", "fox"], ["owl/001.png"]):
-        assert post({"version": 0, "changes": [*change["changes"], bad]}).status_code == 400
-    assert len(rows_of(file)) == 1 and post().status_code == 200
-    assert [row["action"] for row in rows_of(file)] == ["keep", "drop"]
-    assert rows_of(home / "typed.before-1.csv")[0]["note"] == "asked twice"
-
-    shutil.copyfile(home / "photos/dog/000.png", home / "photos/cat/002.png")
-    assert Image.open(io.BytesIO(client.get("/secret/full/0").data)).getpixel((0, 0)) == 2

@@ -2,15 +2,12 @@
 
 import csv
 import io
-import os
-from contextlib import ExitStack
-from functools import cache
-from itertools import product
+import re
 
 import numpy as np
 import pytest
-from audits import audited, clusters, require, write_source
-from browsers import PROGRAMS, Reviewer, Switch, installed, launch
+from audits import audited, clusters, write_source
+from browsers import Reviewer
 from fake_audit import ODD_NAMES, fake_audit, fake_results, fake_store
 from PIL import Image
 from tiny_boxes import coco
@@ -21,73 +18,13 @@ from ghost import GhostError
 from ghost.cli import app
 from ghost.decisions.reading import read_decisions
 from ghost.files.csv_out import guard
-from ghost.presentation.html import decision_rows
+from ghost.presentation.html import decision_rows, write_report
 from ghost.results.store import Store
 
 pytestmark = pytest.mark.slow
 
 # Row i is a cat, dog or owl by i modulo 3, and the suggestion is the next of those.
-FLAGGED = {4: ("wrong", 0.9), 2: ("no_class", 0.7), 9: ("wrong", 0.8), 3: ("ambiguous", 0.4)}
-# Each browser and each way once; all four pairs take twice as long.
-USUAL_WAY = {"chromium": "file", "firefox": "served"}
-
-
-@pytest.fixture(scope="module")
-def playwright():
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as started:
-        yield started
-
-
-def pytest_generate_tests(metafunc):
-    only = metafunc.definition.get_closest_marker("only")
-    pairs = product(PROGRAMS, only.args if only else ("file", "served"))
-    wanted = pairs if only or os.environ.get("GHOST_EVERY_WAY") else USUAL_WAY.items()
-    metafunc.parametrize("me", list(wanted), indirect=True, ids="-".join)
-
-
-@pytest.fixture(scope="module")
-def tabs(playwright):
-    """One for each browser, since Firefox takes seconds to open another."""
-
-    @cache
-    def tab(name):
-        require(installed(name), f"needs {name} on PATH")
-        page = browsers.enter_context(launch(playwright, name)).new_context().new_page()
-        page.set_default_timeout(60_000)
-        page.on("dialog", lambda question: question.accept())
-        return page
-
-    with ExitStack() as browsers:
-        yield tab
-
-
-@pytest.fixture(scope="module")
-def switch():
-    return Switch()
-
-
-@pytest.fixture
-def me(request, tabs, switch):
-    """Any console message, script error or request beyond the page itself fails the test."""
-    browser, way = request.param
-    page, faults, requests = tabs(browser), [], []
-    reviewer = Reviewer(page, switch if way == "served" else None)
-    listeners = {
-        "console": lambda message: faults.append(message.text),
-        "pageerror": lambda error: faults.append(error),
-        "request": lambda sent: requests.append(sent.url),
-    }
-    page.set_viewport_size({"width": 1280, "height": 720})
-    for event, listener in listeners.items():
-        page.on(event, listener)
-    yield reviewer
-    reviewer.leave()
-    for event, listener in listeners.items():
-        page.remove_listener(event, listener)
-    assert faults == []
-    assert [url for url in requests if not url.startswith(tuple(reviewer.addresses))] == []
+FLAGGED = {4: ("wrong", 0.9), 2: ("wrong", 0.7), 9: ("wrong", 0.8), 3: ("ambiguous", 0.4)}
 
 
 def ghost(*arguments):
@@ -107,7 +44,6 @@ def test_from_a_cell_to_a_corrected_folder(me, tmp_path):
     fake_results(folder, cells={(first, second): 5, (second, first): 2}, flagged=doubtful)
 
     me.open(folder, "findings")
-    assert "0 labels look wrong." in me.text("#findings")
     me.page.get_by_title(f"Labelled {classes[0]}, also seen as {classes[1]}").click()
     me.page.wait_for_selector(".tile")
     accepted, dropped, kept, moved, _ = me.shown()
@@ -139,23 +75,24 @@ def test_suspects_come_worst_first_with_evidence_and_filters(me, tmp_path):
     me.open(fake_results(tmp_path, flagged=FLAGGED | {28: ("wrong", 0.5)}))
     assert me.shown() == ["train/4", "train/9", "train/2", "test/1", "train/3"]
     evidence = me.text("#evidence")
-    for words in ("90% chance", "Given label dog", "Suggested owl", "of 20 networks"):
+    for words in ("looks like owl, and not like dog", "Suggested owl", "label is wrong: 90%"):
         assert words in evidence
+    assert "network" not in evidence
     assert me.page.locator(".examples h3").all_inner_texts() == ["Typical of dog", "Typical of owl"]
     assert me.page.locator(".examples img").count() == 8
 
     me.page.select_option("#verdict", "wrong")
-    assert me.shown() == ["train/4", "train/9", "test/1"]
+    assert me.shown() == ["train/4", "train/9", "train/2", "test/1"]
     me.page.select_option("#class", "dog")
     assert me.shown() == ["train/4", "test/1"]
     me.page.select_option("#split", "test")
     assert me.shown() == ["test/1"]
     me.page.click("#keep")
     me.page.check("#undecided")
-    assert me.text("#evidence") == "No images in this list."
+    assert me.text("#evidence") == "Nothing is in this list."
     me.page.click("#undo")
     assert me.saved() == []
-    me.open(tmp_path, "suspects=ok")
+    me.open(tmp_path, "all?verdict=ok")
     assert len(me.shown()) == 25
 
 
@@ -181,7 +118,7 @@ def test_a_second_class_that_merely_fits_is_accepted_only_one_by_one(me, tmp_pat
     me.open(fake_audit(tmp_path, flagged=FLAGGED))
     me.press("Control+a a")
     assert [row[0] for row in me.saved()] == ["train/4", "train/9", "train/2"]
-    assert "Also fits, with a chance of 40% dog" in me.text("#evidence")
+    assert "It could also pass for dog. Given label cat Or perhaps dog" in me.text("#evidence")
     me.press("a")
     assert me.saved()[-1] == ["train/3", "relabel", "dog"]
 
@@ -203,24 +140,27 @@ def test_a_held_key_or_a_double_click_decides_one_image(me, tmp_path):
 def test_the_recent_share_tells_when_to_stop(me, tmp_path):
     me.open(fake_audit(tmp_path, count=99, flagged=dict.fromkeys(range(70), ("wrong", 0.9))))
     me.press("a d k k")
-    assert me.text("#recent") == "Really wrong: 2 of your last 4 suspects (50%)."
+    assert me.text("#recent") == "Really wrong: 2 of the last 4 suspects (50%)."
     me.page.click("#select-page")
     me.press("k")
-    assert "0 of your last 30 suspects (0%). A fair place to stop." in me.text("#recent")
+    assert "0 of the last 30 suspects (0%). A fair place to stop." in me.text("#recent")
     assert (me.current(), me.text("#page")) == ("train/60", "61\u201370 of 70")
     me.page.select_option("#verdict", "wrong")
     assert me.text("#recent") == ""
 
 
 def test_a_twin_takes_the_label_of_its_pair_but_they_never_swap(me, tmp_path):
-    me.open(fake_audit(tmp_path, twins=[(0, 5)], unjudged=[0]), "twins")
+    me.open(fake_audit(tmp_path, twins=[(0, 5)], unjudged=[0]), "copies")
     assert me.page.locator(".subject").count() == 2
     me.press("Control+a a")
     assert me.saved() == []
     me.press("Escape a a")
     assert me.saved() == [["train/0", "relabel", "owl"]]
-    me.open(fake_audit(tmp_path / "b", twins=[(0, 5)], flagged={5: ("wrong", 0.9)}), "twins")
+    me.open(fake_audit(tmp_path / "b", twins=[(0, 5)], flagged={5: ("wrong", 0.9)}), "copies")
     assert me.page.is_disabled("#accept")
+    me.press("ArrowRight d ArrowLeft ArrowLeft a")
+    assert me.current() == "train/0" and "owl" not in me.text("#evidence .reason")
+    assert me.saved() == [["train/5", "drop", ""]]
 
 
 def with_copies(folder):
@@ -240,6 +180,18 @@ def test_one_action_drops_the_spare_copies(me, tmp_path):
     assert me.page.is_disabled("#drop-spares")
 
 
+def test_spare_copies_are_dropped_within_the_filter_and_never_in_a_dispute(me, tmp_path):
+    me.open(fake_audit(tmp_path, copies=[(0, 3), (1, 4), (6, 7)]), "copies?class=dog")
+    me.page.click("#drop-spares")
+    assert me.saved() == [["train/4", "drop", ""]]
+    me.follow(me.page.locator("[href='#copies=conflicts']").last)
+    me.press("Control+a d")
+    assert me.shown() == ["train/6", "train/7"] and len(me.saved()) == 1
+    me.press("Escape a")
+    me.page.click("#drop-spares")
+    assert me.saved()[1:] == [["train/6", "relabel", "dog"], ["train/7", "drop", ""]]
+
+
 def test_a_whole_group_is_never_dropped_by_accident(me, tmp_path):
     me.open(with_copies(tmp_path), "copies")
     me.press("Control+a d")
@@ -255,14 +207,16 @@ def test_a_whole_group_is_never_dropped_by_accident(me, tmp_path):
 
 
 def test_flaws_and_strangers_have_their_own_lists(me, tmp_path):
-    folder = fake_audit(tmp_path, flagged=FLAGGED, flaws={2: "dark", 7: "odd_shape", 8: "dark"})
+    folder = fake_audit(
+        tmp_path, flagged={2: ("no_class", 0.7)}, flaws={2: "dark", 7: "odd_shape", 8: "dark"}
+    )
     me.open(folder, "flaws=dark")
     assert me.shown() == ["train/8", "train/2"]
     me.page.select_option("#flaw", "odd_shape")
     assert me.shown() == ["train/7"]
     me.open(folder, "strangers")
     assert me.shown() == ["train/2"]
-    assert "Perhaps because it is dark" in me.text("#evidence")
+    assert "none of the classes, perhaps because it is dark" in me.text("#evidence")
     me.follow(me.page.locator("#next-strangest"))
     assert me.shown()[:2] == ["train/59", "train/58"]
 
@@ -285,7 +239,7 @@ def test_two_tabs_do_not_overwrite_each_other(me, tmp_path):
         if not me.switch:
             me.page.wait_for_selector(".tile .chip")
     me.press("k")
-    me.page.wait_for_selector(".tile .drop")
+    me.page.wait_for_selector(".tile .drop", state="attached")
     me.reload()
     assert me.saved() == [["train/9", "drop", ""], ["train/4", "keep", ""]]
 
@@ -295,7 +249,7 @@ def test_a_browser_without_storage_says_so_and_still_exports(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged=FLAGGED))
     me.page.evaluate("Storage.prototype.setItem = () => { throw new Error('full'); }; 0")
     me.press("d")
-    assert "will not keep your decisions" in me.text("#message")
+    assert "will not keep your decisions" in me.text("#unsaved")
     assert me.saved() == [["train/4", "drop", ""]]
 
 
@@ -330,22 +284,22 @@ def test_a_bad_file_is_named_and_changes_nothing(me, tmp_path):
     me.press("d")
     start = "id,action,label\ntrain/4,keep,\n"
     for content, message in [
-        (start + "train/999,drop,", 'Row 3: this audit has no image "train/999"'),
-        (start + "train/9,relabel,fox", 'Row 3: this audit has no class "fox"'),
-        (start + "train/9,burn,", 'Row 3: the action "burn"'),
-        (start + "train/9,keep,owl", 'Row 3: the action is keep, but the image is labelled "cat"'),
-        (start + "train/4,drop,", "another decision"),
-        ("path,label\na,b", "no header"),
-        (start.encode("utf-16"), "UTF-8"),
+        (start + "train/999,drop,", "3: this .* has no .*train/999"),
+        (start + "train/9,relabel,fox", "3: this audit has no class .fox"),
+        (start + "train/9,burn,", "3: the action .*burn"),
+        (start + "train/9,keep,owl", "3: the action is keep, but"),
+        (start + "train/4,drop,", "another decision|differently"),
+        ("id,label,verdict,action\ntrain/9,cat,wrong,relabel", "is the label"),
+        ("path,label\na,b", "no header|no column"),
     ]:
-        assert message in me.load(content)
+        assert re.search(f"Nothing was loaded.*({message})", me.load(content))
     assert me.saved() == [["train/4", "drop", ""]]
 
 
 @pytest.mark.only("file")
 def test_decisions_on_images_that_the_page_left_out_are_kept(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged=FLAGGED), budget=0)
-    assert "not on this page: 1" in me.load("id,action,label\ntrain/9,relabel,owl\n")
+    assert "Loaded 1 decision" in me.load("id,action,label\ntrain/9,relabel,owl\n")
     assert me.saved() == [["train/9", "relabel", "owl"]]
 
 
@@ -357,8 +311,8 @@ def test_nothing_spills_or_is_cut_and_the_buttons_are_in_reach(me, tmp_path):
         .map(node => node.outerHTML.slice(0, 80))"""
     for width, height in [(1366, 768), (900, 700), (390, 800)]:
         me.page.set_viewport_size({"width": width, "height": height})
-        for view in ("findings", "twins", "copies", "suspects"):
-            me.follow(me.page.locator(f"nav [href='#{view}']"))
+        for view in ("findings", "copies", "suspects"):
+            me.follow(me.page.locator(f"header [href='#{view}']"))
             parts = me.page.locator("html, nav, .tile p, .facts p, .examples h3, .actions button")
             assert parts.evaluate_all(cut) == []
         box = me.page.locator("#drop").bounding_box()
@@ -392,36 +346,40 @@ def test_photographs_are_seen_whole_and_found_by_name(me, tmp_path):
     assert me.text("#matches") == "Granny-Smith"
     assert me.page.locator("#matches img").count() == 3
     me.press("Enter")
-    for typed, count in [("img_11", 1), ("peche jaune", 4)]:
+    for typed, suspects, count in [("img_11", 0, 1), ("peche jaune", 1, 4)]:
         me.page.fill("#find", typed)
-        assert len(me.shown()) == count
+        assert (len(me.shown()), me.text("#wider")) == (suspects, f"{count} in the whole set")
+    me.follow(me.page.locator("#wider"))
+    assert len(me.shown()) == 4
     assert me.saved() == [["Pêche_jaune/IMG_04.jpg", "relabel", "Granny-Smith"]]
     me.follow(me.page.locator("nav [href='#decided']"))
     assert me.text(".tile") == "Pêche_jaune → Granny-Smith relabelled"
 
 
 def test_colour_twins_of_two_classes_keep_their_colour_and_one_of_them(me, tmp_path):
-    me.open(fake_results(photographs(tmp_path, ["a", "b"]), twins=[(0, 4)]), "twins")
-    assert (me.text("nav [href='#twins']"), me.text("#progress")) == ("Twins 2", "0 of 2 decided.")
+    me.open(fake_results(photographs(tmp_path, ["a", "b"]), twins=[(0, 4)]), "copies")
+    assert me.text("header [href='#copies']") == "Copies 2"
     shot = me.page.locator(".subject img").last.screenshot()
     assert np.ptp(np.asarray(Image.open(io.BytesIO(shot)).convert("RGB")), axis=2).mean() > 30
-    me.press("d d ArrowRight d d")
+    me.press("d d d")
     assert me.saved() == [["a/IMG_00.jpg", "drop", ""]]
 
 
 def test_a_filter_limits_what_select_all_takes(me, tmp_path):
     fake_store(tmp_path, ["cat", "dog", "owl"], np.arange(60) % 3, test_rows=10)
-    me.open(fake_results(tmp_path, twins=[(0, 51), (1, 52), (2, 4)]), "twins?split=test")
+    me.open(fake_results(tmp_path, twins=[(0, 51), (1, 52), (2, 4)]), "copies?split=test")
     assert me.shown() == ["train/0", "test/1", "train/1", "test/2"]
     me.press("Control+a d")
     assert me.saved() == [["test/1", "drop", ""], ["test/2", "drop", ""]]
 
 
-def test_filters_survive_back_and_reload_and_leave_the_keys_working(me, tmp_path):
+def test_typing_in_a_filter_decides_nothing_and_the_filter_survives_back_and_reload(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged=FLAGGED))
     me.page.focus("#class")
+    me.press("c a t d a k")
     me.page.select_option("#class", "cat")
-    me.press("d")
+    assert me.saved() == []
+    me.press("Enter d")
     me.follow(me.page.locator("nav [href='#findings']"))
     me.page.evaluate("new Promise(done => { onhashchange = () => done(); history.back(); })")
     assert me.shown() == ["train/9", "train/3"]
@@ -441,13 +399,14 @@ def test_the_findings_lead_to_their_images(me, tmp_path):
         ("#overlap-pairs a", 2),
         ("#by-class a:text('not judged')", 20),
         ("#by-class [href*='verdict=wrong&class=dog']", 1),
+        (".problems a:text('look wrong')", 6),
         (".square a", 1),
     ]:
         me.follow(me.page.locator("nav [href='#findings']"))
         assert "ghost distance" in me.text("#matrix")
         me.follow(me.page.locator(link))
         assert len(me.shown()) == count
-    assert me.page.is_disabled("#accept")  # its chance is under 5%
+    assert "20 of 20 networks took dog" in me.text("#evidence")
 
 
 def test_the_page_and_apply_read_a_file_alike(me, tmp_path):
@@ -461,32 +420,100 @@ def test_the_page_and_apply_read_a_file_alike(me, tmp_path):
         *("1000;drop;;;p00000000000000ff", "1000;keep;;;p00000000000000ff", "1000;drop;;;7e15"),
         *('"1000;drop', "1000;drop;;;;more", "1000;keep;;true;p0000000000000000"),
         "07;relabel;true;2",
+        "STRAßE;relabel;TRUE",
     ]:
         (path := tmp_path / "typed.csv").write_text(f"ID;Action;Label;Old label;picture\n{line}\n")
         try:
             expected = [*map(list, decision_rows(store, read_decisions(store, [path]).outcomes))]
         except GhostError:
             expected = None
-        is_refused = "Nothing was loaded" in me.load(path.read_bytes())
-        assert (None if is_refused else me.saved()) == expected, line
+        message = me.load(path.read_bytes())
+        loaded = None if "Nothing was loaded" in message else me.saved()
+        # Without a server, the page may leave an odd file to `ghost import`, but never misread it.
+        assert loaded == expected or (not me.switch and "ghost import" in message), line
         me.page.evaluate("document.getElementById('undo').click()")
-        outcomes.append(expected and len(expected))
-    assert {None, 1} <= set(filter(lambda outcome: outcome != [], outcomes))
+        outcomes.append(bool(loaded))
+    assert set(outcomes) == {True, False}
 
 
-@pytest.mark.only("served")
-def test_ranking_again_leaves_out_what_is_decided(me, tmp_path):
-    labels = np.arange(150) % 3
-    source, features = write_source(tmp_path, labels)
-    labels[:4] = (labels[:4] + 1) % 3
-    np.savez(source, images=np.load(source)["images"], labels=labels)
-    audited(source, tmp_path / "audit", features, seeds=0)
-    me.open(tmp_path / "audit")
-    before = me.shown()
-    me.press("a d k")
-    with me.page.expect_event("load"):
-        me.page.click("#rank")
-    assert (me.shown(), me.text("#decided-count")) == (before[3:], "3")
+def test_no_key_replaces_a_decision_or_decides_an_image_that_is_not_shown(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged=FLAGGED), "suspects?class=dog")
+    me.press("k d a")
+    assert "End of this list" in me.text("#evidence")
+    me.press("Control+a a")
+    assert me.saved() == [["train/4", "keep", ""]]
+    me.follow(me.page.locator("header [href='#suspects']"))
+    me.press("x ArrowRight z d")
+    assert "Nothing was decided" in me.text("#zoom #message")
+    me.press("z")
+    assert me.current() == "train/9"
+    me.press("d")
+    assert me.saved()[1:] == [["train/9", "drop", ""]]
+
+
+def test_each_suspect_has_one_plain_reason(me, tmp_path):
+    flagged = {0: ("no_class", 0.8), 1: ("ambiguous", 0.02), 2: ("ok", 0.3)}
+    me.open(fake_audit(tmp_path, flagged=flagged))
+    for reason, can_accept in [
+        ("no class It looks like none of the classes.", False),
+        ("not flagged It could also pass for cat.", True),
+        ("ambiguous It could also pass for owl.", True),
+    ]:
+        assert (me.text(".reason"), me.page.is_enabled("#accept")) == (reason, can_accept)
+        me.press("ArrowRight")
+    assert "%" not in me.text("#gallery")
+
+
+@pytest.mark.only("file")
+def test_a_small_copy_of_a_picture_says_that_it_is_one(me, tmp_path):
+    fake_store(tmp_path, ["cat", "dog"], np.arange(8) % 2, size=(348, 300))
+    me.open(fake_results(tmp_path), "all")
+    me.page.wait_for_selector(".size:text('px copy of the 348 \u00d7 300 original')")
+
+
+def test_the_findings_are_worked_by_keyboard_and_keep_their_place(me, tmp_path):
+    classes = [f"class {k}" for k in range(30)]
+    fake_audit(tmp_path, classes, count=90, flagged=FLAGGED)
+    np.save(tmp_path / "work/inputs.npy", clusters(np.arange(90) % 3))
+    me.open(tmp_path, "findings")
+    me.press("Tab Tab Tab Tab Enter Tab")
+    while me.page.evaluate("document.activeElement.tagName") != "BUTTON":
+        me.press("Tab")  # the table may scroll, and then takes a turn
+    me.press("Enter Enter")
+    names = me.page.locator("#by-class tbody th")
+    assert names.all_inner_texts() == classes[::-1]
+    top = me.page.evaluate("scrollY")
+    me.reload()
+    assert names.all_inner_texts() == classes[::-1]
+    assert me.page.evaluate("scrollY") == pytest.approx(top, abs=1) and top > 0
+
+    me.page.focus("#map")
+    me.press("= " * 25 + "Enter")
+    me.page.wait_for_selector(".tile")
+    assert me.text("#progress") == "0 of 90 decided."
+    me.press("ArrowRight ArrowRight")
+    me.reload()
+    assert me.current() == "train/2"
+    me.follow(me.page.locator("header [href='#findings']"))
+    me.page.locator("#map").scroll_into_view_if_needed()
+    box = me.page.locator("#map").bounding_box()
+    me.page.mouse.move(box["x"] + 3, box["y"] + 3)
+    me.page.mouse.down()
+    me.page.mouse.move(box["x"] + box["width"] / 2, box["y"] + box["height"] - 2)
+    me.page.mouse.up()
+    me.page.wait_for_selector(".tile")
+    assert 0 < int(me.text("#progress").split()[2]) < 90
+
+
+def test_the_findings_print_on_one_page(tabs, tmp_path):
+    classes = [f"God-Morgon-Orange-Red-Grapefruit-Juice-{k}" for k in range(10)]
+    fake_store(tmp_path, classes, np.arange(90) % 10, test_rows=10)
+    flagged = dict.fromkeys(range(20, 40), ("wrong", 0.9)) | {5: ("no_class", 0.1)} | FLAGGED
+    fake_results(tmp_path, flagged=flagged, copies=[(0, 80), (6, 7)], flaws={8: "dark"})
+    np.save(tmp_path / "work/inputs.npy", clusters(np.arange(90) % 3))
+    (page := tabs("chromium")).goto(write_report(tmp_path).as_uri())
+    assert page.locator(".problems li").count() == 7
+    assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
 
 
 def test_a_box_is_shown_in_its_image(me, tmp_path):

@@ -51,12 +51,16 @@ class Reviewer:
     page: object
     switch: Switch | None
     addresses: list = field(default_factory=lambda: ["data:", "about:", "blob:"])
+    faults: list = field(default_factory=list)
 
     def open(self, folder, view="suspects", **options):
         self.leave()
         address = (
             self.switch.serve(folder) if self.switch else write_report(folder, **options).as_uri()
         )
+        self.join(address, folder, view)
+
+    def join(self, address, folder, view="suspects"):
         self.addresses.append(address)
         self.file = folder / "decisions.csv"
         self.page.goto(f"{address}#{view}")
@@ -71,7 +75,16 @@ class Reviewer:
             self.page.goto("about:blank")
 
     def settle(self):
-        self.page.wait_for_selector("#saved:text('Saving…')", state="detached")
+        self.until("document.getElementById('saved')?.textContent !== 'Saving…'")
+
+    def until(self, condition):
+        """Playwright's own waits need eval, which the page forbids, and look too seldom."""
+        self.page.evaluate(f"""async () => {{
+            for (const end = Date.now() + 30000; !({condition}); ) {{
+                if (Date.now() > end) throw new Error("waited in vain");
+                await new Promise(done => setTimeout(done, 15));
+            }}
+        }}""")
 
     def reload(self):
         self.settle()

@@ -1,5 +1,8 @@
 """Result folders with made-up scores, for the tests of what users look at."""
 
+import json
+from collections import Counter
+
 import numpy as np
 import pyarrow as pa
 
@@ -35,6 +38,7 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
     }
     notes = {"classes": classes, "settings": {}, "source": {"location": "gone", "options": {}}}
     notes |= {"name": folder.name, "skipped": 0, "warnings": [], "unlabelled": None}
+    notes |= {"whole_images": None}
     notes |= {"picture_side": images.shape[1], "has_full_digests": True, "intensity_ranges": {}}
     write_arrow(folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), **notes)
     np.save(folder / layout.IMAGES, images)
@@ -67,7 +71,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
     }
     notes = {"classes": store.classes, "settings": {}, "name": folder.name}
     notes |= {"seeds": SEEDS, "threshold": 0.1, "audit_id": store.audit_id}
-    write_arrow(folder / layout.GHOSTS, pa.table(columns), **notes)
+    write_arrow(folder / layout.GHOSTS, pa.table(columns), **notes, findings=[])
 
     verdicts, p_wrong = ["ok"] * count, rng.uniform(0, 0.05, count).tolist()
     suggested = classes[labels]
@@ -97,6 +101,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
     own |= {"self_check": None, "is_weak": False, "unvouched": [], "decided": 0, "filed": []}
     table = with_empty_columns(pa.table(columns), VERDICT_COLUMNS)
     write_arrow(folder / layout.AUDIT, table, **notes, **own)
+    (folder / layout.SUMMARY).write_text(json.dumps(fake_summary(store, copies or twins, flaws)))
 
     pairs = {}
     for side, rows in zip("ab", np.array(twins, dtype=np.int64).reshape(-1, 2).T, strict=True):
@@ -104,9 +109,27 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
         pairs |= {f"{c}_{side}": store.index[c].take(rows) for c in ("id", "label", "split")}
     differ = labels[pairs["row_a"]] != labels[pairs["row_b"]]
     pairs["kind"] = pa.array(np.where(differ, "different_labels", "across_splits"), pa.string())
+    pairs["relation"] = pa.repeat("copy", len(differ))
     pairs["similarity"] = np.linspace(1, 0.98, len(differ))
     write_arrow(folder / layout.TWINS, pa.table(pairs), **notes)
     return folder
+
+
+def fake_summary(store, groups, flaws):
+    """The part of summary.json that the audit table does not give."""
+    groups, tested = [np.array(rows) for rows in groups], int((~store.is_train).sum())
+    leaked = sum((~store.is_train[rows]).sum() for rows in groups if store.is_train[rows].any())
+    leaks = {"images": tested, "with_a_copy_in_train": int(leaked)}
+    return {
+        "copies": {
+            "groups": len(groups),
+            "images": sum(map(len, groups)),
+            "groups_with_different_labels": sum(len(set(store.labels[g])) > 1 for g in groups),
+        },
+        "leaks": {"test": leaks} if tested else {},
+        "flaws": Counter((flaws or {}).values()),
+        "images_with_flaws": len(flaws or {}),
+    }
 
 
 def fake_audit(folder, classes=("cat", "dog", "owl"), count=60, **results):

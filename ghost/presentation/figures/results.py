@@ -129,8 +129,9 @@ TWIN_KINDS = {
 
 
 def twins_figure(folder: Path) -> Axes:
-    table, notes = read_result(Store.open(folder), layout.TWINS)
-    title = _title("Copies", notes)
+    store = Store.open(folder)
+    table, notes = read_result(store, layout.TWINS)
+    title = _title("Copies and related images", notes)
     if not len(table):
         return statement(title, "No image has a copy.")
     # Each kind gets an equal part of the room, so that many of one do not hide the others.
@@ -142,10 +143,13 @@ def twins_figure(folder: Path) -> Axes:
     rows, tags = [], []
     for pair in shown:
         why = TWIN_KINDS[pair["kind"]]
-        for side, remark in zip("ab", (why, f"{pair['similarity']:.1%} alike"), strict=True):
+        for side, remark in zip("ab", (why, pair["relation"]), strict=True):
             rows.append(pair[f"row_{side}"])
             tags.append((pair[f"label_{side}"], pair[f"id_{side}"], remark))
-    axes = _stored_grid(folder, np.array(rows), tags, colours=(INK, MUTED, ALERT), pairs=True)
+    images = store.images_store if store.notes["whole_images"] else store
+    axes = _stored_grid(
+        images.folder, np.array(rows), tags, colours=(INK, MUTED, ALERT), pairs=True
+    )
     add_heading(
         axes,
         title,

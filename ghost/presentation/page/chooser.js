@@ -1,7 +1,7 @@
 // The dialog that picks any class by typing part of its name.
 
 import { CLASSES, typicalOf } from "./data.js";
-import { $, control, dialog, element, number, picture } from "./dom.js";
+import { $, control, dialog, element, number, openDialog, picture } from "./dom.js";
 import { folded, matcher } from "./search.js";
 
 const MATCHES_SHOWN = 40;
@@ -75,6 +75,6 @@ export function chooseClass(title, likely, onChoice) {
   $("cancel").onclick = () => chooser.close();
   $("chooser-title").textContent = title;
   search.value = "";
-  chooser.showModal();
+  openDialog("chooser");
   draw();
 }

@@ -1,13 +1,24 @@
 // What the buttons and the keys do.
 
 import { chooseClass } from "./chooser.js";
-import { lastCopies } from "./copies.js";
-import { IDS, labelOf } from "./data.js";
-import { DROP, decide, EARLIER, isOpen, KEEP, relabelling, undo } from "./decisions.js";
+import { copiesOf, isDisputed, lastCopies, spareCopies } from "./copies.js";
+import { IDS, labelOf, NOUN } from "./data.js";
+import {
+  DROP,
+  decide,
+  EARLIER,
+  isOpen,
+  isTheirs,
+  KEEP,
+  relabelling,
+  undo,
+  withdraw,
+} from "./decisions.js";
 import { counted, number, redraw, say } from "./dom.js";
 import { entryAt } from "./lists.js";
 import {
   chosenPositions,
+  isListed,
   moveOn,
   moveTo,
   PAGE,
@@ -17,12 +28,21 @@ import {
   selectRange,
   targetPositions,
 } from "./place.js";
+import { team } from "./team.js";
 import { toggleZoom } from "./zoom.js";
 
 /** @typedef {[row: number, decision: import("./decisions.js").Decision]} RowChange */
 
 /** @param {number[]} positions */
 const rowsAt = (positions) => positions.map((position) => place.list.rows[position]);
+
+/** Another's decision is replaced only one at a time, and where decisions are the subject. */
+const overrules = () => Boolean(place.list.isOfDecisions) && !place.selected.size;
+
+/** @param {(string | false)[]} remarks */
+function report(...remarks) {
+  if (remarks.some(Boolean)) say(remarks.filter(Boolean).join("\n"));
+}
 
 /**
  * @param {RowChange[]} changes
@@ -31,16 +51,18 @@ const rowsAt = (positions) => positions.map((position) => place.list.rows[positi
  */
 function act(changes, done, why = "") {
   const [chosen, targets] = [chosenPositions().length, targetPositions().length];
-  const remarks = [
-    chosen > 1 && `${done}: ${counted(changes.length, "image")}.`,
+  report(
+    chosen > 1 && `${done}: ${counted(changes.length, NOUN)}.`,
     changes.length < targets &&
-      `${counted(targets - changes.length, "image")} left unchanged: ${why}.`,
+      `${counted(targets - changes.length, NOUN)} left unchanged: ${why}.`,
     targets < chosen && `Already decided, and left alone: ${number(chosen - targets)}.`,
-  ].filter(Boolean);
-  if (remarks.length) say(remarks.join("\n"));
+  );
   if (!changes.length) return;
-  decide(changes.map(([row, decision]) => [IDS[row], decision]));
-  moveOn({ leavePair: changes[0][1] !== KEEP });
+  decide(
+    changes.map(([row, decision]) => [IDS[row], decision]),
+    { overrules: overrules() },
+  );
+  moveOn();
 }
 
 /** @param {import("./decisions.js").Decision} decision */
@@ -49,14 +71,16 @@ const alike = (decision) =>
 
 /** @param {{isForced?: boolean}} how */
 function drop({ isForced = false } = {}) {
-  const lasts = lastCopies(
-    isForced && chosenPositions().length === 1 ? [] : rowsAt(targetPositions()),
-  );
-  const why = "the last copy of a picture stays, unless you drop it alone with Shift held";
+  const isFree = place.list.isBlind || (isForced && chosenPositions().length === 1);
+  const lasts = lastCopies(isFree ? [] : rowsAt(targetPositions()));
+  /** @param {number} row */
+  const isSafe = (row) =>
+    place.selected.size < 2 || (place.list.about !== "related" && !isDisputed(copiesOf(row)));
   act(
-    alike(DROP).filter(([row]) => !lasts.has(row)),
+    alike(DROP).filter(([row]) => !lasts.has(row) && isSafe(row)),
     "Dropped",
-    why,
+    "the last copy of a picture stays unless you drop it alone with Shift held, and copies under " +
+      "different labels and related images are dropped only one by one",
   );
 }
 
@@ -64,29 +88,72 @@ function choose() {
   const targets = targetPositions();
   if (!targets.length) return act([], "Relabelled");
   const { item, proposal, other } = entryAt(place.list, targets[0]);
-  const title = `Relabel ${targets.length > 1 ? counted(targets.length, "image") : "this image"} as`;
-  chooseClass(title, [proposal, other, item.rival, item.ghost], (name) =>
+  const title = `Relabel ${targets.length > 1 ? counted(targets.length, NOUN) : `this ${NOUN}`} as`;
+  const likely = place.list.isBlind ? [] : [proposal, other, item.rival, item.ghost];
+  const rows = rowsAt(targets);
+  place.wasHanded = false;
+  chooseClass(title, likely, (name) =>
     act(
-      rowsAt(targets).map((row) => [row, relabelling(row, name)]),
+      rows.map((row) => [row, relabelling(row, name)]),
       `Relabelled as ${name}`,
     ),
   );
 }
 
 function reset() {
-  const ids = rowsAt(chosenPositions()).flatMap((row) => (isOpen(row) ? [] : IDS[row]));
-  decide(ids.map((id) => [id, undefined]));
-  const remarks = [
-    ids.length > 1 && `Undecided: ${counted(ids.length, "image")}.`,
+  const decided = rowsAt(chosenPositions()).flatMap((row) => (isOpen(row) ? [] : IDS[row]));
+  const ids = decided.filter((id) => overrules() || !isTheirs(id));
+  decide(
+    ids.map((id) => [id, undefined]),
+    { overrules: overrules() },
+  );
+  report(
+    ids.length > 1 && `Undecided: ${counted(ids.length, NOUN)}.`,
+    ids.length < decided.length &&
+      `Decided by others, and left alone: ${number(decided.length - ids.length)}. Under Decided you can change them one by one.`,
     ids.some((id) => EARLIER.has(id)) &&
       "A decision that the audit was run with can be changed here, but not taken away.",
-  ].filter(Boolean);
-  if (remarks.length) say(remarks.join("\n"));
+  );
+  redraw();
+}
+
+/** @param {boolean} isMine */
+function settle(isMine) {
+  const ids = rowsAt(targetPositions()).flatMap((row) =>
+    team.clashes.has(IDS[row]) ? IDS[row] : [],
+  );
+  if (!ids.length) return;
+  if (!isMine) withdraw(ids);
+  else {
+    decide(
+      ids.map((id) => [id, team.clashes.get(id)]),
+      { overrules: true },
+    );
+  }
+  moveOn();
+}
+
+/**
+ * The spare copies that the list shows, and that pass its filters.
+ * @param {boolean} leaksOnly
+ */
+export function listedSpares(leaksOnly) {
+  const listed = new Set(Array.from(place.list.rows).filter((_, at) => isListed(at)));
+  return spareCopies(leaksOnly).filter((row) => listed.has(row));
+}
+
+/** @param {boolean} leaksOnly */
+function dropSpares(leaksOnly) {
+  const spares = listedSpares(leaksOnly);
+  decide(spares.map((row) => [IDS[row], DROP]));
+  say(
+    `Dropped ${counted(spares.length, "image")}. One of each picture stays. Undo brings them back.`,
+  );
   redraw();
 }
 
 /** @type {Record<string, (how: {isForced?: boolean}) => void>} */
-export const COMMANDS = {
+export const DECIDING = {
   keep: () =>
     act(
       alike(KEEP).filter(([row]) => labelOf(row)),
@@ -97,20 +164,33 @@ export const COMMANDS = {
     act(
       proposals().map(([row, label]) => [row, relabelling(row, label)]),
       "Relabelled",
-      "no other class is suggested",
+      place.selected.size ? "no suggestion is sure enough" : "no other class is suggested",
     ),
   drop,
   choose,
   reset,
+  mine: () => settle(true),
+  theirs: () => settle(false),
+};
+
+/** @type {typeof DECIDING} */
+export const COMMANDS = {
+  ...DECIDING,
   undo() {
-    const ids = new Set(undo());
+    const { undone, left } = undo();
+    const ids = new Set(undone);
     const position = Array.from(place.list.rows).findIndex((row) => ids.has(IDS[row]));
-    if (ids.size > 1 || (ids.size && position < 0))
-      say(`Undone for ${counted(ids.size, "image")}.`);
+    report(
+      (ids.size > 1 || (ids.size > 0 && position < 0)) && `Undone for ${counted(ids.size, NOUN)}.`,
+      left > 0 && `Not undone, since another decision stands now: ${number(left)}.`,
+    );
     place.selected.clear();
-    moveTo(position < 0 ? place.cursor : position);
+    if (position < 0) redraw();
+    else moveTo(position);
   },
   enlarge: toggleZoom,
+  "drop-spares": () => dropSpares(false),
+  "drop-leaks": () => dropSpares(true),
   "select-page"() {
     selectRange(pageStart(), pageStart() + PAGE - 1);
     redraw();

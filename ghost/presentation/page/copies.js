@@ -1,56 +1,52 @@
 // Groups of copies: which of them can go, and the guard on a picture's last copy.
 
-import { COLUMN, DATA, IDS, isTrain, LIST, once } from "./data.js";
-import { DROP, decide, decisionAt, isOpen } from "./decisions.js";
-import { $, control, counted, number, redraw, say } from "./dom.js";
+import { COLUMN, isTrain, LIST, NOUN } from "./data.js";
+import { decidedLabel, isDropped, isOpen } from "./decisions.js";
 
-/** The rows of each group, the best to keep first. */
-export const copyGroups = once(() => {
-  /** @type {Map<number, number[]>} */
-  const groups = new Map();
-  for (const row of LIST.copies) {
-    if (!groups.get(COLUMN.group[row])?.push(row)) groups.set(COLUMN.group[row], [row]);
-  }
-  return groups;
-});
-
-/** @param {number} row */
-export const copiesOf = (row) => copyGroups().get(COLUMN.group[row]) ?? [];
-/** @param {number[]} group */
-export const isLeak = (group) => group.some(isTrain) && !group.every(isTrain);
-/** @param {number} row */
-const stays = (row) => isOpen(row) || decisionAt(row)?.action !== "drop";
+/** @type {WeakMap<object, Map<number, number[]>>} */
+const known = new WeakMap();
 
 /**
- * As `spare_copies` in ghost/checks/spares.py.
+ * The rows of each group, the best to keep first.
+ * @param {"copies" | "related"} kind
+ */
+export function groupsOf(kind) {
+  let groups = known.get(LIST[kind]);
+  if (!groups) {
+    groups = new Map();
+    for (const row of LIST[kind]) {
+      if (!groups.get(COLUMN[kind][row])?.push(row)) groups.set(COLUMN[kind][row], [row]);
+    }
+    known.set(LIST[kind], groups);
+  }
+  return groups;
+}
+
+/**
+ * A box's group is that of its whole image, and says nothing of the box.
+ * @param {number} row
+ */
+export const copiesOf = (row) =>
+  (NOUN === "image" && groupsOf("copies").get(COLUMN.copies[row])) || [];
+/** @param {number[]} group */
+export const isLeak = (group) => group.some(isTrain) && !group.every(isTrain);
+/** @param {number[]} group */
+export const remaining = (group) => group.filter((row) => !isDropped(row));
+/** @param {number[]} group */
+export const isDisputed = (group) => new Set(remaining(group).map(decidedLabel)).size > 1;
+
+/**
+ * As `spare_copies` in ghost/checks/spares.py, which a page without a server cannot call.
  * @param {boolean} leaksOnly
  */
-function spareCopies(leaksOnly) {
-  return [...copyGroups().values()].flatMap((group) => {
-    const left = group.filter(stays);
+export function spareCopies(leaksOnly) {
+  return [...groupsOf("copies").values()].flatMap((group) => {
+    if (isDisputed(group)) return [];
+    const left = remaining(group);
     const chosen = left.filter((row) => (leaksOnly ? isTrain(row) : !isOpen(row)));
     const staying = new Set(chosen.length ? chosen : leaksOnly ? left : left.slice(0, 1));
     return left.filter((row) => !staying.has(row) && isOpen(row));
   });
-}
-
-/** @param {boolean} leaksOnly */
-export function dropSpareCopies(leaksOnly) {
-  const spares = spareCopies(leaksOnly);
-  decide(spares.map((row) => [IDS[row], DROP]));
-  say(
-    `Dropped ${counted(spares.length, "image")}. One of each picture stays. Undo brings them back.`,
-  );
-  redraw();
-}
-
-export function drawCopyActions() {
-  if (!DATA.hasEveryCopy || $("copy-actions").hidden) return;
-  for (const kind of ["spares", "leaks"]) {
-    const count = spareCopies(kind === "leaks").length;
-    control(`drop-${kind}`).disabled = !count;
-    $(`${kind}-count`).textContent = number(count);
-  }
 }
 
 /**
@@ -59,8 +55,8 @@ export function drawCopyActions() {
  */
 export function lastCopies(rows) {
   const [going, lasts] = [new Set(rows), new Set()];
-  for (const group of new Set(rows.filter((row) => COLUMN.group[row]).map(copiesOf))) {
-    const left = group.filter(stays);
+  for (const group of new Set(rows.map(copiesOf))) {
+    const left = remaining(group);
     if (left.length && left.every((row) => going.has(row))) lasts.add(left[0]);
   }
   return lasts;

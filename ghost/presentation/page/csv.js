@@ -1,4 +1,4 @@
-// CSV text, as ghost/files/csv_out.py writes it and csv_in.py reads it.
+// CSV text, as ghost/files/csv_out.py writes it.
 
 /** @param {string} text */
 export function guard(text) {

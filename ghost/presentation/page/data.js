@@ -1,4 +1,4 @@
-// The audit, as table.py and report.py pack it. A row is a position in this page's own table.
+// The audit, as table.py and html.py pack it. A row is a position in this page's own table.
 
 /** @typedef {{type: string, bytes: string}} Packed */
 /** @typedef {"keep" | "relabel" | "drop"} Action */
@@ -6,7 +6,7 @@
 /**
  * @typedef {object} Data
  * @property {string} key of this audit, in the browser's storage
- * @property {{decisions: DecisionRow[], version: number} | null} served
+ * @property {import("./server.js").Reply | null} served
  * @property {DecisionRow[]} earlier the decisions that the audit was run with
  * @property {string[]} ids
  * @property {string[]} classes
@@ -17,7 +17,8 @@
  * @property {number} stopBelow
  * @property {boolean} isWhole whether the table has every image of the audit
  * @property {boolean} hasEveryCopy
- * @property {boolean} hasNumberedIds
+ * @property {boolean} hasShiftedIds whether an id alone may be meant for another row
+ * @property {"image" | "box"} noun
  * @property {Record<string, number>} totals
  * @property {Record<string, Packed>} columns
  * @property {Record<string, Packed>} lists
@@ -29,7 +30,7 @@
 
 /** @type {Data} */
 export const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "");
-export const { ids: IDS, classes: CLASSES } = DATA;
+export const { ids: IDS, classes: CLASSES, noun: NOUN } = DATA;
 
 const NO_CHANCE = 65535;
 /** @type {Record<string, new (buffer: ArrayBuffer) => Uint8Array | Uint16Array | Uint32Array>} */
@@ -52,7 +53,24 @@ function unpacked(arrays) {
 // A class or a copy group is held as its number plus one, and 0 is for none.
 export const COLUMN = unpacked(DATA.columns);
 export const LIST = unpacked(DATA.lists);
-export const DIGESTS = DATA.digests && new BigUint64Array(bufferOf(DATA.digests));
+const DIGESTS = DATA.digests && new BigUint64Array(bufferOf(DATA.digests));
+
+/** @param {Pick<Data, "columns" | "lists" | "totals">} ranking */
+export function takeRanking({ columns, lists, totals }) {
+  Object.assign(COLUMN, unpacked(columns));
+  Object.assign(LIST, unpacked(lists));
+  DATA.totals = totals;
+}
+
+/**
+ * The `picture` cell of a decisions file.
+ * @param {number} row
+ */
+export function pixelHashOf(row) {
+  if (!DIGESTS) return "";
+  const count = COLUMN.identical[row];
+  return `p${DIGESTS[row].toString(16).padStart(16, "0")}${count > 1 ? `x${count}` : ""}`;
+}
 
 /**
  * @template T

@@ -12,7 +12,9 @@ export const dialog = (id) => /** @type {HTMLDialogElement} */ ($(id));
 /** @param {number} value */
 export const number = (value) => value.toLocaleString("en");
 /** @type {(value: number, noun: string) => string} */
-export const counted = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export function counted(value, noun) {
+  return `${number(value)} ${noun}${value === 1 ? "" : /(x|sh)$/.test(noun) ? "es" : "s"}`;
+}
 
 /** @param {number} chance */
 export function percent(chance) {
@@ -40,7 +42,7 @@ export function element(tag, className = "", ...children) {
 export function picture(row, { className = "", isLarge = false } = {}) {
   const [image, aspect] = [element("img"), COLUMN.width[row] / COLUMN.height[row]];
   image.alt = image.title = IDS[row];
-  if (DATA.served) image.src = `${isLarge ? "full" : "small"}/${row}`;
+  if (DATA.served) image.src = `${isLarge ? "full" : "small"}/${row}?${DATA.key}`;
   else if (DATA.pictures[row]) image.src = `data:image/webp;base64,${DATA.pictures[row]}`;
   else return element("div", `picture absent ${className}`, image);
   image.draggable = false;
@@ -48,6 +50,33 @@ export function picture(row, { className = "", isLarge = false } = {}) {
   image.style.height = `${100 * Math.min(1, 1 / aspect)}%`;
   return element("div", `picture ${className}`, image);
 }
+
+/**
+ * A modal dialog covers all else, so the warnings go in with it.
+ * @param {string} id
+ */
+export function openDialog(id) {
+  dialog(id).showModal();
+  dialog(id).append($("alerts"));
+  dialog(id).onclose = () =>
+    (document.querySelector("dialog[open]") ?? document.body).append($("alerts"));
+}
+
+let isUnsaved = false;
+
+/**
+ * The warning stays until it is called with no text.
+ * @param {string} text
+ */
+export function warnUnsaved(text, isAtRisk = Boolean(text)) {
+  if ($("unsaved").textContent !== text) $("unsaved").textContent = text;
+  $("unsaved").hidden = !text;
+  isUnsaved = isAtRisk;
+}
+
+addEventListener("beforeunload", (event) => {
+  if (isUnsaved) event.preventDefault();
+});
 
 let messageTimer = 0;
 

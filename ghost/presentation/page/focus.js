@@ -1,79 +1,95 @@
-// The panel that shows one image with its evidence, and the buttons under it.
+// The panel that shows what the keys would decide, and the buttons under it.
 
 import { copiesOf } from "./copies.js";
-import { CLASSES, DATA, itemAt, labelOf, typicalOf } from "./data.js";
-import { canUndo, decisionAt, EARLIER, isOpen } from "./decisions.js";
+import { DATA, IDS, itemAt, labelOf, NOUN, typicalOf } from "./data.js";
+import { canUndo, decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
 import { $, control, counted, element, number, percent, picture } from "./dom.js";
 import { entryAt } from "./lists.js";
-import { chosenPositions, place, proposals, targetPositions } from "./place.js";
+import { chosenPositions, isPending, moveTo, place, proposals, targetPositions } from "./place.js";
 import { sceneOf } from "./scene.js";
-import { decisionChip, flawNames, verdictName } from "./words.js";
+import { team } from "./team.js";
+import { decisionChip, decisionName, reasonFor, verdictName } from "./words.js";
 
 /** @typedef {import("./data.js").Item} Item */
+
+const SELECTED_SHOWN = 24;
 
 /** @type {(role: string, name: string, className?: string) => HTMLElement} */
 const named = (role, name, className = "") =>
   element("p", `name ${className}`, element("small", "", role), name);
 
-/** @param {Item} item */
-function details(item) {
-  const copies = copiesOf(item.row).length;
-  const looks = [
-    `${item.width} × ${item.height}`,
-    flawNames(item),
-    copies && `one of ${number(copies)} copies`,
-  ];
-  const where = item.id.startsWith(`${item.split}/`) ? item.id : `${item.id} (${item.split})`;
-  const isAbsent = !DATA.served && !DATA.pictures[item.row];
-  return [
-    element("p", "muted", looks.filter(Boolean).join(" · ")),
-    element("p", "muted id", element("bdi", "", where)),
-    isAbsent &&
-      element("p", "muted", "This file has no room for its picture. `ghost review` shows it."),
-    decisionChip(item.row),
-  ];
-}
+/** @param {number} row */
+const subject = (row) =>
+  (place.list.isReadOnly && sceneOf(row, false)) ||
+  picture(row, { className: "subject", isLarge: true });
 
-/** @param {Item} item */
-function ghostSentence({ votes, hits, ghost }) {
-  const networks = `${votes} of ${counted(DATA.seeds, "network")}`;
-  const line = element("p", "muted", `${networks} took ${ghost} for its second class.`);
-  line.append(hits ? ` For ${hits}, that was a hit: it fitted as well as a label does.` : "");
+/**
+ * The original's size, and the size that is shown if this page has only a smaller copy.
+ * @type {(item: Item, frame: HTMLElement) => HTMLElement}
+ */
+function sizeLine({ width, height }, frame) {
+  const [line, image] = [element("p", "muted size"), frame.querySelector("img")];
+  if (!image?.src) line.append("This file has no room for its picture. `ghost review` shows it.");
+  else if (!place.list.isReadOnly) {
+    line.append(`${width} × ${height}`);
+    image.onload = () => {
+      const side = Math.max(image.naturalWidth, image.naturalHeight);
+      if (side >= Math.max(width, height)) return;
+      line.textContent = `A ${side} px copy of the ${width} × ${height} original`;
+    };
+  }
   return line;
 }
 
-/** @param {import("./lists.js").Entry} entry */
-function facts({ item, proposal, chance, twin }) {
-  const [decision, suggests] = [decisionAt(item.row), item.suggested !== item.label];
-  const verdict = element(
-    "p",
-    "",
-    element("span", `chip ${item.verdict}`, verdictName(item)),
-    item.pWrong !== null &&
-      ` ${percent(item.pWrong)} chance ${item.label ? "of a wrong label" : "of the suggestion"}`,
-  );
-  const offers = [
-    suggests && item.suggested && named("Suggested", item.suggested, "other"),
-    proposal &&
-      chance &&
-      named(`Also fits, with a chance of ${percent(chance)}`, proposal, "other"),
-    twin === undefined && !proposal && element("p", "", "No other class is likely."),
+/** @type {(item: Item, frame: HTMLElement) => (HTMLElement | false | null)[]} */
+function details(item, frame) {
+  const { row, id, split } = item;
+  const name = place.list.isReadOnly ? id.replace(/#\d+$/, "") : id;
+  const [copies, holder] = [copiesOf(row).length, isOpen(row) && team.held.get(row)];
+  return [
+    sizeLine(item, frame),
+    copies > 0 && !place.list.isBlind && element("p", "muted", `One of ${number(copies)} copies`),
+    element(
+      "p",
+      "muted id",
+      element("bdi", "", id.startsWith(`${split}/`) ? name : `${name} (${split})`),
+    ),
+    Boolean(holder) && element("p", "muted", `${holder} is about to decide it.`),
+    !place.list.isReadOnly && decisionChip(row),
   ];
-  return element(
-    "div",
-    "facts",
-    !EARLIER.has(item.id) && verdict,
-    item.reason &&
-      element(
-        "p",
-        "",
-        `Perhaps because it is ${item.reason === "no_area" ? "without area" : item.reason}.`,
-      ),
-    item.label && named("Given label", item.label),
-    ...(decision ? [decision.label && named("Your label", decision.label, "other")] : offers),
-    CLASSES.length > 2 && DATA.seeds > 0 && item.ghost && twin === undefined && ghostSentence(item),
-    ...details(item),
-  );
+}
+
+/** @param {import("./lists.js").Entry} entry */
+function opinion(entry) {
+  const { item, proposal, isTentative } = entry;
+  const decision = decisionAt(item.row);
+  const given = item.label && named("Given label", item.label);
+  if (place.list.about === "clashes") {
+    const standing = decision?.by ? `Standing, from ${decision.by}` : "Standing";
+    const mine = team.clashes.get(item.id);
+    return [
+      given,
+      mine && named("Yours", decisionName(mine), "other"),
+      named(standing, decisionName(decision)),
+    ];
+  }
+  const decided = decision?.label && named("Decided label", decision.label, "other");
+  if (place.list.isBlind || EARLIER.has(item.id)) return [given, decided];
+  const chance = `Chance that ${item.label ? "the label is wrong" : "this is right"}: `;
+  return [
+    element(
+      "p",
+      "reason",
+      element("span", `chip ${item.verdict}`, verdictName(item)),
+      " ",
+      reasonFor(place.list, entry),
+    ),
+    given,
+    decision
+      ? decided
+      : proposal && named(isTentative ? "Or perhaps" : "Suggested", proposal, "other"),
+    item.pWrong !== null && element("p", "muted", chance + percent(item.pWrong)),
+  ];
 }
 
 /** @type {(name: string, row: number, className: string) => HTMLElement} */
@@ -88,52 +104,104 @@ function examples(name, row, className) {
   );
 }
 
-function drawEvidence() {
-  const entry = entryAt(place.list, place.cursor);
+/** @param {number} position */
+function evidence(position) {
+  const [entry, { isReadOnly, about }] = [entryAt(place.list, position), place.list];
   const { item, twin, other } = entry;
-  /** @param {number} row */
-  const subject = (row) => picture(row, { className: "subject", isLarge: true });
-  /** @param {number} row */
-  const twinFacts = (row) =>
-    element("div", "facts", named("Its copy is labelled", labelOf(row)), ...details(itemAt(row)));
-  const first = item.label || item.rival;
-  const second = decisionAt(item.row)?.label || other;
-  const scene = twin === undefined ? sceneOf(item.row) : null;
-  $("evidence").classList.toggle("boxed", Boolean(scene));
-  $("evidence").classList.toggle("twins", twin !== undefined);
-  $("evidence").replaceChildren(
-    subject(item.row),
-    scene ?? "",
-    ...(twin === undefined ? [facts(entry)] : [subject(twin), facts(entry), twinFacts(twin)]),
-    first ? examples(first, item.row, "") : "",
-    second === undefined ? "" : examples(second, item.row, "other"),
+  const frame = subject(item.row);
+  const facts = element(
+    "div",
+    "facts",
+    ...(isReadOnly ? [] : opinion(entry)),
+    ...details(item, frame),
   );
+  const [first, second] = [item.label || item.rival, decisionAt(item.row)?.label || other];
+  const typical = [
+    first && !isReadOnly ? examples(first, item.row, "") : "",
+    second === undefined ? "" : examples(second, item.row, "other"),
+  ];
+  if (twin === undefined) {
+    const scene = sceneOf(item.row);
+    return { layout: scene ? "boxed" : "", parts: [frame, scene ?? "", facts, ...typical] };
+  }
+  const [twinFrame, what] = [subject(twin), about === "related" ? "A related image" : "Its copy"];
+  const title = isReadOnly
+    ? element("p", "", what)
+    : named(`${what} is labelled`, decidedLabel(twin));
+  const twinFacts = element("div", "facts", title, ...details(itemAt(twin), twinFrame));
+  return { layout: "twins", parts: [frame, twinFrame, facts, twinFacts, ...typical] };
+}
+
+/** @param {number[]} positions */
+function selection(positions) {
+  const more = positions.length - SELECTED_SHOWN;
+  const title = `${counted(positions.length, NOUN)} selected. The keys act on these; Esc unselects.`;
+  const pictures = positions.slice(0, SELECTED_SHOWN).map((at) => picture(place.list.rows[at]));
+  const rest = more > 0 ? element("p", "muted", `And ${number(more)} more.`) : "";
+  return { layout: "selection", parts: [element("h3", "", title), ...pictures, rest] };
+}
+
+function listEnd() {
+  const { rows, isBlind } = place.list;
+  if (!rows.length) return { layout: "end", parts: ["Nothing is in this list."] };
+  const pending = Array.from(rows, (_, at) => at).filter(isPending);
+  const free = pending.filter((at) => !team.held.has(rows[at]));
+  const back = element("button", "primary", `Go to the ${number(free.length)} undecided`);
+  back.onclick = () => {
+    moveTo(free[0]);
+    $("review").focus();
+  };
+  const next = DATA.served
+    ? "Press Rank again, and the findings will have the new bounds."
+    : "Save decisions.csv, and audit again with --decisions for the new bounds.";
+  const lines = [
+    pending.length > free.length && `Other reviewers hold ${number(pending.length - free.length)}.`,
+    isBlind && next,
+    "The keys decide nothing here. U takes back your last decision, and ← shows it.",
+  ];
+  const parts = lines.flatMap((line) => (line ? element("p", "", line) : []));
+  return {
+    layout: "end",
+    parts: [element("h3", "", "End of this list"), ...parts, free.length ? back : ""],
+  };
 }
 
 function drawActions() {
   const [chosen, targets, offered] = [chosenPositions(), targetPositions(), proposals()];
+  const { rows, about, isBlind, isReadOnly } = place.list;
   const many = chosen.length > 1 && number(targets.length);
   let accept = many ? `Accept ${counted(offered.length, "suggestion")}` : "Accept";
   if (new Set(offered.map(([, label]) => label)).size === 1) {
     accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${offered[0][1]}`;
   }
+  const label = chosen.length ? labelOf(rows[chosen[0]]) : "";
   const texts = {
-    keep: many ? `Keep ${many} labels` : `Keep ${labelOf(place.list.rows[chosen[0]]) ?? ""}`,
+    keep: many ? `Keep ${many} labels` : `${isBlind ? "Yes, it is" : "Keep"} ${label}`,
     accept,
-    choose: many ? `Relabel ${many}…` : "Other…",
-    drop: many ? `Drop ${many}` : "Drop",
+    choose: many ? `Relabel ${many}…` : isBlind ? "No, another class…" : "Other…",
+    drop: many ? `Drop ${many}` : isBlind ? "No class" : "Drop",
   };
   for (const [id, text] of Object.entries(texts)) {
     $(`${id}-text`).textContent = text;
     control(id).disabled = !(id === "accept" ? offered : targets).length;
+    $(id).hidden = about === "clashes" || Boolean(isReadOnly || (isBlind && id === "accept"));
   }
-  if (!many && chosen.length) control("keep").disabled = !labelOf(place.list.rows[chosen[0]]);
-  control("reset").disabled = chosen.every((position) => isOpen(place.list.rows[position]));
+  control("keep").disabled ||= !many && !label;
+  for (const id of ["mine", "theirs"]) {
+    $(id).hidden = about !== "clashes";
+    control(id).disabled = !targets.some((at) => team.clashes.has(IDS[rows[at]]));
+  }
+  $("reset").hidden = about === "clashes" || Boolean(isReadOnly);
+  control("reset").disabled = chosen.every((position) => isOpen(rows[position]));
   control("undo").disabled = !canUndo();
 }
 
 export function drawFocus() {
-  if (place.list.rows.length) drawEvidence();
-  else $("evidence").replaceChildren("No images in this list.");
+  const chosen = chosenPositions();
+  const view =
+    chosen.length > 1 ? selection(chosen) : chosen.length ? evidence(chosen[0]) : listEnd();
+  $("evidence").className = view.layout;
+  $("evidence").replaceChildren(...view.parts);
+  $("ticked").hidden = place.selected.size !== 1;
   drawActions();
 }

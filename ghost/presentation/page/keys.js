@@ -1,9 +1,9 @@
 // The keyboard and the mouse. Neither may decide an image that nobody saw.
 
-import { COMMANDS } from "./commands.js";
-import { $, dialog, redraw } from "./dom.js";
+import { COMMANDS, DECIDING } from "./commands.js";
+import { $, dialog, redraw, say } from "./dom.js";
 import { tilesInARow } from "./gallery.js";
-import { moveTo, place, toggleSelected } from "./place.js";
+import { currentRow, hasBeenSeen, moveTo, place, toggleSelected } from "./place.js";
 
 /** @type {Record<string, string>} */
 const KEYS = {
@@ -14,10 +14,22 @@ const KEYS = {
   u: "undo",
   r: "reset",
   z: "enlarge",
+  m: "mine",
+  t: "theirs",
 };
 /** @type {Record<string, string>} */
 const CONTROL_KEYS = { z: "undo", a: "select-all" };
 const REPEATABLE = ["previous", "next"];
+
+/** @type {(command: string, isForced: boolean) => void} */
+function run(command, isForced) {
+  const decides = Object.hasOwn(DECIDING, command);
+  if ($(command).hidden || (decides && !hasBeenSeen())) return;
+  if (decides && dialog("zoom").open && place.selected.size) {
+    return say("Nothing was decided: the zoom does not show the selection. Close it first.");
+  }
+  COMMANDS[command]({ isForced });
+}
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
@@ -25,20 +37,26 @@ function onKey(event) {
   const [key, isControl] = [event.key.toLowerCase(), event.ctrlKey || event.metaKey];
   if ($("review").hidden || dialog("chooser").open || event.defaultPrevented || event.altKey)
     return;
-  if (target.id === "find") return (key === "enter" || key === "escape") && $("review").focus();
+  // Letters are typed into a field, and choose an option of a list.
+  if (target.matches("select, input:not([type=checkbox])")) {
+    if (key === "enter" || key === "escape") {
+      event.preventDefault();
+      $("review").focus();
+    }
+    return;
+  }
   const command = (isControl ? CONTROL_KEYS : KEYS)[key];
-  // A list that was reached by Tab keeps its own up and down.
-  const row = target.matches("select") ? 0 : tilesInARow();
+  const row = tilesInARow();
   const step = { arrowleft: -1, arrowright: 1, arrowup: -row, arrowdown: row }[key];
   if (command) {
-    if (!event.repeat) COMMANDS[command]({ isForced: event.shiftKey });
+    if (!event.repeat) run(command, event.shiftKey);
   } else if (isControl) {
     return;
   } else if (step) {
-    moveTo(place.cursor + step, { extend: event.shiftKey });
+    moveTo(place.cursor + (place.isAtEnd && step === -1 ? 0 : step), { extend: event.shiftKey });
   } else if (key === "/") {
     $("find").focus();
-  } else if (key === "x" && place.list.rows.length) {
+  } else if (key === "x" && currentRow() !== undefined) {
     toggleSelected(place.cursor);
     redraw();
   } else if (key === "escape" && !dialog("zoom").open) {
@@ -60,9 +78,7 @@ function ignoreRepeats(event) {
 }
 
 export function listen() {
-  for (const [id, command] of Object.entries(COMMANDS)) {
-    $(id).onclick = ({ shiftKey }) => command({ isForced: shiftKey });
-  }
+  for (const id of Object.keys(COMMANDS)) $(id).onclick = ({ shiftKey }) => run(id, shiftKey);
   addEventListener("keydown", onKey);
   addEventListener("keydown", ignoreRepeats, true);
   addEventListener("click", ignoreRepeats, true);

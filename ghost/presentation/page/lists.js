@@ -1,92 +1,92 @@
 // What each view lists, and what Accept would do there.
 
-import { copyGroups, isLeak } from "./copies.js";
-import {
-  CLASSES,
-  COLUMN,
-  chanceOf,
-  DATA,
-  IDS,
-  itemAt,
-  LIST,
-  labelOf,
-  once,
-  rowOf,
-} from "./data.js";
-import { decisionAt, decisions, isOpen } from "./decisions.js";
+import { copiesOf, groupsOf, isDisputed, isLeak, remaining } from "./copies.js";
+import { CLASSES, COLUMN, chanceOf, DATA, IDS, itemAt, LIST, NOUN, once, rowOf } from "./data.js";
+import { decidedLabel, decisions, isOpen } from "./decisions.js";
 import { counted, number } from "./dom.js";
 import { folded, matcher } from "./search.js";
+import { team } from "./team.js";
 
 /** @typedef {ArrayLike<number> & Iterable<number>} Rows */
+/** @typedef {import("./address.js").Address} Address */
 /**
  * @typedef {object} List
  * @property {string} title
  * @property {string} [remark]
  * @property {Rows} rows
  * @property {number[]} [groups] a number for each position, shared by what is shown together
- * @property {number[]} [twins] the row that each position is compared with
  * @property {boolean[]} [isContext] true where a row fails the filters, but its group passes
- * @property {"ghost" | "rival"} [offers] the second class that the list is about
+ * @property {"ghost" | "rival" | "flaws" | "copies" | "related" | "clashes"} [about]
+ * @property {(row: number) => boolean} [isPending] which rows still need the reviewer
  * @property {boolean} [isWorstFirst]
- * @property {boolean} [isPaired]
+ * @property {boolean} [isBlind] the audit's opinion would bias the answers, so none is shown
+ * @property {boolean} [isOfDecisions] a key here is meant to replace a decision, even another's
+ * @property {boolean} [isReadOnly] it shows whole images, and a decision would be about one box
  */
 
 const WORTH_OFFERING = 0.05;
 
-/** @type {(name: string, rows: Rows) => string} */
-function partOf(name, rows) {
-  const total = DATA.totals[name];
-  return rows.length < total ? `this page lists ${number(rows.length)} of ${number(total)}` : "";
+/** @param {string} name */
+function partOf(name) {
+  const [listed, total] = [LIST[name].length, DATA.totals[name]];
+  return listed < total ? `this page lists ${number(listed)} of ${number(total)}` : "";
 }
 
-/** @type {(groups: number[][]) => Pick<List, "rows" | "groups" | "twins">} */
-const grouped = (groups) => ({
-  rows: groups.flat(),
-  groups: groups.flatMap((rows, place) => rows.map(() => place)),
-  twins: groups.flatMap((rows) => rows.map((_, rank) => rows[rank ? 0 : 1])),
-});
-
 /** @type {(name: string, title: string) => List} */
-const plain = (name, title) => ({ title, remark: partOf(name, LIST[name]), rows: LIST[name] });
+const plain = (name, title) => ({ title, remark: partOf(name), rows: LIST[name] });
 
 /** @type {(detail: string) => number[]} */
 const classesIn = (detail) => detail.split(",").map((place) => Number(place) + 1);
 
-/** @type {Record<string, (address: import("./address.js").Address) => List>} */
+/** @type {Record<string, [title: string, test: (group: number[]) => boolean]>} */
+const GROUPS = {
+  conflicts: [
+    "Copies under different labels",
+    (group) => (NOUN === "box" ? COLUMN.disputed[group[0]] > 0 : isDisputed(group)),
+  ],
+  leaks: ["Training images with a copy in val or test", isLeak],
+  related: ["Related images: different pictures of one thing", () => true],
+};
+
+/** @type {Record<string, (address: Address) => List>} */
 const VIEWS = {
-  all: () => ({ ...plain("all", "All images, worst first"), isWorstFirst: true }),
-  suspects(address) {
-    const { verdict, find } = address.filters;
-    if (find || verdict === "ok" || verdict === "not_judged") return VIEWS.all(address);
-    return { ...plain("suspects", "Suspects, worst first"), isWorstFirst: true };
-  },
+  all: () => ({ ...plain("all", "Everything, worst first"), isWorstFirst: true }),
+  suspects: () => ({ ...plain("suspects", "Suspects, worst first"), isWorstFirst: true }),
+  spot: () => ({ ...plain("spot", "Spot check: is the label right?"), isBlind: true }),
   unlabelled: () => plain("unlabelled", "No label yet, those that teach most first"),
-  flaws: () => plain("flaws", "Flawed images"),
+  flaws: () => ({ ...plain("flaws", "Flawed images"), about: "flaws" }),
   strangers: () => plain("strangers", "Images that belong to no class, strangest first"),
   strange: () => plain("strange", "The strangest images that still have a class"),
-  twins() {
-    const pairs = Array.from({ length: LIST.twins.length / 2 }, (_, pair) => [
-      ...LIST.twins.slice(2 * pair, 2 * pair + 2),
-    ]);
-    const title = "Copies with different labels or splits";
-    return { title, remark: partOf("twins", LIST.twins), isPaired: true, ...grouped(pairs) };
-  },
   copies({ detail }) {
-    const groups = [...copyGroups().values()].filter((rows) => detail !== "leaks" || isLeak(rows));
-    const title = detail === "leaks" ? "Training images with a copy in val or test" : "Copies";
-    return { title, remark: partOf("copies", LIST.copies), ...grouped(groups) };
+    const about = detail === "related" ? "related" : "copies";
+    const [title, test] = Object.hasOwn(GROUPS, detail) ? GROUPS[detail] : ["Copies", () => true];
+    const groups = [...groupsOf(about).values()].filter(test);
+    return {
+      title,
+      about,
+      remark: partOf(about),
+      rows: groups.flat(),
+      groups: groups.flatMap((rows, place) => rows.map(() => place)),
+      isReadOnly: NOUN === "box",
+    };
   },
   decided() {
     const rows = [...decisions.keys()].flatMap((id) => rowOf(id) ?? []).reverse();
     const unlisted = decisions.size - rows.length;
-    const remark = unlisted ? `and ${counted(unlisted, "image")} not on this page` : "";
-    return { title: "Decided, latest first", remark, rows };
+    const remark = unlisted ? `and ${counted(unlisted, NOUN)} not on this page` : "";
+    return { title: "Decided, latest first", remark, rows, isOfDecisions: true };
   },
+  clashes: () => ({
+    title: "Clashes: your decision is not the one that stands",
+    rows: [...team.clashes.keys()].flatMap((id) => rowOf(id) ?? []),
+    about: "clashes",
+    isPending: (row) => team.clashes.has(IDS[row]),
+  }),
   cell({ detail }) {
     const [label, ghost] = classesIn(detail);
     const rows = LIST.matrix.filter((r) => COLUMN.label[r] === label && COLUMN.ghost[r] === ghost);
     const title = `Labelled ${CLASSES[label - 1]}, also seen as ${CLASSES[ghost - 1]}`;
-    return { title, rows, offers: "ghost" };
+    return { title, rows, about: "ghost" };
   },
   pair({ detail }) {
     const pair = classesIn(detail);
@@ -94,13 +94,21 @@ const VIEWS = {
       (row) => pair.includes(COLUMN.label[row]) && pair.includes(COLUMN.rival[row]),
     );
     const title = `Between ${CLASSES[pair[0] - 1]} and ${CLASSES[pair[1] - 1]}`;
-    return { title, rows, offers: "rival" };
+    return { title, rows, about: "rival" };
+  },
+  region({ detail }) {
+    const [left, top, right, bottom] = detail.split(",").map(Number);
+    const { x, y } = COLUMN; // 0 for a row that is not on the map
+    const rows = LIST.all.filter(
+      (r) => x[r] && x[r] >= left && x[r] <= right && y[r] >= top && y[r] <= bottom,
+    );
+    return { title: "A region of the map, worst first", rows };
   },
 };
 
 const foldedIds = once(() => IDS.map(folded));
 
-/** @type {(filters: import("./address.js").Filters) => ((row: number) => unknown)[]} */
+/** @type {(filters: Address["filters"]) => ((row: number) => unknown)[]} */
 function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
   /** @type {(column: string, value: number) => (row: number) => boolean} */
   const equals = (column, value) => (row) => COLUMN[column][row] === value;
@@ -121,14 +129,14 @@ function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
 
 /**
  * Null for the findings.
- * @param {import("./address.js").Address} address
- * @returns {(List & {isFiltered: boolean}) | null}
+ * @param {Address} address
+ * @returns {List | null}
  */
 export function listAt(address) {
   if (!Object.hasOwn(VIEWS, address.name)) return null;
   const [list, tests] = [VIEWS[address.name](address), testsOf(address.filters)];
-  if (!tests.length) return { ...list, isFiltered: false };
-  const [rows, { groups, twins }] = [Array.from(list.rows), list];
+  if (!tests.length || list.isBlind) return list;
+  const [rows, { groups }] = [Array.from(list.rows), list];
   const passes = rows.map((row) => tests.every((test) => test(row)));
   const passing = new Set(groups?.filter((_, position) => passes[position]));
   /** @type {(_: unknown, position: number) => boolean} */
@@ -137,37 +145,55 @@ export function listAt(address) {
     ...list,
     rows: rows.filter(isShown),
     groups: groups?.filter(isShown),
-    twins: twins?.filter(isShown),
     isContext: groups && passes.filter(isShown).map((passed) => !passed),
-    isFiltered: true,
   };
 }
 
 /**
- * An image as one list shows it. `proposal` is the class that Accept would give it. Where the
- * label is still the likeliest class, a second that has a fair chance is proposed as `tentative`.
+ * An image as one list shows it.
  * @typedef {object} Entry
  * @property {import("./data.js").Item} item
  * @property {string} [other] the class to compare it with
- * @property {string} [proposal]
- * @property {number} [chance] of a tentative proposal
- * @property {number} [twin]
+ * @property {string} [proposal] the class that Accept would give it
+ * @property {boolean} [isTentative] a person must look, so it is never accepted in bulk
+ * @property {number} [twin] the copy or related image to compare it with
+ * @property {boolean} [isDisputed] whether that is a copy under another label
  */
+
+/** @type {(list: List, item: import("./data.js").Item) => Entry} */
+function byTheModels({ about }, item) {
+  if (item.verdict === "no_class") return { item };
+  if (item.suggested && item.suggested !== item.label) {
+    const [other, isTentative] = [item.suggested, item.verdict === "doubtful"];
+    return { item, other, proposal: other, isTentative };
+  }
+  const other = about === "ghost" ? item.ghost : item.rival;
+  const chance = chanceOf(about === "ghost" ? "pGhost" : "pRival", item.row) ?? 0;
+  const fits = chance >= WORTH_OFFERING || (item.verdict === "ambiguous" && other === item.rival);
+  return { item, other, proposal: fits ? other : undefined, isTentative: true };
+}
 
 /** @type {(list: List, position: number) => Entry} */
 export function entryAt(list, position) {
-  const [item, twin] = [itemAt(list.rows[position]), list.twins?.[position]];
-  const suggestion = item.suggested === item.label ? undefined : item.suggested;
-  if (twin !== undefined) {
-    // The proposal follows the twin's decided label, so accepting twice cannot swap the two.
-    const isDiscredited = isOpen(twin) && itemAt(twin).verdict === "wrong";
-    const label = isDiscredited ? item.label : decisionAt(twin)?.label || labelOf(twin);
-    const proposal = label === item.label ? (list.isPaired ? undefined : suggestion) : label;
-    return { item, twin, proposal, other: proposal ?? item.rival };
-  }
-  if (suggestion) return { item, proposal: suggestion, other: suggestion };
-  const isGhost = list.offers === "ghost";
-  const other = isGhost ? item.ghost : item.rival;
-  const chance = chanceOf(isGhost ? "pGhost" : "pRival", item.row) ?? 0;
-  return chance < WORTH_OFFERING ? { item, other } : { item, other, proposal: other, chance };
+  const item = itemAt(list.rows[position]);
+  if (list.isBlind) return { item };
+  const { row } = item;
+  const kind = list.about === "copies" || list.about === "related" ? list.about : undefined;
+  const twin =
+    kind &&
+    groupsOf(kind)
+      .get(COLUMN[kind][row])
+      ?.find((other) => other !== row);
+  if (list.isReadOnly) return { item, twin };
+  // Only a copy that stays, under its decided label, has a say. So two copies never swap labels.
+  const rivals = remaining(copiesOf(row)).filter(
+    (r) => r !== row && decidedLabel(r) !== item.label,
+  );
+  const rival = rivals.find((other) => !isOpen(other)) ?? rivals[0];
+  const entry = byTheModels(list, item);
+  if (rival === undefined || kind === "related") return { ...entry, twin };
+  const other = decidedLabel(rival);
+  const isDiscredited = isOpen(rival) && itemAt(rival).verdict === "wrong";
+  const proposal = isDiscredited ? undefined : other;
+  return { item, other, proposal, isTentative: isOpen(rival), twin: rival, isDisputed: true };
 }

@@ -1,18 +1,39 @@
 // Opening views, and joining the controls to them.
 
 import { FILTERS, readAddress, writeFilters } from "./address.js";
-import { drawCopyActions, dropSpareCopies } from "./copies.js";
-import { CLASSES, DATA } from "./data.js";
-import { decisions } from "./decisions.js";
-import { $, control, dialog, dismiss, element, number, onRedraw, say } from "./dom.js";
+import { listedSpares } from "./commands.js";
+import { CLASSES, DATA, IDS, rowOf } from "./data.js";
+import { decisions, isOpen } from "./decisions.js";
+import { $, control, dialog, dismiss, element, number, onRedraw } from "./dom.js";
 import { loadDecisions, saveDecisions } from "./files.js";
+import { showFindings } from "./findings.js";
 import { drawFocus } from "./focus.js";
 import { drawGallery } from "./gallery.js";
+import { recall, remember } from "./keeper.js";
 import { listen } from "./keys.js";
 import { listAt } from "./lists.js";
-import { place, showList } from "./place.js";
-import { rankAgain } from "./storage.js";
+import { goLive } from "./live.js";
+import { currentRow, expectAGlance, place, showList } from "./place.js";
 import { drawZoom, toggleZoom } from "./zoom.js";
+
+let shownAt = "";
+const placeKey = () => `${DATA.key}:place:${shownAt || "#findings"}`;
+
+/** So that Back and reload come to the same image, or the same part of the findings. */
+function rememberPlace() {
+  const row = currentRow();
+  const image = row === undefined ? {} : { id: IDS[row], wasOpen: isOpen(row) };
+  remember(placeKey(), { ...image, wasHanded: place.wasHanded, top: scrollY }, "sessionStorage");
+}
+
+function drawCopyActions() {
+  if ($("drop-copies").hidden) return;
+  for (const kind of ["spares", "leaks"]) {
+    const count = listedSpares(kind === "leaks").length;
+    control(`drop-${kind}`).disabled = !count;
+    $(`${kind}-count`).textContent = number(count);
+  }
+}
 
 function draw() {
   $("decided-count").textContent = number(decisions.size);
@@ -23,29 +44,71 @@ function draw() {
   drawZoom();
 }
 
-function showView() {
+/** A search stays in its list, and says what more the whole set has. */
+function drawWiderSearch() {
+  const address = readAddress();
+  const isSearch = address.filters.find.trim() && address.name !== "all";
+  const found = isSearch ? (listAt({ ...address, name: "all" })?.rows.length ?? 0) : 0;
+  $("wider").hidden = found <= place.list.rows.length;
+  $("wider").textContent = `${number(found)} in the whole set`;
+  $("wider").setAttribute("href", `#all?${location.hash.split("?")[1]}`);
+}
+
+/** @param {number} [row] to stay at */
+function showView(row) {
   const address = readAddress();
   const list = listAt(address);
-  $("findings").hidden = Boolean(list);
-  $("review").hidden = !list;
-  $("flaw").hidden = address.name !== "flaws";
-  $("copy-actions").hidden = address.name !== "copies";
-  $("next-strangest").hidden = address.name !== "strangers";
+  const mayThin = list?.about === "copies" && !list.isReadOnly && DATA.hasEveryCopy;
+  const shown = {
+    findings: !list,
+    review: list,
+    filters: !list?.isBlind,
+    flaw: address.name === "flaws",
+    "spot-remark": list?.isBlind,
+    "copy-actions": address.name === "copies",
+    "drop-copies": mayThin,
+    "copy-advice": list?.about === "copies" && !mayThin,
+    "related-advice": list?.about === "related",
+    "next-strangest": address.name === "strangers",
+  };
+  for (const [id, isShown] of Object.entries(shown)) $(id).hidden = !isShown;
+  $("review").classList.toggle("blind", Boolean(list?.isBlind));
   for (const link of document.querySelectorAll("nav a")) {
-    const isCurrent = link.getAttribute("href") === `#${list ? address.name : "findings"}`;
-    link.ariaCurrent = isCurrent ? "page" : null;
+    const [name, detail = ""] = (link.getAttribute("href") ?? "").slice(1).split("=");
+    const isCurrent = name === (list ? address.name : "findings");
+    link.ariaCurrent =
+      isCurrent && (link.closest("header") || detail === address.detail) ? "page" : null;
   }
   $("list-title").replaceChildren(list?.title ?? "", " ", element("small", "", list?.remark));
-  showList(list ?? { title: "", rows: [], isFiltered: false });
+  shownAt = location.hash;
+  showList(list ?? { title: "", rows: [] }, row);
+  drawWiderSearch();
 }
 
 function openView() {
   const { filters } = readAddress();
   for (const name of FILTERS) control(name).value = filters[name];
   control("undecided").checked = Boolean(filters.undecided);
-  showView();
-  $("review").focus();
-  scrollTo(0, 0);
+  shownAt = location.hash;
+  const last = recall(placeKey(), "sessionStorage") ?? {};
+  const row = last.id === undefined ? undefined : rowOf(last.id);
+  const isAsLeft = row !== undefined && isOpen(row) === last.wasOpen;
+  showView(isAsLeft ? row : undefined);
+  if (isAsLeft) place.wasHanded = last.wasHanded;
+  $($("review").hidden ? "findings" : "review").focus({ preventScroll: true });
+  scrollTo(0, $("review").hidden ? (last.top ?? 0) : 0);
+}
+
+/** Lists the view again. The image that the reviewer is looking at stays. */
+function refresh() {
+  for (const count of document.querySelectorAll("[data-total]")) {
+    count.textContent = number(DATA.totals[count.getAttribute("data-total") ?? ""]);
+  }
+  const [row, { wasHanded }] = [currentRow(), place];
+  showView(row);
+  if (row === undefined) return;
+  if (currentRow() === row) place.wasHanded = wasHanded;
+  else expectAGlance();
 }
 
 function applyFilters() {
@@ -55,25 +118,16 @@ function applyFilters() {
   showView();
 }
 
-async function rank() {
-  control("rank").disabled = true;
-  say("Ranking again from your decisions…");
-  try {
-    await rankAgain();
-    location.reload();
-  } catch (error) {
-    control("rank").disabled = false;
-    say(`Could not rank again. ${error}`, { problem: true });
-  }
-}
-
 $("class").append(...CLASSES.map((name) => new Option(name, name)));
 $("split").append(...DATA.splits.map((name) => new Option(name, name)));
 for (const filter of [...FILTERS, "undecided"].map(control)) {
-  // A list opened by mouse gives the keyboard back.
+  // A choice by mouse gives the keyboard back. One by typing does not, as more letters may follow.
   let byPointer = false;
   filter.onpointerdown = () => {
     byPointer = filter.id !== "find";
+  };
+  filter.onkeydown = () => {
+    byPointer = false;
   };
   filter.oninput = () => {
     if (byPointer) $("review").focus();
@@ -81,11 +135,6 @@ for (const filter of [...FILTERS, "undecided"].map(control)) {
     applyFilters();
   };
 }
-if (DATA.hasEveryCopy) {
-  $("drop-spares").onclick = () => dropSpareCopies(false);
-  $("drop-leaks").onclick = () => dropSpareCopies(true);
-}
-if (DATA.served) $("rank").onclick = rank;
 $("evidence").onclick = ({ target }) => target instanceof HTMLImageElement && toggleZoom();
 $("close-zoom").onclick = () => dialog("zoom").close();
 $("dismiss").onclick = dismiss;
@@ -97,7 +146,14 @@ $("file").onchange = async () => {
   control("file").value = "";
   showView();
 };
+history.scrollRestoration = "manual";
 onRedraw(draw);
 listen();
-addEventListener("hashchange", openView);
+showFindings();
+addEventListener("pagehide", rememberPlace);
+addEventListener("hashchange", () => {
+  rememberPlace();
+  openView();
+});
 openView();
+if (DATA.served) goLive(refresh);

@@ -3,64 +3,103 @@
 import { isOpen } from "./decisions.js";
 import { redraw } from "./dom.js";
 import { entryAt } from "./lists.js";
+import { team } from "./team.js";
 
 export const PAGE = 60;
+const GLANCE_MS = 600;
 
 export const place = {
-  /** @type {import("./lists.js").List & {isFiltered: boolean}} */
-  list: { title: "", rows: [], isFiltered: false },
+  /** @type {import("./lists.js").List} */
+  list: { title: "", rows: [] },
   cursor: 0,
   anchor: 0,
   /** @type {Set<number>} */
   selected: new Set(),
+  /** After the last decision of a list no image is current, so one more key changes nothing. */
+  isAtEnd: false,
+  /** Whether the page chose the current image, and not the reviewer. */
+  wasHanded: false,
+  seenFrom: 0,
 };
 
 export const pageStart = () => place.cursor - (place.cursor % PAGE);
 /** @param {number} position */
 export const isListed = (position) => !place.list.isContext?.[position];
+/** @type {() => number | undefined} */
+export const currentRow = () => (place.isAtEnd ? undefined : place.list.rows[place.cursor]);
+/** False just after the page changed the image by itself, when a key was meant for the last one. */
+export const hasBeenSeen = () => performance.now() >= place.seenFrom;
 
-/** @param {number} from */
+export function expectAGlance() {
+  place.seenFrom = performance.now() + GLANCE_MS;
+}
+
+/** @param {number} position */
+export function isPending(position) {
+  const { rows, isPending: test = isOpen } = place.list;
+  return isListed(position) && test(rows[position]);
+}
+
+/** The next image that is undecided, and that no other reviewer holds. @param {number} from */
 export function nextOpen(from) {
   for (let position = from; position < place.list.rows.length; position++) {
-    if (isListed(position) && isOpen(place.list.rows[position])) return position;
+    if (isPending(position) && !team.held.has(place.list.rows[position])) return position;
   }
   return undefined;
 }
 
-/** @param {typeof place.list} list */
-export function showList(list) {
-  place.list = list;
-  place.selected.clear();
-  moveTo(nextOpen(0) ?? 0);
-}
-
-/** What is selected, or else the current image; each image once. */
-export function chosenPositions() {
-  const { selected, cursor, list } = place;
-  if (!selected.size) return list.rows.length ? [cursor] : [];
-  const positions = [...Uint32Array.from(selected).sort()];
-  if (!list.isPaired) return positions;
-  return [...new Map(positions.map((position) => [list.rows[position], position])).values()];
-}
-
-/** An action on several images leaves the decided ones alone. */
-export function targetPositions() {
-  const chosen = chosenPositions();
-  return chosen.length > 1 ? chosen.filter((at) => isOpen(place.list.rows[at])) : chosen;
+/** @param {number} from */
+export function handNext(from) {
+  const next = nextOpen(from);
+  place.cursor = place.anchor = next ?? place.cursor;
+  Object.assign(place, { isAtEnd: next === undefined, wasHanded: true });
+  redraw();
 }
 
 /**
- * What Accept would do. With several images it skips tentative proposals, and twins that are
- * selected together, which would swap labels.
+ * @param {typeof place.list} list
+ * @param {number} [row] to go back to, if the list has it
+ */
+export function showList(list, row) {
+  Object.assign(place, { list, cursor: 0 });
+  place.selected.clear();
+  const position = row === undefined ? -1 : Array.prototype.indexOf.call(list.rows, row);
+  if (position >= 0) moveTo(position);
+  else if (Array.prototype.some.call(list.rows, (_, at) => isPending(at))) handNext(0);
+  else moveTo(0);
+}
+
+/** Leaves an image that was handed to two reviewers in the same instant. */
+export function stepAside() {
+  if (!place.wasHanded || place.selected.size || !team.held.has(currentRow() ?? -1)) return;
+  expectAGlance();
+  handNext(place.cursor + 1);
+}
+
+/** What is selected, or else the current image. */
+export function chosenPositions() {
+  if (place.selected.size) return [...Uint32Array.from(place.selected).sort()];
+  return currentRow() === undefined ? [] : [place.cursor];
+}
+
+/** An action on a selection leaves the decided images alone, however few are selected. */
+export function targetPositions() {
+  const { list, selected } = place;
+  if (list.isReadOnly) return [];
+  return chosenPositions().filter(
+    (at) => !selected.size || (list.isPending ?? isOpen)(list.rows[at]),
+  );
+}
+
+/**
+ * What Accept would do. With a selection it skips tentative proposals.
  * @returns {[row: number, label: string][]}
  */
 export function proposals() {
-  const [targets, isBulk] = [targetPositions(), chosenPositions().length > 1];
-  const rows = new Set(place.list.twins && targets.map((position) => place.list.rows[position]));
-  return targets.flatMap((position) => {
-    const { item, proposal, chance, twin } = entryAt(place.list, position);
-    const isSkipped = isBulk && (chance !== undefined || rows.has(twin ?? -1));
-    return proposal === undefined || isSkipped ? [] : [[item.row, proposal]];
+  return targetPositions().flatMap((position) => {
+    const { item, proposal, isTentative } = entryAt(place.list, position);
+    const isSkipped = proposal === undefined || (isTentative && place.selected.size);
+    return isSkipped ? [] : [[item.row, proposal]];
   });
 }
 
@@ -80,15 +119,16 @@ export function toggleSelected(position) {
 /** @param {number} position */
 export function moveTo(position, { extend = false } = {}) {
   const cursor = Math.max(0, Math.min(position, place.list.rows.length - 1));
-  place.cursor = cursor;
+  Object.assign(place, { cursor, isAtEnd: false, wasHanded: false });
   if (extend) selectRange(Math.min(place.anchor, cursor), Math.max(place.anchor, cursor));
   else place.anchor = cursor;
   redraw();
 }
 
-/** Past the rest of a pair, if one of it was just settled. */
-export function moveOn({ leavePair = false } = {}) {
+export function moveOn() {
   const from = chosenPositions()[0];
   place.selected.clear();
-  moveTo(nextOpen((leavePair && place.list.isPaired ? from | 1 : from) + 1) ?? place.cursor);
+  // In a list of decisions there is nothing to skip.
+  if (place.list.isOfDecisions && from + 1 < place.list.rows.length) moveTo(from + 1);
+  else handNext(from + 1);
 }

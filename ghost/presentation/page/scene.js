@@ -20,18 +20,21 @@ function outline(row, isCurrent) {
 /**
  * Nothing for a row that is no box, or if this file has no room for its image.
  * @param {number} row
+ * @param {boolean} [isMarked] whether its own box stands out
  */
-export function sceneOf(row) {
+export function sceneOf(row, isMarked = true) {
   const scene = COLUMN.scene?.[row];
   if (scene === undefined || !(DATA.served || DATA.scenes[scene])) return null;
   const [image, aspect] = [element("img"), COLUMN.aspect[row] / 1000];
-  image.src = DATA.served ? `scene/${row}` : `data:image/webp;base64,${DATA.scenes[scene]}`;
+  image.src = DATA.served
+    ? `scene/${row}?${DATA.key}`
+    : `data:image/webp;base64,${DATA.scenes[scene]}`;
   image.alt = IDS[row].replace(/#\d+$/, "");
   let [first, end] = [row, row];
   while (COLUMN.scene[first - 1] === scene) first--;
   while (COLUMN.scene[end] === scene) end++;
   const boxes = Array.from({ length: end - first }, (_, i) =>
-    outline(first + i, first + i === row),
+    outline(first + i, isMarked && first + i === row),
   );
   const frame = element("div", "scene", image, ...boxes);
   frame.style.width = `${100 * Math.min(1, aspect)}%`;

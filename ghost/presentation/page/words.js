@@ -1,9 +1,13 @@
 // How an image's state is put into words, alike on its tile and in the panel.
 
+import { DATA } from "./data.js";
 import { decisionAt } from "./decisions.js";
-import { element } from "./dom.js";
+import { counted, element } from "./dom.js";
+import { isAnothers } from "./keeper.js";
 
 /** @typedef {import("./data.js").Item} Item */
+
+const DONE = { keep: "kept", drop: "dropped", relabel: "relabelled" };
 
 /** @param {Item} item */
 export function verdictName({ verdict, label }) {
@@ -14,10 +18,44 @@ export function verdictName({ verdict, label }) {
 /** @param {Item} item */
 export const flawNames = ({ flaws }) => flaws.join(", ").replaceAll("_", " ");
 
+/** @param {import("./decisions.js").Decision} [decision] */
+export const decisionName = (decision) =>
+  decision ? DONE[decision.action] + (decision.label && ` as ${decision.label}`) : "undecided";
+
 /** @param {number} row */
 export function decisionChip(row) {
   const decision = decisionAt(row);
   if (!decision) return null;
-  const text = { keep: "kept", drop: "dropped", relabel: "relabelled" }[decision.action];
-  return element("p", `chip ${decision.action}`, text);
+  const by = isAnothers(decision.stamp) ? ` by ${decision.by}` : "";
+  return element("p", `chip ${decision.action}`, DONE[decision.action] + by);
+}
+
+/**
+ * The one reason why this image is in this list.
+ * @param {import("./lists.js").List} list
+ * @param {import("./lists.js").Entry} entry
+ */
+export function reasonFor({ about }, { item, other, isDisputed }) {
+  const { label, verdict, pWrong, reason, votes, hits } = item;
+  if (isDisputed) return `The same picture is also labelled ${other}.`;
+  if (about === "flaws") return `Beside the rest of this set, it stands out: ${flawNames(item)}.`;
+  if (about === "copies" && verdict === "ok") return "The set has this picture more than once.";
+  if (about === "related") return "Another picture seems to show the same thing.";
+  if (about === "ghost") {
+    const networks = `${votes} of ${counted(DATA.seeds, "network")}`;
+    return `${networks} took ${item.ghost} for its second class, and for ${hits} it was a hit.`;
+  }
+  if (!label) return other ? `It has no label, and looks most like ${other}.` : "It has no label.";
+  const flaw = reason === "no_area" ? "without area" : reason?.replaceAll("_", " ");
+  const because = flaw ? `, perhaps because it is ${flaw}.` : ".";
+  /** @type {Record<string, string>} */
+  const reasons = {
+    wrong: `It looks like ${other}, and not like ${label}${because}`,
+    doubtful: `It looks like ${other}, but the models may be at fault rather than the label.`,
+    ambiguous: `It could also pass for ${other}${because}`,
+    no_class: `It looks like none of the classes${because}`,
+    not_judged: "The audit had too little evidence to judge it.",
+  };
+  const mayBeOther = about === "rival" || (pWrong ?? 0) >= DATA.stopBelow;
+  return reasons[verdict] ?? (mayBeOther ? reasons.ambiguous : "Little speaks against its label.");
 }

@@ -2,15 +2,15 @@
 
 import { IDS, labelOf, typicalOf } from "./data.js";
 import { decisionAt } from "./decisions.js";
-import { $, dialog, element, picture } from "./dom.js";
+import { $, dialog, element, openDialog, picture } from "./dom.js";
 import { entryAt } from "./lists.js";
-import { place } from "./place.js";
+import { currentRow, place } from "./place.js";
 import { sceneOf } from "./scene.js";
 import { decisionChip } from "./words.js";
 
 /** @type {(row: number, caption: string) => HTMLElement} */
 function figure(row, caption) {
-  const frame = picture(row, { isLarge: true });
+  const frame = (place.list.isReadOnly && sceneOf(row, false)) || picture(row, { isLarge: true });
   /** @param {MouseEvent} event */
   function follow({ clientX, clientY }) {
     const { left, top, width, height } = frame.getBoundingClientRect();
@@ -22,12 +22,15 @@ function figure(row, caption) {
     follow(event);
     frame.classList.toggle("magnified");
   };
-  return element("figure", "", frame, element("figcaption", "", caption, decisionChip(row)));
+  const words = place.list.isReadOnly
+    ? [IDS[row].replace(/#\d+$/, "")]
+    : [caption, decisionChip(row)];
+  return element("figure", "", frame, element("figcaption", "", ...words));
 }
 
 export function drawZoom() {
   if (!dialog("zoom").open) return;
-  if (!place.list.rows.length) return dialog("zoom").close();
+  if (currentRow() === undefined) return dialog("zoom").close();
   const { item, twin, other } = entryAt(place.list, place.cursor);
   const classes = [item.label || item.rival, decisionAt(item.row)?.label || other].flatMap(
     (name) => name ?? [],
@@ -42,12 +45,12 @@ export function drawZoom() {
     figure(item.row, item.label ? `Labelled ${item.label}` : "No label"),
     twin === undefined
       ? (sceneOf(item.row) ?? element("div", "typical", ...typical))
-      : figure(twin, `Its copy ${IDS[twin]}, labelled ${labelOf(twin)}`),
+      : figure(twin, `${IDS[twin]}, labelled ${labelOf(twin)}`),
   );
 }
 
 export function toggleZoom() {
   if (dialog("zoom").open) return dialog("zoom").close();
-  dialog("zoom").showModal();
+  openDialog("zoom");
   drawZoom();
 }

@@ -1,0 +1,91 @@
+"""The numbers behind the report's charts. The page draws them in HTML, a notebook by matplotlib."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ghost.results.store import class_numbers
+
+CHARTED_VERDICTS = ("wrong", "doubtful", "ambiguous")
+MOST_BARS = 10
+MOST_COLUMNS = 120
+MAP_SIZE = (1000, 640)
+SPLIT_ORDER = {"train": 0, "val": 1, "test": 2}
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Stacked bars: each class's count in each of the `series`."""
+
+    series: list[str]
+    counts: dict[str, Counter[str]]
+    caption: str
+
+    @property
+    def longest(self) -> int:
+        return max((self.total(name) for name in self.counts), default=1)
+
+    def total(self, name: str) -> int:
+        return sum(self.counts[name][part] for part in self.series)
+
+
+@dataclass(frozen=True)
+class FeatureMap:
+    rows: np.ndarray  # of the table
+    points: np.ndarray  # [rows, 2], whole numbers from 1 to MAP_SIZE
+
+    @classmethod
+    def scaled(cls, rows: np.ndarray, points: np.ndarray) -> "FeatureMap":
+        shares = (points - points.min(axis=0)) / np.ptp(points, axis=0).clip(min=1e-9)
+        return cls(rows, ((0.02 + 0.96 * shares) * MAP_SIZE).round().astype(int))
+
+    def by_class(self, table: pa.Table) -> dict[str, np.ndarray]:
+        labels = table["label"].take(self.rows).cast(pa.string())
+        names = sorted(labels.unique().to_pylist())
+        numbers = class_numbers(labels, names)
+        return {name: self.points[numbers == k] for k, name in enumerate(names)}
+
+    def suspects(self, table: pa.Table) -> np.ndarray:
+        verdicts = table["verdict"].take(self.rows)
+        return self.points[pc.is_in(verdicts, pa.array(CHARTED_VERDICTS[:2])).to_numpy()]
+
+
+def cross_counts(table: pa.Table, by: str, of: str) -> dict[str, Counter[str]]:
+    """For each value of the column `by`, how often each value of the column `of` occurs."""
+    counts: dict[str, Counter[str]] = defaultdict(Counter)
+    for row in table.select([by, of]).group_by([by, of]).aggregate([([], "count_all")]).to_pylist():
+        counts[str(row[by])][row[of]] = row["count_all"]
+    return dict(sorted(counts.items()))
+
+
+def errors_by_class(table: pa.Table) -> Bars:
+    counts = cross_counts(table, "label", "verdict")
+    series = [v for v in CHARTED_VERDICTS if any(part[v] for part in counts.values())]
+    names = [name for name, part in counts.items() if any(part[v] for v in series)]
+    names.sort(key=lambda n: (-counts[n]["wrong"] - counts[n]["doubtful"], -counts[n]["ambiguous"]))
+    caption = "By given label." if names else "No label is flagged."
+    if len(names) > MOST_BARS:
+        caption = f"By given label: the worst {MOST_BARS} of {len(names):,} classes with any."
+    return Bars(series, {name: counts[name] for name in names[:MOST_BARS]}, caption)
+
+
+def class_balance(table: pa.Table) -> Bars:
+    if "split" not in table.column_names:
+        table = table.append_column("split", pa.repeat("all", len(table)))
+    counts = cross_counts(table, "label", "split")
+    splits = sorted(
+        {s for part in counts.values() for s in part}, key=lambda s: (SPLIT_ORDER.get(s, 3), s)
+    )
+    names = sorted(counts, key=lambda name: -counts[name].total())
+    if not names:
+        return Bars([], {}, "")
+    ends = (f"{name} ({counts[name].total():,})" for name in (names[0], names[-1]))
+    sentences = ["From {} down to {}.".format(*ends)]
+    for split in splits:
+        if lacking := sum(not part[split] for part in counts.values()):
+            sentences.append(f"Classes missing from {split}: {lacking:,}.")
+    shown = np.unique(np.linspace(0, len(names) - 1, MOST_COLUMNS).round().astype(int))
+    return Bars(splits, {names[k]: counts[names[k]] for k in shown}, " ".join(sentences))

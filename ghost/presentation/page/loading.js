@@ -1,0 +1,94 @@
+// Reading a decisions file without a server. Whatever is not plain is left to `ghost import`.
+
+import { readSheet, unguard } from "./csv.js";
+import { CLASSES, DATA, IDS, labelOf, once, pixelHashOf } from "./data.js";
+import { DROP, differ, KEEP } from "./decisions.js";
+
+/** @typedef {import("./decisions.js").Decision} Decision */
+
+export const COLUMNS = ["id", "action", "label", "old_label", "picture"];
+const IMPORT =
+  "`ghost import DIR FILE --out NEW.csv` reads more, and writes a file that loads here.";
+
+/**
+ * The position of the one name that a cell can stand for. A spreadsheet turns 007 into 7.
+ * @param {string[]} names
+ * @returns {(cell: string) => number | undefined}
+ */
+function finder(names) {
+  /** @param {string} text */
+  const key = (text) =>
+    /^\s*\d+(\.\d+)?\s*$/.test(text) ? Number(text) : text.trim().toLowerCase();
+  const exact = once(() => new Map(names.map((name, at) => [name, at])));
+  const loose = once(() => Map.groupBy(names.keys(), (at) => key(names[at])));
+  return (cell) => {
+    const found = exact().get(unguard(cell)) ?? loose().get(key(unguard(cell))) ?? [];
+    return typeof found === "number" ? found : found.length === 1 ? found[0] : undefined;
+  };
+}
+
+const [rowNamed, classNumber] = [finder(IDS), finder(CLASSES)];
+/** @type {(cell: string) => string | undefined} */
+const classNamed = (cell) => CLASSES[classNumber(cell) ?? -1];
+
+/** @type {(action: string, cell: string, given?: string) => Decision} */
+function decisionFrom(action, cell, given) {
+  const label = classNamed(cell);
+  if (action === "drop") return DROP;
+  if (action === "keep" && (!given || !label || label === given)) return KEEP;
+  if (action === "keep")
+    throw new Error(`the action is keep, but the image is labelled "${given}"`);
+  if (action !== "relabel") throw new Error(`the action "${action}" is not keep, relabel or drop`);
+  if (label === undefined) throw new Error(`this audit has no class "${cell}"`);
+  if (label === given) throw new Error(`the action is relabel, but "${label}" is the label it has`);
+  return { action, label };
+}
+
+/** @type {(cell: (name: string) => string) => [string, Decision]} */
+function changeFrom(cell) {
+  const [action, hash] = ["action", "picture"].map((name) => cell(name).trim().toLowerCase());
+  const [row, id] = [rowNamed(cell("id")), unguard(cell("id"))];
+  // A huge audit's page lacks most ids, and leaves their check to `ghost apply`.
+  if (row === undefined && (DATA.isWhole || DATA.hasShiftedIds)) {
+    throw new Error(`this page has no image "${id}"`);
+  }
+  if (row === undefined) return [id, decisionFrom(action, cell("label"))];
+  const given = labelOf(row);
+  if (hash ? hash !== pixelHashOf(row) : DATA.hasShiftedIds) {
+    throw new Error(`"${id}" may have been another picture when the file was written`);
+  }
+  if (cell("old_label").trim() && classNamed(cell("old_label")) !== given) {
+    throw new Error(
+      `the image is labelled "${given}", but its old_label is "${cell("old_label")}"`,
+    );
+  }
+  return [IDS[row], decisionFrom(action, cell("label"), given)];
+}
+
+/**
+ * Throws if any row is at fault.
+ * @param {File} file
+ * @returns {Promise<{decisions: import("./data.js").DecisionRow[], remarks: string[]}>}
+ */
+export async function readPlainFile(file) {
+  const sheet = readSheet(await file.text(), ["id", "action"]);
+  if (!sheet) throw new Error('It has no header with id and action, or is not "CSV UTF-8".');
+  const twice = COLUMNS.find((name) => sheet.header.filter((own) => own === name).length > 1);
+  if (twice) throw new Error(`It has two columns named ${twice}.`);
+  /** @type {Map<string, Decision>} */
+  const changes = new Map();
+  for (const { cell, number, isOpenQuote, isTooLong } of sheet.lines) {
+    if (sheet.header.includes("verdict") && !cell("action").trim()) continue;
+    try {
+      if (isOpenQuote || isTooLong) throw new Error("its cells do not match the header");
+      const [id, decision] = changeFrom(cell);
+      if (differ(decision, changes.get(id) ?? decision)) {
+        throw new Error(`"${id}" has another decision further up`);
+      }
+      changes.set(id, decision);
+    } catch (error) {
+      throw new Error(`Row ${number}: ${/** @type {Error} */ (error).message}.\n${IMPORT}`);
+    }
+  }
+  return { decisions: [...changes].map(([id, d]) => [id, d.action, d.label]), remarks: [] };
+}

@@ -1,0 +1,241 @@
+"""What an audit found, for someone who must decide what to do: a verdict, then problems by harm.
+
+The page, the terminal and notebooks all show this.
+"""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from ghost.files.csv_in import read_sheet
+from ghost.presentation.findings import listed
+from ghost.progress import counted
+from ghost.results import layout
+from ghost.results.notes import AuditNotes
+
+# The harm of a problem is the share of the set that it touches, times this. A wrong label or a
+# leak misleads a model or its score; the others mostly waste time. These are judgements.
+WEIGHTS = {
+    "weak": 1,
+    "labels": 1,
+    "conflicts": 1,
+    "leaks": 1,
+    "together": 1,
+    "groups": 1,
+    "strangers": 0.5,
+    "related": 0.25,
+    "shift": 0.1,
+    "copies": 0.1,
+    "flaws": 0.05,
+    "ambiguous": 0.02,
+    "unlabelled": 0.05,
+}
+CHECKS = {
+    "labels": "wrong labels",
+    "copies": "copies",
+    "related": "related images",
+    "flaws": "flaws",
+    "strangers": "images of no class",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str  # a key of WEIGHTS
+    count: int
+    share: float  # of the images or labels that it could touch
+    headline: str
+    next_step: str  # in which DIR stands for the result folder
+
+    @property
+    def harm(self) -> float:
+        return self.share * WEIGHTS[self.kind]
+
+
+@dataclass(frozen=True)
+class Findings:
+    title: str
+    verdict: str
+    problems: list[Problem]  # the most harmful first
+    clean: list[str]  # what was looked for, and not found
+    not_checked: list[str]
+
+
+def table_counts(table: pa.Table) -> dict[str, Any]:
+    """The part of a summary that any table with verdicts gives."""
+    verdicts = {
+        part["values"]: part["counts"] for part in pc.value_counts(table["verdict"]).to_pylist()
+    }
+    return {"images": len(table), "verdicts": verdicts}
+
+
+def read_summary(folder: Path, table: pa.Table, notes: AuditNotes) -> dict[str, Any]:
+    """summary.json, and the little that the findings need from the other results."""
+    summary, groups = folder / layout.SUMMARY, folder / layout.GROUPS_CSV
+    return {
+        **table_counts(table),
+        **(json.loads(summary.read_bytes()) if summary.exists() else {}),
+        "name": notes["name"],
+        "class_count": len(notes["classes"]),
+        "is_weak": notes["is_weak"],
+        "in_broken_groups": len(read_sheet(groups).rows) if groups.exists() else 0,
+    }
+
+
+def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> Findings:
+    """`noun` is for the rows, in the plural. What is not in `checked` is never called clean."""
+    found = [*_label_problems(summary, noun), *_image_problems(summary, noun)]
+    problems = sorted((p for p in found if p.count), key=lambda problem: -problem.harm)
+    verdict = _rate(summary, checked)
+    if problems and problems[0].kind in ("conflicts", "leaks", "together", "related"):
+        verdict = f"{verdict.removesuffix('.')}; what matters most is that {problems[0].headline}."
+    classes = f"{summary['class_count']:,} class{'es' * (summary['class_count'] != 1)}"
+    return Findings(
+        f"Audit of {summary['name']}: {summary['images']:,} {noun} in {classes}",
+        verdict,
+        problems,
+        _clean(summary, checked, {problem.kind for problem in problems}),
+        _not_checked(summary, checked, noun),
+    )
+
+
+def _judged(summary: Mapping[str, Any]) -> int:
+    return summary["images"] - summary["verdicts"].get("not_judged", 0)
+
+
+def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
+    if "labels" not in checked or not _judged(summary):
+        return "No label could be judged."
+    wrong = summary["verdicts"].get("wrong", 0)
+    return (
+        f"Of {counted(_judged(summary), 'label')}, {wrong:,} {_verb(wrong, 'look')} wrong, but "
+        "nothing here bounds how many are."
+    )
+
+
+def _verb(count: int, plural: str) -> str:
+    return plural if count != 1 else {"are": "is", "have": "has"}.get(plural, f"{plural}s")
+
+
+def _they(count: int, noun: str, verb: str) -> str:
+    """Such as '1 box has' or '2 boxes have', from the plurals."""
+    singular = noun.removesuffix("es" if noun.endswith("xes") else "s")
+    return f"{count:,} {singular if count == 1 else noun} {_verb(count, verb)}"
+
+
+def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
+    verdicts, total = Counter(summary["verdicts"]), max(summary["images"], 1)
+
+    def problem(kind: str, count: int, headline: str, step: str) -> Problem:
+        return Problem(kind, count, count / total, headline, step)
+
+    wrong, doubtful = verdicts["wrong"], verdicts["doubtful"]
+    parts = [f"{_they(wrong, 'labels', 'look')} wrong"] * bool(wrong)
+    parts += [f"{_they(doubtful, 'labels', 'are')} doubtful"] * bool(doubtful)
+    step = "Review the suspects, worst first."
+    yield problem("labels", wrong + doubtful, " and ".join(parts), step)
+    yield problem(
+        "weak",
+        total if summary.get("is_weak") else 0,
+        "the models cannot tell the classes apart well",
+        "Try another --backbone, or give your own model's --probabilities.",
+    )
+    count = verdicts["no_class"]
+    step = "Look at them, and drop those that do not belong."
+    yield problem("strangers", count, f"{_they(count, noun, 'fit')} no class", step)
+    count = verdicts["ambiguous"]
+    step = "See which classes overlap; merge them, or tell annotators where the line is."
+    yield problem("ambiguous", count, f"{_they(count, noun, 'fit')} two classes", step)
+    count = summary.get("in_broken_groups", 0)
+    headline = f"{_they(count, noun, 'are')} in groups whose labels cannot all be right"
+    yield problem("groups", count, headline, "See groups.csv.")
+    count = summary.get("unlabelled", 0)
+    step = "Accept or change the suggestions, under Unlabelled on the page."
+    yield problem("unlabelled", count, f"{_they(count, 'images', 'have')} no label", step)
+    for name, shift in summary.get("shifts", {}).items():
+        if shift["is_large"]:
+            yield Problem(
+                "shift",
+                summary["splits"][name]["images"],
+                shift["accuracy_from_all"] - shift["accuracy_from_train"],
+                f"the {name} split looks different from the training split",
+                "If that is not meant, add images like it to training, or split anew.",
+            )
+
+
+def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
+    total, copies = max(summary["images"], 1), Counter(summary.get("copies"))
+    split = "ghost split DIR --val 0.15 --test 0.15 --out NEW"
+    leaks = summary.get("leaks", {})
+    for kind, key, what, step in (
+        (
+            "leaks",
+            "with_a_copy_in_train",
+            "a copy",
+            "ghost apply DIR --drop-copies leaks --out NEW",
+        ),
+        ("related", "with_a_related_image_in_train", "a related image", split),
+    ):
+        hit = {name: part for name, part in leaks.items() if part.get(key)}
+        count, among = (sum(part[name] for part in hit.values()) for name in (key, "images"))
+        where = " and ".join(hit)
+        headline = (
+            f"{count:,} of {among:,} {where} images {_verb(count, 'have')} {what} in training"
+        )
+        yield Problem(kind, count, count / max(among, 1), headline, step)
+    values = summary.get("together_in_two_splits", {})
+    count = sum(sum(splits.values()) for splits in values.values())
+    headline = f"{_they(len(values), '--together-column values', 'stand')} in more than one split"
+    yield Problem("together", count, count / total, headline, split)
+    count = copies["groups_with_different_labels"]
+    headline = f"{_they(count, 'pictures', 'have')} copies under different labels"
+    step = "Decide each, under Copies on the page. One of its labels is wrong."
+    yield Problem("conflicts", count, 2 * count / total, headline, step)
+    count = copies.get("spare", copies["images"] - copies["groups"])
+    headline = f"{_they(count, 'images', 'repeat')} another"
+    yield Problem(
+        "copies", count, count / total, headline, "ghost apply DIR --drop-copies all --out NEW"
+    )
+    count, flaws = summary.get("images_with_flaws", 0), +Counter(summary.get("flaws"))
+    kinds = [f"{n:,} {name.replace('_', ' ')}" for name, n in flaws.most_common()]
+    headline = f"{_they(count, noun, 'have')} a flaw: {listed(kinds, 3)}"
+    step = "Look at them, and drop those that your model will not meet in use."
+    yield Problem("flaws", count, count / total, headline, step)
+
+
+def _clean(summary: Mapping[str, Any], checked: Sequence[str], found: set[str]) -> list[str]:
+    # That no label looks wrong does not show that none is. The verdict speaks of that.
+    is_clean = {
+        "copies": "copies" in checked and not summary["copies"]["groups"],
+        "copies under different labels": "copies" in checked and "conflicts" not in found,
+        "leaks": "copies" in checked and summary["leaks"] and not found & {"leaks", "together"},
+        "related images across splits": "related" in checked
+        and summary["leaks"]
+        and "related" not in found,
+        "flaws": "flaws" in checked and "flaws" not in found,
+        "images of no class": "strangers" in checked
+        and _judged(summary)
+        and "strangers" not in found,
+    }
+    if is_clean["copies"]:
+        del is_clean["copies under different labels"]
+    return [name for name, is_so in is_clean.items() if is_so]
+
+
+def _not_checked(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> list[str]:
+    unjudged = summary["images"] - _judged(summary) if "labels" in checked else 0
+    skipped = summary.get("skipped", 0)
+    others = {
+        f"{counted(unjudged, 'label')} (too little evidence)": unjudged,
+        f"{counted(skipped, 'input')} (skipped.csv)": skipped,
+        "leaks (no val or test split)": "copies" in checked and not summary["leaks"],
+        "missing or loose boxes": noun == "boxes",
+    }
+    absent = [name for check, name in CHECKS.items() if check not in checked]
+    return absent + [name for name, applies in others.items() if applies]
