@@ -102,7 +102,7 @@ def test_one_kind_of_twin_does_not_hide_the_other(tmp_path):
     fake_audit(tmp_path, twins=[(k, k + 1) for k in range(40)] + [(0, 3)])
     shown = tags(results.twins_figure(tmp_path))
     assert len(shown) == 2 * results.TWIN_PAIRS
-    assert shown[-2:] == [("cat", "train/0", "across splits"), ("cat", "train/3", "98.0% alike")]
+    assert shown[-2:] == [("cat", "train/0", "across splits"), ("cat", "train/3", "copy")]
 
 
 @pytest.mark.parametrize("name", results.FIGURES)
