@@ -22,8 +22,7 @@ from ghost.log import quietly
 from ghost.presentation.charts import FeatureMap
 from ghost.presentation.notebook import SUSPECT_COLUMNS, Report
 from ghost.presentation.overview import EXAMPLE_SIDE, EXAMPLES, audit_examples, audit_findings
-from ghost.presentation.problems import findings_of, table_counts
-from ghost.presentation.selection import example_rows
+from ghost.presentation.problems import example_rows, findings_of, table_counts
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results.store import Store

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -103,6 +104,16 @@ def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -
         _clean(summary, checked, {problem.kind for problem in problems}),
         _not_checked(summary, checked, noun),
     )
+
+
+def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndarray:
+    """Those of the suspects whose verdict makes up a kind of problem."""
+    verdicts = {
+        "labels": ["wrong", "doubtful"],
+        "ambiguous": ["ambiguous"],
+        "strangers": ["no_class"],
+    }
+    return suspects[np.isin(table["verdict"].take(suspects).to_numpy(), verdicts.get(problem, []))]
 
 
 def _judged(summary: Mapping[str, Any]) -> int:

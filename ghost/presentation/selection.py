@@ -6,16 +6,6 @@ import pyarrow as pa
 MOST_CLASSES_IN_A_SQUARE = 24
 
 
-def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndarray:
-    """Those of the suspects whose verdict makes up a kind of problem."""
-    verdicts = {
-        "labels": ["wrong", "doubtful"],
-        "ambiguous": ["ambiguous"],
-        "strangers": ["no_class"],
-    }
-    return suspects[np.isin(table["verdict"].take(suspects).to_numpy(), verdicts.get(problem, []))]
-
-
 def by_hits(table: pa.Table, rows: np.ndarray) -> np.ndarray:
     """`rows`, most hits first, then nearest ghost first."""
     hits, mean = (table[name].to_numpy()[rows] for name in ("hits", "ghost_mean"))

@@ -19,8 +19,8 @@ from ghost.decisions.shifted_ids import shifts_of
 from ghost.files.arrow import to_array
 from ghost.files.matrix import read_matrix
 from ghost.presentation.charts import FeatureMap
-from ghost.presentation.problems import read_summary
-from ghost.presentation.selection import example_rows, sanity_rows
+from ghost.presentation.problems import example_rows, read_summary
+from ghost.presentation.selection import sanity_rows
 from ghost.results import layout
 from ghost.results.copies import ImageGroups, saved_groups
 from ghost.results.extended import extended
