@@ -1,6 +1,10 @@
 """One small detection set, in each form."""
 
 import json
+import re
+from pathlib import Path
+from string import ascii_lowercase
+from xml.sax.saxutils import escape
 
 import numpy as np
 from tiny_sources import encoded, pixels
@@ -87,3 +91,101 @@ def darknet(scenes=SCENES):
 
 def roboflow(scenes=SCENES):
     return yolo(scenes, "{split}/{kind}/{stem}")
+
+
+def pictures(scenes, pattern):
+    return {
+        pattern.format(split=split, stem=stem): encoded(picture(stem))
+        for stem, (split, _) in scenes.items()
+    }
+
+
+def yolo_lists(scenes=SCENES):
+    files = yolo(scenes, "{kind}/{stem}")
+    for split in ("train", "val"):
+        own = [stem for stem, (its, _) in scenes.items() if its == split]
+        files[f"{split}.txt"] = "".join(f"./images/{stem}.png\n" for stem in own).encode()
+    return files | {"data.yaml": b"train: train.txt\nval: val.txt\nnames: [cat, no, R&D]\n"}
+
+
+def labelme(scenes=SCENES):
+    files = pictures(scenes, "{split}/{stem}.png")
+    for stem, (split, boxes) in scenes.items():
+        shapes = [
+            {"label": NAMES[k], "points": [[x + w, y], [x, y + h]], "shape_type": "rectangle"}
+            for k, x, y, w, h in boxes
+        ]
+        record = {"shapes": shapes, "imagePath": f"{stem}.png", "imageWidth": 40, "imageHeight": 30}
+        files[f"{split}/{stem}.json"] = json.dumps(record, indent=2).encode()
+    return files
+
+
+def cvat(scenes=SCENES):
+    images = "".join(
+        f'\n  <image id="{i}" name="{stem}.png" subset="{split}" width="40" height="30">'
+        + "".join(
+            f'\n    <box label="{escape(NAMES[k])}" xtl="{x}" ytl="{y}" xbr="{x + w}" '
+            f'ybr="{y + h}">\n    </box>'
+            for k, x, y, w, h in boxes
+        )
+        + "\n  </image>"
+        for i, (stem, (split, boxes)) in enumerate(scenes.items())
+    )
+    text = f"<annotations>\n  <version>1.1</version>{images}\n</annotations>"
+    return pictures(scenes, "images/{split}/{stem}.png") | {"annotations.xml": text.encode()}
+
+
+def box_rows(scenes=SCENES):
+    """As Roboflow exports them for TensorFlow, but with a row for an image with no box."""
+    files = pictures(scenes, "{split}/{stem}.png")
+    for stem, (split, boxes) in scenes.items():
+        rows = [f"{NAMES[k]},{x},{y},{x + w},{y + h}" for k, x, y, w, h in boxes] or [",,,,"]
+        name = f"{split}/_annotations.csv"
+        files.setdefault(name, b"filename,width,height,class,xmin,ymin,xmax,ymax\n")
+        files[name] += "".join(f"{stem}.png,40,30,{row}\n" for row in rows).encode()
+    return files
+
+
+def objects_of(boxes):
+    return {"bbox": [box for _, *box in boxes], "category": [k for k, *_ in boxes]}
+
+
+def objects_lines(scenes=SCENES):
+    files = pictures(scenes, "{split}/{stem}.png")
+    for stem, (split, boxes) in scenes.items():
+        objects = objects_of(boxes) | {"category": [NAMES[k] for k, *_ in boxes]}
+        line = json.dumps({"file_name": f"{stem}.png", "objects": objects}) + "\n"
+        files[f"{split}/metadata.jsonl"] = files.get(f"{split}/metadata.jsonl", b"") + line.encode()
+    return files
+
+
+FORMS = [coco, voc, yolo, yolo_lists, darknet, roboflow, labelme, cvat, box_rows, objects_lines]
+
+
+def without_splits(form, scenes=SCENES):
+    """The set as it is before anyone has split it."""
+    files = form({stem: ("train", boxes) for stem, (_, boxes) in scenes.items()})
+    flat = {
+        re.sub(r"_?train(2017)?/?|_train2017", "", name.replace("train2017/", "images/")): content
+        for name, content in files.items()
+        if not re.search(r"val|train\.txt", name)
+    }
+    if "data.yaml" in flat:
+        flat["data.yaml"] = b"train: images\nval: images\nnames: [cat, no, R&D]\n"
+    return {name: content.replace(b' subset="train"', b"") for name, content in flat.items()}
+
+
+def held(data):
+    """What a Dataset holds, by each image's pixels: its split, and its labelled boxes."""
+    stems = {encoded(picture(stem)): stem for stem in ascii_lowercase}
+    images, found = data.images.to_pylist(), {}
+    items = data.items(np.arange(len(images)))
+    names = [stems[item if isinstance(item, bytes) else Path(item).read_bytes()] for item in items]
+    for name, image in zip(names, images, strict=True):
+        assert name not in found and not image["problem"]
+        found[name] = (image["split"], [])
+    for box in data.annotations.to_pylist():
+        scale = 1 if images[box["image"]]["stated_size"] else (40, 30, 40, 30)
+        numbers = np.round(np.multiply(box["box"], scale), 2).tolist()
+        found[names[box["image"]]][1].append((NAMES.index(box["label"]), *numbers))
+    return found

@@ -1,22 +1,18 @@
-"""What every form's reader gives."""
+"""The interface of a form of detection set: what its reader gives, and what its writer is given."""
 
-import math
-import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
-from ghost.dataset.columns import split_in
-from ghost.formats.locate import as_written, locate
-from ghost.formats.tree import Folder
+from ghost.dataset.columns import ReadOptions
+from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
 
-
-@dataclass
-class FileEdits:
-    """The edits of one annotation file, by each box's `key`."""
-
-    labels: dict[int, str] = field(default_factory=dict)
-    removed: set[int] = field(default_factory=set)
+# What reading a value of the wrong type or size can raise.
+FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+_SAMPLED_FILES = 50
 
 
 class Box(NamedTuple):
@@ -27,30 +23,97 @@ class Box(NamedTuple):
     is_difficult: bool = False
 
 
-@dataclass
+@dataclass(slots=True, eq=False)
 class Scene:
     """An image and its boxes, in the annotation's order."""
 
     image: str
-    split: str
-    file: str  # of annotations
+    split: str  # '' where the source does not say
+    file: str  # of annotations; for a background image, the one that it would have
     boxes: list[Box] = field(default_factory=list)
     size: tuple[float, float] | None = None  # as stated; None if the boxes are shares of it
-    problem: str | None = None  # with the whole file
+    problem: str | None = None  # with the whole file, whose name is then the `image`
+    left_out: str | None = None  # why the image is not part of the set
+    key: int | str = 0  # its place or id in a file of many images
+    written_as: str = ""  # how that file names the image
 
 
-def rectangle(*values: object) -> Rectangle:
-    """Raises a ValueError or a TypeError unless they are four finite numbers."""
-    x, y, width, height = (float(value) for value in values)  # type: ignore[arg-type]
-    if not math.isfinite(x + y + width + height):
-        raise ValueError("a coordinate is not finite")
-    return x, y, width, height
+@dataclass(slots=True, eq=False)
+class SceneEdits:
+    """What becomes of a scene. Boxes go by their keys, and are in the source's own units."""
+
+    scene: Scene
+    split: str
+    image: str
+    file: str
+    is_dropped: bool = False
+    labels: dict[int, str] = field(default_factory=dict)
+    removed: set[int] = field(default_factory=set)
+    moved: dict[int, Rectangle] = field(default_factory=dict)
+    added: list[tuple[str, Rectangle]] = field(default_factory=list)
+    written_as: str | None = None  # if the annotations must name the image differently
+
+    @classmethod
+    def none_for(cls, scene: Scene) -> "SceneEdits":
+        return cls(scene, scene.split, scene.image, scene.file)
+
+    @property
+    def changes_boxes(self) -> bool:
+        return bool(self.labels or self.removed or self.moved or self.added)
+
+    @property
+    def changes_split(self) -> bool:
+        return self.split != self.scene.split and not self.is_dropped
+
+    @property
+    def changes_anything(self) -> bool:
+        return self.changes_boxes or self.changes_split or self.is_dropped or bool(self.written_as)
+
+    def staying_boxes(self) -> Iterator[Box]:
+        return (box for box in self.scene.boxes if box.key not in self.removed)
 
 
-def around(points: list[float]) -> Rectangle:
-    """Of a polygon's x, y, x, y..."""
-    xs, ys = points[::2], points[1::2]
-    return rectangle(min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys))
+class Form(ABC):
+    """One form's annotation files in a tree. `write` relies on what `read` has learnt."""
+
+    name: str
+    flag: str  # what --subset calls it, where forms share their folders
+    suffixes: tuple[str, ...] = ()  # if one file holds many images, and so can be a source
+    columns: tuple[str, ...] = ()  # the fields of ReadOptions that name its columns
+
+    def __init__(
+        self,
+        tree: Folder,
+        images: Folder,
+        files: list[str],
+        options: ReadOptions,
+        named_by: Path | None = None,
+    ) -> None:
+        self.tree, self.images, self.files = tree, images, files
+        self.options, self.named_by = options, named_by
+        self.warnings: list[str] = []
+        self.how = ""  # what had to be inferred to read it, for the description
+
+    @classmethod
+    @abstractmethod
+    def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
+        """Those of the files that are annotations in this form."""
+
+    @abstractmethod
+    def read(self) -> list[Scene]:
+        """Every image, with or without a box."""
+
+    @abstractmethod
+    def place(self, edits: list[SceneEdits]) -> None:
+        """Give a new `image` and `file` to the scenes that need them to change their split."""
+
+    @abstractmethod
+    def write(self, edits: list[SceneEdits], plan: Plan) -> None:
+        """Put the edited annotations into the plan, in which the images have their places."""
+
+    def describing_files(self) -> list[str]:
+        """Those beside the annotations that would mislead a trainer if they alone were copied."""
+        return []
 
 
 def malformed(file: str, place: str, error: Exception) -> str:
@@ -58,27 +121,16 @@ def malformed(file: str, place: str, error: Exception) -> str:
     return f"a malformed annotation: {file}{place}: {why}"
 
 
-def find_images(images: Folder, cells: list[str], files: list[str]) -> list[str]:
-    """The image that each cell of each annotation file stands for."""
-    pairs = zip(files, cells, strict=True)
-    beside = [as_written(images, posixpath.dirname(file), cell) for file, cell in pairs]
-    if not cells or any(map(images.has, beside)):
-        return beside
-    splits = {file: split_in(file) for file in set(files)}
-    hints = [(splits[file], "") for file in files]
-    return locate(images, "", cells, hints, f"annotations such as {files[0]}")[0]
+def spread(files: list[str], count: int = _SAMPLED_FILES) -> list[str]:
+    """About so many of the files, from all over the list."""
+    return files[:: max(1, len(files) // count)]
 
 
-def listed_splits(tree: Folder, lists: list[str]) -> dict[str, str]:
-    """By an image's name without folder or extension. A held-out list wins over training's."""
-    found = {}
-    for name in sorted(lists, key=lambda name: split_in(posixpath.basename(name)) != "train"):
-        split = split_in(posixpath.basename(name))
-        for line in tree.read(name).decode("utf-8-sig", "replace").splitlines() if split else ():
-            base = line.strip().replace("\\", "/").rpartition("/")[2]
-            found[base] = found[stem(base)] = str(split)
-    return found
+def any_file_has(tree: Folder, files: list[str], *words: bytes) -> bool:
+    """Whether a file has all these words. Background images may come first, or be the most."""
+    return any(all(word in ascii_of(content) for word in words) for content in tree.contents(files))
 
 
-def stem(file: str) -> str:
-    return posixpath.splitext(posixpath.basename(file))[0]
+def ascii_of(content: bytes) -> bytes:
+    """Enough to recognise a file by, even if it is UTF-16."""
+    return content.replace(b"\0", b"") if b"\0" in content[:4] else content

@@ -2,128 +2,329 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from functools import lru_cache
-from typing import Any
+from collections import defaultdict
+from itertools import islice
 
-import numpy as np
-import yaml
-
-from ghost.dataset.columns import split_in, split_named
+from ghost.dataset.columns import ReadOptions, split_in, split_named
 from ghost.errors import GhostError
-from ghost.files.csv_in import text_lines
+from ghost.files.csv_in import quoted, text_lines
+from ghost.formats.boxes import yolo_yaml
 from ghost.formats.boxes.base import (
+    FAULTS,
     Box,
-    FileEdits,
+    Form,
     Scene,
-    around,
-    find_images,
-    listed_splits,
+    SceneEdits,
+    ascii_of,
     malformed,
-    rectangle,
-    stem,
+    spread,
 )
-from ghost.formats.tree import Folder
+from ghost.formats.boxes.pairing import (
+    backgrounds,
+    files_for,
+    image_stems,
+    images_tree,
+    pair_by_name,
+    stem,
+    without_suffix,
+)
+from ghost.formats.boxes.shapes import around, centre_of, centred, fitted, outline_of
+from ghost.formats.boxes.split_names import move_between_folders
+from ghost.formats.boxes.yolo_splits import YoloSplits
+from ghost.formats.boxes.yolo_yaml import Description, label_path
+from ghost.formats.tree import Folder, Plan
+from ghost.formats.walk import is_image_name
+from ghost.images.crops import Rectangle
+from ghost.progress import counted
 
-NAME = "YOLO"
-SETTINGS_SUFFIXES = (".yaml", ".yml", ".names", ".data")
-_NAME_LISTS = (".names", "classes.txt", "_darknet.labels")
-_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0)?([ \t]+[-+\d.eE]+){4}")
+DARKNET_SUFFIXES = (".names", ".data")
+_CLASS_LISTS = (".names", "classes.txt", "_darknet.labels")
+_NUMBER = rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
+_LINE = re.compile(
+    rb"^(?:\xef\xbb\xbf|\xff\xfe)?[ \t]*%b(?:[ \t]+%b){4}" % (_NUMBER, _NUMBER), re.M
+)
+_CLASS = re.compile(rb"[-+.\deE]+")
+_PREDICTIONS = re.compile(r"(^|/)runs/(detect|segment|pose|obb|track|val|train)/")
 _MOST_SHARE = 10  # of an image's side; beyond it, the numbers are pixels
+_TRAINERS_SLACK = 0.01  # by how much Ultralytics lets a number leave 0 to 1
+_FILES_TO_RECOGNISE = 50
 
 
-def annotation_files(tree: Folder, files: list[str]) -> list[str]:
-    names = [
-        file
-        for file in files
-        if file.endswith(".txt") and not file.endswith(_NAME_LISTS) and not split_named(stem(file))
-        if not stem(file).lower().startswith(("readme", "license", "trainval"))
-    ]
-    return names if any(_LINE.match(tree.read(name)) for name in names[:50]) else []
+class Yolo(Form):
+    name, flag = "YOLO", "yolo"
 
+    @classmethod
+    def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
+        names = [
+            file for file in files if file.endswith(".txt") and not file.endswith(_CLASS_LISTS)
+        ]
+        names = [name for name in names if not _PREDICTIONS.search(name)] or names
+        stems = image_stems(images_tree(tree, options)) if names else set()
+        paired = [name for name in names if stem(name) in stems and not split_named(stem(name))]
+        tried = paired or names
+        filled = filter(bytes.strip, tree.contents([*spread(tried), *tried]))
+        if not any(map(_has_boxes, islice(filled, 2 * _FILES_TO_RECOGNISE))):
+            return []
+        found = set(paired)
+        rest = [name for name in names if name not in found]
+        contents = zip(rest, tree.contents(rest), strict=True)
+        found.update(name for name, content in contents if _has_boxes(content))
+        return [name for name in names if name in found]
 
-@lru_cache(maxsize=1)
-def _settings(tree: Folder) -> dict[str, Any]:
-    """Every edited file asks, and the answer takes a pass over all the set's names."""
-    for file in tree.files:
-        if file.endswith((".yaml", ".yml")):
+    def read(self) -> list[Scene]:
+        description = self._description()
+        self.splits = YoloSplits(self, description)
+        self.classes = _Classes(self.tree, description)
+        self.keypoints = _numbers_for_keypoints(description)
+        by_split = self.splits.images_by_split()
+        listed = set().union(*by_split.values())
+        self.has_outlines, self.skipped_by_trainer = False, list[str]()
+        scenes = self._labelled_scenes(listed)
+        taken = {scene.image for scene in scenes}
+        bare = listed if self.splits.is_described and not self.options.image_root else set()
+        if not (self.named_by and self.splits.is_described):
+            bare = bare.union(backgrounds(self.images, scenes, self.options))
+        images = [image for image in self.images.files if image in bare and image not in taken]
+        follows_rule = all(
+            scene.file == label_path(scene.image) for scene in scenes if "." in scene.image[-6:]
+        )
+        files = map(label_path, images) if follows_rule else files_for(images, scenes, ".txt")
+        scenes += [
+            Scene(image, split_in(posixpath.dirname(image)) or "", file)
+            for image, file in zip(images, files, strict=True)
+        ]
+        self.splits.assign(scenes, by_split)
+        self._warn(description)
+        return scenes
+
+    def _description(self) -> Description | None:
+        if self.named_by:
+            return yolo_yaml.named_description(self.named_by)
+        found = yolo_yaml.descriptions_in(self.tree, self.tree.files)
+        homes = {posixpath.dirname(f"{self.tree.path}/{file}") + "/" for file in self.files}
+        # A folder that --subset picks, or a second copy of the set, may have its own.
+        around_all = [
+            one
+            for one in found
+            if all(h.startswith(posixpath.dirname(one.path) + "/") for h in homes)
+        ]
+        is_a_part = self.options.subset and around_all
+        return yolo_yaml.chosen_description(self.tree, around_all if is_a_part else found)
+
+    def _labelled_scenes(self, listed: set[str]) -> list[Scene]:
+        by_label = defaultdict(list)
+        for image in filter(is_image_name, self.images.files):
+            by_label[label_path(image)].append(image)
+        files = self.files
+        if self.named_by and self.splits.is_described:  # then nothing else is part of the set
+            folders = {posixpath.dirname(label_path(image)) for image in listed}
+            own = [file for file in files if posixpath.dirname(file) in folders]
+            files = [f for f in own if not by_label[f] or listed.intersection(by_label[f])] or files
+        cells = [re.sub(r"(^|/)labels/(?!.*/labels/)", r"\1images/", file[:-4]) for file in files]
+        beside = {without_suffix(x) for x in self.images.files if is_image_name(x)}
+        cells = [
+            file[:-4] if cell not in beside and file[:-4] in beside else cell
+            for file, cell in zip(files, cells, strict=True)
+        ]
+        scenes = []
+        for file, paired, content in zip(
+            files, pair_by_name(self.images, cells, files), self.tree.contents(files), strict=True
+        ):
+            split, boxes = split_in(posixpath.dirname(file)) or "", self._boxes(file, content)
+            # x.png and x.jpg share x.txt, and a trainer takes both.
+            images = by_label.get(file) or [paired]
+            images = [image for image in images if image in listed] or images
+            scenes += [Scene(image, split, file, boxes) for image in images]
+        return scenes
+
+    def _boxes(self, file: str, content: bytes) -> list[Box]:
+        names, boxes, shapes = self.classes.of(file), [], set()
+        for key, line in enumerate(content.splitlines()):
+            if not line.removeprefix(b"\xef\xbb\xbf").strip():
+                continue
             try:
-                settings = yaml.safe_load(tree.read(file))
-            except yaml.YAMLError as error:
-                raise GhostError(f"cannot read {tree.path / file}: {error}") from error
-            if isinstance(settings, dict) and isinstance(settings.get("names"), list | dict):
-                # As text, or a class called no or 007 would be renamed.
-                return yaml.load(tree.read(file), yaml.BaseLoader)
-    lists = [file for file in tree.files if file.endswith(_NAME_LISTS)]
-    lines = text_lines(tree.path / lists[0], tree.read(lists[0])) if lists else []
-    return {"names": "".join(lines).strip().splitlines()}
+                first, *values = map(float, line.decode("utf-8-sig").split())
+                number = f"{first:.15g}"
+                if not number.isdigit() or (names and number not in names):
+                    raise KeyError(f"class {number}")
+                boxes.append(Box(key, names.get(number, number), self._rectangle(values)))
+            except FAULTS as error:
+                boxes.append(Box(key, problem=malformed(file, f", line {key + 1}", error)))
+                shapes.add("unfit")
+                continue
+            is_outline = self._is_outline(values)
+            checked = centre_of(boxes[-1].rectangle) if is_outline else values[:4]
+            fits = min(checked) >= -_TRAINERS_SLACK and max(checked) <= 1 + _TRAINERS_SLACK
+            shapes.add("outline" if is_outline else "box")
+            shapes.update(["unfit"] * (not fits or len(values) == 5))
+        self.has_outlines |= "outline" in shapes
+        if "unfit" in shapes or len(shapes) > 1:
+            self.skipped_by_trainer.append(file)
+        return boxes
 
+    def _is_outline(self, values: list[float]) -> bool:
+        return len(values) > 5 and len(values) % 2 == 0 and not self.keypoints
 
-def _names(settings: dict[str, Any]) -> dict[str, str]:
-    names = settings["names"]
-    return {
-        str(k): str(name).strip()
-        for k, name in (names.items() if isinstance(names, dict) else enumerate(names))
-    }
-
-
-def _box(key: int, line: bytes, names: dict[str, str], is_pose: bool, file: str) -> Box:
-    try:
-        first, *values = map(float, line.decode("utf-8-sig").split())
-        number = f"{first:g}"
-        if not number.isdigit() or (names and number not in names):
-            raise KeyError(f"class {number}")
-        if len(values) > 5 and len(values) % 2 == 0 and not is_pose:
+    def _rectangle(self, values: list[float]) -> Rectangle:
+        if self._is_outline(values):
             found = around(values)
-        elif len(values) in (4, 5) or is_pose:  # a fifth is a confidence or a track
-            x, y, width, height = rectangle(*values[:4])
-            found = x - width / 2, y - height / 2, width, height
+        elif len(values) in (4, 5) or self.keypoints:  # a fifth is a confidence or a track
+            found = centred(*values[:4])
         else:
             raise ValueError(f"{len(values)} numbers are neither a box nor a polygon")
         if max(map(abs, found)) > _MOST_SHARE:
             raise ValueError("its numbers are not shares of the image's sides")
-    except (KeyError, ValueError) as error:
-        return Box(key, problem=malformed(file, f", line {key + 1}", error))
-    return Box(key, names.get(number, number), found)
+        return found
+
+    def _warn(self, description: Description | None) -> None:
+        if not description:
+            return
+        name = posixpath.basename(description.path)
+        if not self.splits.is_described and "train" in description.settings:
+            self.warnings.append(
+                f"the paths in {name} lead to no images here, so the splits are the folders' or "
+                "the lists'"
+            )
+        if unfit := self.skipped_by_trainer:
+            self.warnings.append(
+                f"Ultralytics skips the whole image for {counted(len(unfit), 'label file')}, such "
+                f"as {unfit[0]!r}: a line is malformed or out of bounds, or polygons and boxes mix"
+            )
+
+    def place(self, edits: list[SceneEdits]) -> None:
+        move_between_folders(self, edits, must_move=False)
+        for edit in edits:
+            if edit.scene.file == label_path(edit.scene.image):
+                edit.file = label_path(edit.image)
+
+    def write(self, edits: list[SceneEdits], plan: Plan) -> None:
+        by_file = defaultdict(list)
+        for edit in edits:
+            if not edit.is_dropped:
+                by_file[edit.file].append(edit)
+        for file, own in by_file.items():
+            old = own[0].scene.file
+            is_renumbered = file != old and self.classes.of(file) != self.classes.of(old)
+            if changing := [edit for edit in own if edit.changes_boxes or is_renumbered]:
+                if len(own) > 1 and len({repr(self._lines(e, False)) for e in own}) > 1:
+                    raise GhostError(
+                        f"{quoted([e.scene.image for e in own])} share {old}, so their boxes "
+                        "cannot differ; drop one of the images, or decide alike for both"
+                    )
+                plan[file] = b"".join(self._lines(changing[0], is_renumbered))
+        self.classes.write(plan)
+        self.splits.write(edits, plan, self.classes.shared_names())
+
+    def _lines(self, edit: SceneEdits, is_renumbered: bool) -> list[bytes]:
+        old = edit.scene.file
+        lines = self.tree.read(old).splitlines(keepends=True) if self.tree.has(old) else []
+        end = b"\r\n" if lines and lines[0].endswith(b"\r\n") else b"\n"
+        has_outlines = self.has_outlines
+        for box in edit.scene.boxes:
+            line = lines[box.key]
+            if box.problem:
+                continue
+            first, *values = line.split()
+            has_outlines = self._is_outline([*map(float, values)])
+            if new := edit.moved.get(box.key):
+                if has_outlines:
+                    values = _written(fitted([*map(float, values)], box.rectangle, new))
+                else:
+                    values[:4] = _written(centre_of(new))
+                line = b" ".join([first, *values]) + line[len(line.rstrip()) :]
+            if box.key in edit.labels or is_renumbered:
+                number = self.classes.number(edit.labels.get(box.key, box.label), edit.file)
+                line = _CLASS.sub(number, line, count=1)
+            lines[box.key] = line
+        lines = [line for key, line in enumerate(lines) if key not in edit.removed]
+        if edit.added and lines and not lines[-1].endswith((b"\n", b"\r")):
+            lines[-1] += end
+        for label, added in edit.added:
+            # Ultralytics skips an image whose lines are not all of one kind.
+            values = _written(outline_of(added) if has_outlines else centre_of(added))
+            number = self.classes.number(label, edit.file)
+            lines.append(b" ".join([number, *values, *[b"0"] * self.keypoints]) + end)
+        return lines
+
+    def describing_files(self) -> list[str]:
+        description = self.splits.description
+        return [str(yolo_yaml.inside(self.tree, description.path))] if description else []
 
 
-def read(tree: Folder, images: Folder, files: list[str]) -> Iterator[Scene]:
-    settings = _settings(tree)
-    names, is_pose = _names(settings), "kpt_shape" in settings
-    cells = [re.sub(r"(^|/)labels/(?!.*/labels/)", r"\1images/", file[:-4]) for file in files]
-    listed = listed_splits(
-        tree, [f for f in tree.files if f.endswith(".txt") and split_named(stem(f))]
-    )
-    folders = {
-        f"/{re.sub(r'^[./]+', '', str(path)).strip('/')}/": split
-        for split in ("test", "val", "train")
-        for path in filter(None, np.atleast_1d(settings.get(split, "")))
-    }
-    for file, image, content in zip(
-        files, find_images(images, cells, files), tree.contents(files), strict=True
-    ):
-        lines = enumerate(content.splitlines())
-        boxes = [_box(key, line, names, is_pose, file) for key, line in lines if line.strip()]
-        named = next((split for folder, split in folders.items() if folder in f"/{image}"), None)
-        by_folder = split_in(posixpath.dirname(file))
-        by_list = (
-            listed.get(stem(file))
-            if by_folder in (None, "train") and "/train/" not in f"/{file}"
-            else None
-        )
-        yield Scene(image, named or by_list or by_folder or "", file, boxes)
+def _has_boxes(content: bytes) -> bool:
+    return bool(_LINE.search(ascii_of(content[:10_000])))
 
 
-def edit(tree: Folder, file: str, content: bytes, edits: FileEdits) -> bytes:
-    numbers = {name: number for number, name in _names(_settings(tree)).items()}
-    lines = content.splitlines(keepends=True)
-    for key in {*edits.labels, *edits.removed}:
-        label = edits.labels.get(key)
-        number = numbers.get(label or "", label or "").encode()
-        lines[key] = re.sub(rb"[\d.]+", number, lines[key], count=1) if label else b""
-    return b"".join(lines)
+def _written(values: Rectangle | list[float]) -> list[bytes]:
+    return [b"%.6f" % value for value in values]
 
 
-def names_its_own_folder(tree: Folder) -> bool:
-    """Then a copy of its data.yaml still leads to the original."""
-    return bool(str(_settings(tree).get("path", "")).strip("./"))
+def _numbers_for_keypoints(description: Description | None) -> int:
+    """How many follow the box on each line of a set for poses."""
+    if not description or not (shape := description.settings.get("kpt_shape")):
+        return 0
+    try:
+        points, each = map(int, shape)
+    except FAULTS:
+        raise GhostError(f"{description.path}: kpt_shape must be two whole numbers") from None
+    return points * each
+
+
+class _Classes:
+    """What the numbers in each label file stand for: by the YAML file, or the nearest list."""
+
+    def __init__(self, tree: Folder, description: Description | None) -> None:
+        self.tree, self.description = tree, description
+        self.lists: dict[str, dict[str, str]] = {}
+        self.extended: set[str] = set()
+        self._nearest: dict[str, str] = {}
+        if description and description.names:
+            self.lists[description.path] = description.names
+            return
+        for file in tree.files:
+            if file.endswith(_CLASS_LISTS):
+                lines = "".join(text_lines(tree.path / file, tree.read(file))).strip().splitlines()
+                self.lists[file] = {str(n): name.strip() for n, name in enumerate(lines)}
+
+    def _list_for(self, file: str) -> str:
+        folder = posixpath.dirname(file)
+        if folder not in self._nearest:
+
+            def nearness(name: str) -> tuple[int, bool, bool]:
+                parts = name.split("/")[:-1]
+                shared = len(posixpath.commonprefix([parts, folder.split("/")]))
+                return shared, shared == len(parts), split_in(name) == split_in(folder)
+
+            best = max(map(nearness, self.lists), default=None)
+            nearest = [name for name in self.lists if nearness(name) == best]
+            longest = max(nearest, key=lambda name: len(self.lists[name]), default="")
+            if any(not self.lists[n].items() <= self.lists[longest].items() for n in nearest):
+                raise GhostError(
+                    f"the class numbers in {self.tree.path / folder} could go by any of "
+                    f"{quoted(nearest, 4)}, which differ; keep one, or put theirs in that folder"
+                )
+            self._nearest[folder] = longest
+        return self._nearest[folder]
+
+    def of(self, file: str) -> dict[str, str]:
+        return self.lists.get(self._list_for(file), {})
+
+    def number(self, label: str, file: str) -> bytes:
+        """A folder's own list gains a class that it lacks."""
+        name, names = self._list_for(file), self.of(file)
+        if not names and label.isdigit():
+            return label.encode()
+        if label not in names.values():
+            if not names or not self.tree.has(name) or not name.endswith(_CLASS_LISTS):
+                raise GhostError(f"{file} has no number for the class {label!r}")
+            names[str(len(names))] = label
+            self.extended.add(name)
+        return next(number for number in names if names[number] == label).encode()
+
+    def write(self, plan: Plan) -> None:
+        for name in self.extended:
+            plan[name] = "".join(f"{label}\n" for label in self.lists[name].values()).encode()
+
+    def shared_names(self) -> list[str] | None:
+        used = [self.lists.get(name, {}) for name in self._nearest.values()]
+        return list(used[0].values()) if used and all(own == used[0] for own in used) else None

@@ -1,0 +1,100 @@
+"""A Hugging Face image folder whose metadata.jsonl has `objects`, a line for each image."""
+
+import json
+import posixpath
+from collections import defaultdict
+
+from ghost.dataset.columns import ReadOptions, split_in
+from ghost.errors import GhostError
+from ghost.formats.boxes.base import FAULTS, Form, Scene, SceneEdits, malformed
+from ghost.formats.boxes.json_text import bytes_of, text_of, value_of, with_values
+from ghost.formats.boxes.meanings import interpret
+from ghost.formats.boxes.objects import BOX_FIELDS, COLUMN, Objects, card_classes
+from ghost.formats.boxes.pairing import find_images, image_size
+from ghost.formats.boxes.split_names import SplitNames, keep_namesakes_apart
+from ghost.formats.tree import Folder, Plan
+
+_PATH_FIELDS = ("file_name", "image_file_name", "image")
+
+
+class ObjectsLines(Form):
+    name, flag, suffixes = "Hugging Face's objects", "objects", (".jsonl",)
+
+    @classmethod
+    def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
+        def has_objects(content: bytes) -> bool:
+            boxes = (f'"{field}"'.encode() in content for field in BOX_FIELDS)
+            return f'"{COLUMN}"'.encode() in content and any(boxes)
+
+        return [f for f in files if f.lower().endswith(cls.suffixes) and has_objects(tree.read(f))]
+
+    def read(self) -> list[Scene]:
+        self.objects, scenes = Objects(card_classes(self.tree)), []
+        for file in self.files:
+            lines = enumerate(self.tree.read(file).splitlines())
+            own = [self._scene(file, key, line) for key, line in lines if line.strip()]
+            found = find_images(self.images, [s.written_as for s in own], [file] * len(own))
+            for scene, image in zip(own, found, strict=True):
+                scene.image, scene.split = (
+                    image,
+                    split_in(file) or split_in(posixpath.dirname(image)) or "",
+                )
+            scenes += own
+        self.objects.meaning = interpret(scenes, None, lambda s: image_size(self.images, s.image))
+        self.how = f"with {self.objects.meaning.words}"
+        return scenes
+
+    def _scene(self, file: str, key: int, line: bytes) -> Scene:
+        try:
+            record = value_of(text_of(line))
+            cell = str(record[_path_field(record)])
+            boxes = self.objects.boxes(record.get(COLUMN), f"{file}, line {key + 1}")
+        except FAULTS as error:
+            where = str(self.tree.path / file)
+            raise GhostError(malformed(where, f", line {key + 1}", error)) from error
+        return Scene("", "", file, boxes, key=key, written_as=cell)
+
+    def place(self, edits: list[SceneEdits]) -> None:
+        """`datasets` tells the splits by the images' folders, and looks for metadata above them."""
+        names = SplitNames([*self.tree.files, *self.images.files])
+        for edit in (edit for edit in edits if edit.changes_split):
+            scene = edit.scene
+            if split_in(scene.file):
+                edit.file = names.renamed(scene.file, edit.split)
+            elif not scene.split:
+                edit.file = f"{edit.split}/{scene.file}"
+            if not self.options.image_root:
+                renamed = names.in_renamed_folder(scene.image, edit.split)
+                edit.image = renamed if scene.split else f"{edit.split}/{scene.image}"
+        keep_namesakes_apart(self, edits)
+
+    def write(self, edits: list[SceneEdits], plan: Plan) -> None:
+        changed = [edit for edit in edits if edit.changes_anything]
+        files: dict[str, list[bytes]] = defaultdict(list)
+        for file in {name for e in changed for name in (e.scene.file, e.file)} & {*self.files}:
+            files[file] = self.tree.read(file).splitlines(keepends=True)
+        for edit in changed:
+            lines, key = files[edit.scene.file], int(edit.scene.key)
+            line, lines[key] = b"" if edit.is_dropped else self._edited(lines[key], edit), b""
+            if edit.file == edit.scene.file:
+                lines[key] = line
+            else:
+                files[edit.file].append(line.removeprefix(b"\xef\xbb\xbf"))
+        for file, lines in files.items():
+            plan[file] = b"".join(
+                x if x.endswith((b"\n", b"\r")) else x + b"\n" for x in lines if x
+            )
+            if not bytes(plan[file]).strip():  # `datasets` cannot load an empty one
+                del plan[file]
+
+    def _edited(self, line: bytes, edit: SceneEdits) -> bytes:
+        record, values = json.loads(line), {}
+        if edit.changes_boxes:
+            values[COLUMN] = self.objects.edited(record.get(COLUMN), edit)
+        if edit.written_as:
+            values[_path_field(record)] = edit.written_as
+        return bytes_of(with_values(text_of(line), values))
+
+
+def _path_field(record: dict[str, object]) -> str:
+    return next((name for name in _PATH_FIELDS if name in record), _PATH_FIELDS[0])

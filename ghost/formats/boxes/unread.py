@@ -1,0 +1,114 @@
+"""Files that look like boxes, in forms that cannot be read. They must never be passed over."""
+
+import posixpath
+import re
+from collections import defaultdict
+from collections.abc import Collection
+
+from ghost.dataset.columns import ReadOptions, split_named
+from ghost.dataset.model import Dataset
+from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
+from ghost.formats.base import Format
+from ghost.formats.boxes.base import ascii_of, spread
+from ghost.formats.boxes.pairing import image_stems, stem
+from ghost.formats.boxes.recognition import recognise
+from ghost.formats.match import Match, Sureness
+from ghost.formats.request import CHANGE_LOG, WriteRequest
+from ghost.formats.tree import Folder
+
+READABLE = (
+    "Boxes are read as COCO, YOLO, Pascal VOC, LabelMe, CVAT for images, Hugging Face's objects, "
+    "or a CSV file with a row for each box"
+)
+_NUMBERS = rb"(?:[-+]?\d+\.?\d*(?:e[-+]?\d+)?[ \t,;]+){3}[-+]?\d"
+_JSON = re.compile(
+    rb'"(b(ounding)?_?box(es)?|box2d|boxes|coordinates|shape_attributes|rectanglelabels|x_?min'
+    rb'|exterior|polygons?|segments_info)"\s*:',
+    re.IGNORECASE,
+)
+_OWN_FILE = {
+    ".txt": re.compile(_NUMBERS),
+    ".json": _JSON,
+    ".xml": re.compile(rb"<(robndbox|bndbox|polygon|box|xmin|bbox)\b", re.IGNORECASE),
+    ".csv": re.compile(_NUMBERS),
+}
+_WHOLE_SET = {
+    ".txt": re.compile(
+        rb"\.(?:jpe?g|png|bmp|ppm)[ \t;,\r\n]+(?:\d+\s+)?" + _NUMBERS, re.IGNORECASE
+    ),
+    ".json": _JSON,
+    ".jsonl": _JSON,
+    ".odgt": re.compile(rb'"gtboxes"'),
+    ".xml": re.compile(rb"<(track|box)\s"),
+    ".csv": re.compile(rb"region_shape_attributes|rectanglelabels"),
+}
+_HEAD_BYTES = 200_000
+_MOST_SETS = 50
+
+
+def unread_files(
+    tree: Folder, files: list[str], read: Collection[str]
+) -> tuple[list[str], list[str]]:
+    """Those that are each one image's own, and those that are about many images."""
+    stems, read = image_stems(tree), set(read)
+    if not stems:
+        return [], []
+    groups, loose = defaultdict(list), []
+    for file in files:
+        suffix = posixpath.splitext(file)[1].lower()
+        if file in read or file.endswith(CHANGE_LOG) or file.startswith("runs/"):
+            continue
+        if image_stem(file, stems) and not split_named(stem(file)):
+            groups[posixpath.dirname(file), suffix] += [file] * (suffix in _OWN_FILE)
+        elif suffix in _WHOLE_SET:
+            loose.append(file)
+
+    def matching(names: list[str], patterns: dict[str, re.Pattern[bytes]]) -> list[str]:
+        return [
+            name
+            for name, content in zip(names, tree.contents(names), strict=True)
+            if patterns[posixpath.splitext(name)[1].lower()].search(ascii_of(content[:_HEAD_BYTES]))
+        ]
+
+    own = [f for group in groups.values() if matching(spread(group, 10), _OWN_FILE) for f in group]
+    return own, matching(spread(loose, _MOST_SETS), _WHOLE_SET)
+
+
+def image_stem(file: str, stems: set[str]) -> str | None:
+    """That of the image whose own file it is, as x.json, x.jpg.json and gt_x.txt are x.jpg's."""
+    names = stem(file), stem(stem(file)), stem(file).removeprefix("gt_")
+    return next((name for name in names if name in stems), None)
+
+
+class UnreadBoxes(Format):
+    """It answers where no form of boxes does, so that their folders are not taken for classes."""
+
+    name = "boxes in an unknown form"
+
+    def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
+        if (
+            tree.named
+            or options.class_level
+            or options.label
+            or options.image
+            or recognise(tree, options)
+        ):
+            return None
+        files = tree.offered(options.subset)
+        if any(file.endswith((".cls", "metadata.jsonl")) for file in files):  # those hold classes
+            return None
+        own, whole = unread_files(tree, files, ())
+        if not (own or whole):
+            return None
+        return Match(Sureness.CERTAIN, tree, whole + own, explains=tree.files)
+
+    def read(self, match: Match, options: ReadOptions) -> Dataset:
+        raise GhostError(
+            f"{match.path} has what looks like boxes in {quoted(match.files, 3)}, but in a form "
+            f"that cannot be read. {READABLE}. To audit whole images, give the path of their "
+            "table, or pass --class-level N if the Nth folder of an image's path is its class"
+        )
+
+    def write(self, request: WriteRequest) -> None:
+        self.read(request.match, request.options)
