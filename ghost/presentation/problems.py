@@ -15,7 +15,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.files.csv_in import read_sheet
-from ghost.presentation.findings import listed
 from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.notes import AuditNotes
@@ -32,7 +31,7 @@ WEIGHTS = {
     "strangers": 0.5,
     "related": 0.25,
     "shift": 0.1,
-    "copies": 0.1,
+    "copies": 0.05,
     "flaws": 0.05,
     "ambiguous": 0.02,
     "unlabelled": 0.05,
@@ -215,7 +214,9 @@ def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     )
     count, flaws = summary.get("images_with_flaws", 0), +Counter(summary.get("flaws"))
     kinds = [f"{n:,} {name.replace('_', ' ')}" for name, n in flaws.most_common()]
-    headline = f"{_they(count, noun, 'have')} a flaw: {listed(kinds, 3)}"
+    headline = f"{_they(count, noun, 'have')} a flaw: {', '.join(kinds[:3])}" + " and others" * (
+        len(kinds) > 3
+    )
     step = "Look at them, and drop those that your model will not meet in use."
     yield Problem("flaws", count, count / total, headline, step)
 

@@ -78,7 +78,7 @@ def test_two_people_get_different_images_and_settle_a_clash(pair, tmp_path):
     assert listed(anna, "clashes") == ["train/0"]
     anna.press("t")
     catch_up(anna)
-    assert anna.page.is_hidden("#clash-warning") and ben.page.is_hidden("#clash-warning")
+    assert anna.page.is_hidden("#clashes-tab") and ben.page.is_hidden("#clashes-tab")
     assert anna.saved() == [["train/0", "drop", ""]]
 
 
@@ -188,7 +188,7 @@ def test_random_actions_leave_both_pages_and_the_file_agreeing(pair, tmp_path):
         assert {line.split(",")[0]: line.split(",")[1:3] for line in lines} == saved
         last = {c["id"]: [c["action"], c["label"]] for c in reviewer.page.evaluate("window.sent")}
         gone = {image for image, wish in last.items() if wish[0] and wish != saved.get(image)}
-        assert reviewer.page.is_visible("#clash-warning") == bool(gone)
+        assert reviewer.page.is_visible("#clashes-tab") == bool(gone)
         if gone:
             listed(reviewer, "findings")
             assert set(listed(reviewer, "clashes")) == gone

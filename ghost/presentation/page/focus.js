@@ -8,7 +8,7 @@ import { entryAt } from "./lists.js";
 import { chosenPositions, isPending, moveTo, place, proposals, targetPositions } from "./place.js";
 import { sceneOf } from "./scene.js";
 import { team } from "./team.js";
-import { decisionChip, decisionName, reasonFor, verdictName } from "./words.js";
+import { decisionChip, decisionName, reasonFor, verdictTag } from "./words.js";
 
 /** @typedef {import("./data.js").Item} Item */
 
@@ -77,18 +77,14 @@ function opinion(entry) {
   if (place.list.isBlind || EARLIER.has(item.id)) return [given, decided];
   const chance = `Chance that ${item.label ? "the label is wrong" : "this is right"}: `;
   return [
-    element(
-      "p",
-      "reason",
-      element("span", `chip ${item.verdict}`, verdictName(item)),
-      " ",
-      reasonFor(place.list, entry),
-    ),
+    element("p", "reason", verdictTag("span", "chip", entry), " ", reasonFor(place.list, entry)),
     given,
     decision
       ? decided
       : proposal && named(isTentative ? "Or perhaps" : "Suggested", proposal, "other"),
-    item.pWrong !== null && element("p", "muted", chance + percent(item.pWrong)),
+    item.pWrong !== null &&
+      !entry.isDisputed &&
+      element("p", "muted", chance + percent(item.pWrong)),
   ];
 }
 
@@ -191,6 +187,7 @@ function drawActions() {
     $(id).hidden = about !== "clashes";
     control(id).disabled = !targets.some((at) => team.clashes.has(IDS[rows[at]]));
   }
+  for (const id of ["undo", "select-page", "select-all"]) $(id).hidden = Boolean(isReadOnly);
   $("reset").hidden = about === "clashes" || Boolean(isReadOnly);
   control("reset").disabled = chosen.every((position) => isOpen(rows[position]));
   control("undo").disabled = !canUndo();

@@ -6,7 +6,7 @@ import { $, control, counted, element, number, picture } from "./dom.js";
 import { entryAt } from "./lists.js";
 import { isListed, isPending, moveTo, PAGE, pageStart, place, toggleSelected } from "./place.js";
 import { sceneOf } from "./scene.js";
-import { decisionChip, flawNames, verdictName } from "./words.js";
+import { decisionChip, flawNames, verdictTag } from "./words.js";
 
 const RECENT = 30;
 const STOP_AT_SHARE = 0.1;
@@ -17,7 +17,8 @@ export const tilesInARow = () =>
 /** @param {number} position */
 function tile(position) {
   const { list, selected } = place;
-  const { item, proposal, isTentative, isDisputed } = entryAt(list, position);
+  const entry = entryAt(list, position);
+  const { item, proposal, isTentative, isDisputed } = entry;
   const box = element("input");
   Object.assign(box, { type: "checkbox", checked: selected.has(position), tabIndex: -1 });
   box.ariaLabel = `Select ${item.id}`;
@@ -25,11 +26,8 @@ function tile(position) {
   const next = decision ? decision.label : proposal;
   const isFirst = list.groups && list.groups[position] !== list.groups[position - 1];
   const isBest = isFirst && list.about === "copies" && !isDisputed && !list.isReadOnly;
-  const verdict = isDisputed ? "conflict" : item.verdict;
   const opinion = [
-    !decision &&
-      verdict !== "ok" &&
-      element("p", `score ${verdict}`, isDisputed ? "copies differ" : verdictName(item)),
+    !decision && (isDisputed || item.verdict !== "ok") && verdictTag("p", "score", entry),
     element("p", "muted", flawNames(item)),
   ];
   const split = list.groups && element("p", "muted", item.split, isBest && ", best to keep");
@@ -114,5 +112,6 @@ export function drawGallery() {
   $("select-all").textContent = selected.size ? "Unselect" : `Select all ${number(images)}`;
   Object.assign($("bar"), { max: images || 1, value: done });
   $("progress").textContent = `${number(done)} of ${number(images)} decided.`;
+  $("bar").parentElement?.toggleAttribute("hidden", Boolean(list.isReadOnly));
   $("recent").textContent = recentYield();
 }

@@ -9,10 +9,11 @@ import { isAnothers } from "./keeper.js";
 
 const DONE = { keep: "kept", drop: "dropped", relabel: "relabelled" };
 
-/** @param {Item} item */
-export function verdictName({ verdict, label }) {
-  if (!label) return "no label";
-  return verdict === "ok" ? "not flagged" : verdict.replace("_", " ");
+/** @type {(tag: "p" | "span", className: string, entry: import("./lists.js").Entry) => HTMLElement} */
+export function verdictTag(tag, className, { item: { verdict, label }, isDisputed }) {
+  if (isDisputed) return element(tag, `${className} conflict`, "copies differ");
+  const name = verdict === "ok" ? "not flagged" : verdict.replace("_", " ");
+  return element(tag, `${className} ${verdict}`, label ? name : "no label");
 }
 
 /** @param {Item} item */
