@@ -1,7 +1,9 @@
 """Which column of a table is which, and which words name a split."""
 
 import re
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from ghost.errors import GhostError, NoLabelColumn
@@ -12,9 +14,12 @@ IMAGE_NAMES = (
     *("image_path", "image_file", "image_name", "img_path"),
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
+_SPLIT_COLUMN_NAMES = ("set", "subset", "partition", "fold", "usage", "splits", "phase", "mode")
+_MOST_SPLIT_SPELLINGS = 12
 SPLITS = ("train", "val", "test")
 NO_SPLIT = "unsplit"
 NO_LABEL = "\0"  # as the label column: none is read, and every row has this for a label
+WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), "train"),
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
@@ -36,13 +41,14 @@ class ReadOptions:
     class_level: int | None = None
 
 
+@lru_cache(maxsize=1024)
 def split_named(word: str) -> str | None:
     return _SPLIT_WORDS.get(column_key(word).removesuffix("set"))
 
 
 def split_in(name: str) -> str | None:
     """By the last word for a split in a name or a path, such as seg_train or data/val2017.tar."""
-    words = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)
+    words = WORD.findall(name)
     return split_named(name) or next(filter(None, map(split_named, reversed(words))), None)
 
 
@@ -58,8 +64,28 @@ def unknown_split(name: str) -> str:
     return f"{name!r} is not train, val or test; --split-column none trains on it"
 
 
+def split_in_cell(cell: str) -> str | None:
+    """Of a cell such as `valid` or `PublicTest`, but not `train_val` or `not test`."""
+    words = WORD.findall(cell)
+    found = [*filter(None, map(split_named, words))]
+    is_plain = len(found) == 1 and not {"no", "not", "non"} & {word.lower() for word in words}
+    return split_named(cell) or (found[0] if is_plain else None)
+
+
+def holds_splits(name: str, cells: Iterable[str]) -> bool:
+    """Whether a column's values say that it is the split, whatever it is called."""
+    values: set[str] = set()
+    for cell in filter(str.strip, cells):
+        values.add(cell)
+        if len(values) > _MOST_SPLIT_SPELLINGS:
+            return False
+    is_usual = bool(named_like([name], _SPLIT_COLUMN_NAMES))
+    splits = set(map(split_in_cell if is_usual else split_named, values))
+    return "train" in splits and len(splits - {None}) > 1 and (is_usual or None not in splits)
+
+
 def read_splits(cells: list[str], column: str, path: Path) -> list[str]:
-    meanings = {cell: split_named(cell) if cell.strip() else NO_SPLIT for cell in set(cells)}
+    meanings = {cell: split_in_cell(cell) if cell.strip() else NO_SPLIT for cell in set(cells)}
     splits = {cell: split for cell, split in meanings.items() if split}
     if unknown := sorted(meanings.keys() - splits.keys()):
         raise GhostError(
@@ -84,6 +110,7 @@ class Header:
 
     path: Path
     names: list[str]
+    cells: Callable[[str], Iterable[str]] = lambda name: ()  # of a column that holds text
 
     def spelled(self, given: str, role: str) -> str:
         position = find_column(self.names, given, self.path)
@@ -112,7 +139,7 @@ class Header:
         """All the roles, once the image column is known."""
         group = self.spelled(given.group, "group") if given.group else None
         together = self.spelled(given.together, "together") if given.together else None
-        split = self._split(given)
+        split = self.split_column(given, image)
         if given.label == NO_LABEL:
             return ReadOptions(None, image, split, group, together)
         rest = [name for name in self.names if name and name not in (image, split, group, together)]
@@ -121,12 +148,22 @@ class Header:
             raise GhostError(f"{self.path}: column {image!r} cannot hold both images and labels")
         return ReadOptions(label, image, split, group, together)
 
-    def _split(self, given: ReadOptions) -> str | None:
+    def split_column(self, given: ReadOptions, image: str) -> str | None:
+        """The given one; or else the one named `split`; or else the one that holds splits."""
         if given.split == "none":
             return None
         if given.split:
             return self.spelled(given.split, "split")
+        label = column_key(given.label or NO_LABEL)
         position = find_column(self.names, "split", self.path)
-        if position is None or column_key(given.label or "") == "split":
-            return None
-        return self.names[position]
+        if position is not None and label != "split":
+            return self.names[position]
+        taken = {image, *named_like(self.names, (label,) if given.label else LABEL_NAMES)}
+        others = [n for n in self.names if n and n not in taken and self.names.count(n) == 1]
+        found = [name for name in others if holds_splits(name, self.cells(name))]
+        if len(found) > 1:
+            raise GhostError(
+                f"{self.path}: the columns {quoted(found)} all hold splits; pass --split-column "
+                "with one of them, or with none to train on every row"
+            )
+        return found[0] if found else None

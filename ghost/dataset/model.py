@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ghost.dataset.blocks import picked
 from ghost.dataset.columns import NO_LABEL, ReadOptions
@@ -49,6 +50,7 @@ class Dataset:
     annotations: pa.Table
     read: Callable[[], Iterable[Block]]  # the whole images of all rows, a few at a time
     pick: Callable[[np.ndarray], Iterator[Item]] | None = None  # `items`, without reading all
+    stored: Callable[[], Iterable[Block]] | None = None  # their raw values, if `read` scales them
     columns: ReadOptions = field(default_factory=ReadOptions)  # those chosen, given or not
     description: str = ""  # how the source was read, in words
     warnings: list[str] = field(default_factory=list)
@@ -68,6 +70,15 @@ class Dataset:
     def items(self, rows: np.ndarray) -> Iterator[Item]:
         """The whole images of these rows, which must rise."""
         return self.pick(rows) if self.pick else picked(self.read(), rows)
+
+    def own_column(self, name: str) -> list[str]:
+        return pc.struct_field(self.images[OWN_COLUMNS], [self.own_names.index(name)]).to_pylist()
+
+    @property
+    def own_names(self) -> list[str]:
+        """The source's columns that no role takes."""
+        has_any = OWN_COLUMNS in self.images.column_names
+        return [field.name for field in self.images[OWN_COLUMNS].type] if has_any else []
 
     def image_labels(self) -> list[str]:
         """The class of each image of a set of classes, or '' where it has none."""

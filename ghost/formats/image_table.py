@@ -2,8 +2,10 @@
 
 import posixpath
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from ghost.dataset.columns import (
     IMAGE_NAMES,
@@ -17,8 +19,9 @@ from ghost.dataset.columns import (
 )
 from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import GhostError, NoLabelColumn
-from ghost.files.csv_in import column_key, quoted
+from ghost.files.csv_in import Sheet, column_key, quoted
 from ghost.formats.locate import as_written, locate
+from ghost.formats.parquet_table import ParquetTable
 from ghost.formats.text_table import read_text_table
 from ghost.formats.tree import Folder
 from ghost.formats.walk import is_image_name, printable
@@ -38,21 +41,40 @@ _ROWS_TO_INSPECT = 100
 
 
 class ImageTable:
-    def __init__(self, tree: Folder, name: str, given: ReadOptions) -> None:
+    def __init__(self, tree: Folder, name: str, options: ReadOptions) -> None:
         self.tree, self.name, self.home = tree, name, posixpath.dirname(name)
-        path, named = tree.path / name, filter(None, (given.label, given.image, given.split))
+        path, named = tree.path / name, filter(None, (options.label, options.image, options.split))
         known = [*IMAGE_NAMES, *LABEL_NAMES, *ID_NAMES, "split", *named]
-        self.text = read_text_table(path, tree.read(name), known)
-        self.sheet = sheet = self.text.sheet
-        self.columns, self.hot = self._roles(Header(path, sheet.header), given)
+        self.text: Any = (  # a TextTable or a ParquetTable, which take each other's place
+            ParquetTable.read(path, tree.read(name))
+            if name.endswith(".parquet")
+            else read_text_table(path, tree.read(name), known)
+        )
+        self.sheet: Sheet = self.text.sheet
+        sheet = self.sheet
+        header = Header(path, sheet.header, sheet.column)
+        self.columns, self.hot = self._roles(header, options)
         self.image_at = sheet.header.index(str(self.columns.image))
         self.several: set[int] = set()
         self.labels = self._labels()
         split = self.columns.split
         self.splits = read_splits(sheet.column(split), split, path) if split else None
+        if options.split == "none":  # a copy with new splits must still correct that column
+            with suppress(GhostError):
+                split = header.split_column(replace(options, split=None), str(self.columns.image))
+        self.split_at = None if split is None else sheet.header.index(split)
+        if (
+            self.columns.label
+            and self.labels
+            and all(map(is_image_name, self.labels[:_ROWS_TO_INSPECT]))
+        ):
+            raise NoLabelColumn(
+                f"{path}: column {self.columns.label!r} names masks, such as {self.labels[0]!r}, "
+                "and masks cannot be audited yet; --label-column names a column of classes"
+            )
 
-        if given.image_root:
-            self.tree, self.home = Folder(Path(given.image_root)), ""
+        if options.image_root:
+            self.tree, self.home = Folder(Path(options.image_root)), ""
         splits: Sequence[str | None] = self.splits or [split_in(name)] * len(self.labels)
         hints: list[tuple[str | None, str]] = list(zip(splits, self.labels, strict=True))
         cells, where = (
@@ -65,7 +87,7 @@ class ImageTable:
     def has_named_labels(self) -> bool:
         return bool(self.hot or named_like([self.columns.label or ""], LABEL_NAMES))
 
-    def _roles(self, header: Header, given: ReadOptions) -> tuple[ReadOptions, list[str]]:
+    def _roles(self, header: Header, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
         """And the one-hot columns, if they stand for a column of labels."""
         first = self.sheet.rows[:_ROWS_TO_INSPECT]
         paths = [
@@ -76,15 +98,15 @@ class ImageTable:
         usual = named_like(header.names, IMAGE_NAMES)
         ids = named_like(header.names, ID_NAMES[1:-1]) or named_like(header.names, ID_NAMES)
         image = header.choose(
-            "image", given.image, named_like(paths, IMAGE_NAMES), paths, usual, ids
+            "image", options.image, named_like(paths, IMAGE_NAMES), paths, usual, ids
         )
-        if given.label or named_like(header.names, LABEL_NAMES):
-            return header.complete(given, image, []), []
+        if options.label or named_like(header.names, LABEL_NAMES):
+            return header.complete(options, image, []), []
         if len(hot := self._one_hot_columns()) > 1:
-            return header.complete(replace(given, label=NO_LABEL), image, []), hot
+            return header.complete(replace(options, label=NO_LABEL), image, []), hot
         answers = set(header.names) - {*paths, *named_like(header.names, (*_LABEL_STUDIO, "split"))}
         return header.complete(
-            given, image, sorted(answers) if "annotation_id" in header.names else []
+            options, image, sorted(answers) if "annotation_id" in header.names else []
         ), []
 
     def _one_hot_columns(self) -> list[str]:
@@ -123,22 +145,38 @@ class ImageTable:
             if label not in self.hot:
                 raise GhostError(f"{self.sheet.path} has no column for the class {label!r}")
             spelling = {
-                _bit(own.cells[header.index(n)]): own.cells[header.index(n)]
-                for own in self.sheet.rows[:_ROWS_TO_INSPECT]
+                _bit(line.cells[header.index(n)]): line.cells[header.index(n)]
+                for line in self.sheet.rows[:_ROWS_TO_INSPECT]
                 for n in self.hot
             }
             for name in {self.labels[row], label} - {""}:
                 cells[header.index(name)] = spelling.get(name == label, str(int(name == label)))
         return cells
 
-    def cell_for(self, row: int, file: str) -> str:
-        """For a row whose image has moved to `file`, in the style of its old cell."""
-        cell = self.sheet.rows[row].cells[self.image_at]
+    def add_split_column(self) -> None:
+        self.text = self.text.with_column("split")
+        self.sheet, self.split_at = self.text.sheet, len(self.sheet.header)
+
+    def cell_for(self, cell: str, old: str, new: str, home: str, root: Path) -> str:
+        """For a file that was `old` and is `new`, in the style of its cell.
+
+        The table now lies in the folder `home` of a copy at `root`.
+        """
+        typed = cell.strip().replace("\\", "/")
+        if typed == f"{self.tree.path}/{old}":
+            return printable(f"{root}/{new}")
+        if old == new and home == self.home:
+            return cell
         if not self.was_searched:
-            return printable(posixpath.relpath(file, self.home or "."))
-        parts = file.split("/")[-1 - cell.strip().replace("\\", "/").count("/") :]
-        path = printable("/".join(parts))
-        return path if is_image_name(cell.strip()) else path.rpartition(".")[0]
+            return printable(posixpath.relpath(new, home or "."))
+        (*folders, name), old_folders = typed.split("/"), old.split("/")[:-1]
+        *new_folders, new_name = printable(new).split("/")
+        shared = len(posixpath.commonprefix([folders[::-1], old_folders[::-1]]))
+        replaced = len(new_folders) if folders and shared == len(old_folders) else shared
+        if new_name != posixpath.basename(old):
+            name = new_name if is_image_name(name) else new_name.rpartition(".")[0]
+        kept = folders[: len(folders) - shared]
+        return "/".join([*kept, *new_folders[len(new_folders) - replaced :], name])
 
     def other_files(self) -> dict[int, list[str]]:
         """By column, the files that it names beside the images, such as masks."""

@@ -18,7 +18,7 @@ from ghost.dataset.columns import split_named
 from ghost.errors import GhostError
 from ghost.files.atomic import atomic
 from ghost.files.matrix import blocks
-from ghost.formats.shards import IMAGE_ROOT
+from ghost.formats.shard import IMAGE_ROOT
 from ghost.images.intensity import to_8_bits, value_range
 
 ROWS_AT_ONCE = 256
@@ -56,8 +56,8 @@ def _tables(source: Any) -> Iterator[pa.Table]:
             if not split_named(str(name)):
                 raise GhostError(f"the split {name!r} is not train, val or test; rename or omit it")
             for table in _tables(part):
-                has_own = "split" in table.column_names
-                yield table if has_own else table.append_column("split", [[name] * len(table)])
+                has_split = "split" in table.column_names
+                yield table if has_split else table.append_column("split", [[name] * len(table)])
     elif hasattr(source, "with_format"):  # Hugging Face, whose schema names the classes
         metadata = source.features.arrow_schema.metadata if source.features else None
         for table in source.with_format("arrow").iter(ROWS_AT_ONCE):
@@ -83,10 +83,10 @@ def _column(cells: Any) -> pa.Array | pa.ChunkedArray:
     present = cells.dropna()
     first = present.iloc[0] if len(present) else None
     if isinstance(first, Image.Image) or getattr(first, "ndim", 0) >= 2:
-        intensity_ranges = _shades(list(present[:ROWS_AT_ONCE]))
+        intensity_range = _intensity_range(list(present[:ROWS_AT_ONCE]))
         parts = (cells.iloc[block] for block in blocks(len(cells), ROWS_AT_ONCE))
         encoded = (
-            [None if g else _encoded(x, intensity_ranges) for x, g in zip(p, p.isna(), strict=True)]
+            [None if g else _encoded(x, intensity_range) for x, g in zip(p, p.isna(), strict=True)]
             for p in parts
         )
         return pa.chunked_array(list(encoded), pa.binary())
@@ -99,7 +99,7 @@ def _column(cells: Any) -> pa.Array | pa.ChunkedArray:
 def _pairs(source: Any) -> Iterator[pa.Table]:
     is_indexed = hasattr(source, "__len__") and not hasattr(source, "__iter__")
     items = (source[i] for i in range(len(source))) if is_indexed else iter(source)
-    intensity_ranges = None
+    intensity_range = None
     while batch := list(islice(items, ROWS_AT_ONCE)):
         if odd := [item for item in batch if not isinstance(item, tuple | list) or len(item) < 2]:
             raise GhostError(
@@ -107,10 +107,10 @@ def _pairs(source: Any) -> Iterator[pa.Table]:
                 f"not {type(odd[0]).__name__}"
             )
         images = [item[0] for item in batch]
-        intensity_ranges = intensity_ranges or _shades(images)
+        intensity_range = intensity_range or _intensity_range(images)
         labels = [item[1].tolist() if hasattr(item[1], "tolist") else item[1] for item in batch]
         table = pa.table(
-            {"image": [_encoded(image, intensity_ranges) for image in images], "label": labels}
+            {"image": [_encoded(image, intensity_range) for image in images], "label": labels}
         )
         yield _with_classes(table, source)
 
@@ -119,9 +119,12 @@ def _with_classes(table: pa.Table, source: Any) -> pa.Table:
     """Name the label numbers as Hugging Face does, if the data set says what they stand for."""
     while not hasattr(source, "classes") and hasattr(source, "dataset"):  # a Subset
         source = source.dataset
-    if not hasattr(source, "classes") or getattr(source, "target_transform", None):
+    # torchvision's sets that offer several kinds of target keep `classes` for the first kind.
+    kinds = getattr(source, "_target_types", None) or getattr(source, "target_type", ["category"])
+    attribute = {"category": "classes", "binary-category": "bin_classes"}.get("".join(kinds), "")
+    if not hasattr(source, attribute) or getattr(source, "target_transform", None):
         return table
-    label = {"names": [*map(str, source.classes)], "_type": "ClassLabel"}
+    label = {"names": [*map(str, getattr(source, attribute))], "_type": "ClassLabel"}
     return table.replace_schema_metadata(
         {"huggingface": json.dumps({"info": {"features": {"label": label}}})}
     )
@@ -145,7 +148,7 @@ def _array(image: Any) -> np.ndarray:
     return np.atleast_3d(pixels)
 
 
-def _shades(images: list[Any]) -> tuple[float, float]:
+def _intensity_range(images: list[Any]) -> tuple[float, float]:
     """Black and white, from the first images: a normalised set must not be stretched one by one."""
     arrays = [_array(image) for image in images if hasattr(image, "ndim")]
     if not arrays:
@@ -154,13 +157,13 @@ def _shades(images: list[Any]) -> tuple[float, float]:
     return value_range(float(low), float(high), arrays[0].dtype)
 
 
-def _encoded(image: Any, intensity_ranges: tuple[float, float]) -> bytes | str:
+def _encoded(image: Any, intensity_range: tuple[float, float]) -> bytes | str:
     if isinstance(image, bytes):
         return image
     if isinstance(image, str | os.PathLike):
         return str(image)
     if not isinstance(image, Image.Image):
-        pixels = to_8_bits(_array(image), *intensity_ranges)
+        pixels = to_8_bits(_array(image), *intensity_range)
         image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     file = io.BytesIO()
     if image.mode in ("F", "I", "CMYK", "YCbCr", "LAB"):  # which PNG cannot hold

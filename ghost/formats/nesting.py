@@ -8,14 +8,13 @@ from typing import NamedTuple
 from ghost.dataset.columns import NO_SPLIT, ReadOptions, split_in, split_named, unknown_split
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
-from ghost.formats.tree import Folder
-from ghost.formats.walk import is_image_name
+from ghost.formats.tree import Folder, in_subset
 
 # Alone in a split's folder, these hold its images and name no class.
 CONTAINERS = {"images", "image", "imgs", "img", "data", "files", "photos", "jpegimages"}
 CONTAINERS |= {"all", "unknown", "unlabeled", "unlabelled"}
 
-_PICTURE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|obj(_\w+_data)?", re.IGNORECASE)
+PICTURE_FOLDER = re.compile(r"(jpeg)?images?|imgs?|obj(_\w+_data)?", re.IGNORECASE)
 
 Folders = tuple[str, ...]
 
@@ -34,7 +33,7 @@ def folders_of(image: str) -> Folders:
 def folder_labels(tree: Folder, subset: str | None = None) -> dict[str, str] | None:
     """Each image's class by its folders; None unless they look like two or more classes."""
     if (key := (folder_labels, subset)) not in tree.memo:
-        tree.memo[key] = _folder_labels(tree, [*filter(is_image_name, tree.offered(subset))])
+        tree.memo[key] = _folder_labels(tree, [] if tree.named else in_subset(tree.images, subset))
     return tree.memo[key]
 
 
@@ -44,17 +43,17 @@ def _folder_labels(tree: Folder, images: list[str]) -> dict[str, str] | None:
     except GhostError:  # they may be classes, and the reader says what would settle it
         return {}
     classes = {place.label for place in found.values()} - {""}
-    if len(classes) < 2 or any(map(_PICTURE_FOLDER.fullmatch, classes)):
+    if len(classes) < 2 or any(map(PICTURE_FOLDER.fullmatch, classes)):
         return None
     return {image: found[folders_of(image)].label for image in images}
 
 
-def places(root: Path, images: list[str], given: ReadOptions) -> dict[Folders, Place]:
+def places(root: Path, images: list[str], options: ReadOptions) -> dict[Folders, Place]:
     """For each chain of folders that holds images."""
     chains = set(map(folders_of, images))
-    pools = given.split == "none"
-    if given.class_level:
-        return {chain: _at_level(chain, given.class_level - 1, pools) for chain in chains}
+    pools = options.split == "none"
+    if options.class_level:
+        return {chain: _at_level(chain, options.class_level - 1, pools) for chain in chains}
     start = _wrappers(chains)
     below: dict[str, set[Folders]] = defaultdict(set)
     for chain in chains:
@@ -64,6 +63,8 @@ def places(root: Path, images: list[str], given: ReadOptions) -> dict[Folders, P
     inside = {top: {c[depths[top]] for c in below[top] if len(c) > depths[top]} for top in below}
     if not _are_splits(root, inside, pools, start):
         _refuse_several_sets(root, below, start)
+        if len(below) == 1 and column_key(*below) in CONTAINERS:
+            return {chain: _unlabelled("train") for chain in chains}
         return {
             chain: _class_first(chain, start, _splits_come_second(below), pools) for chain in chains
         }
@@ -131,7 +132,7 @@ def _containers(top: str, below: dict[str, set[Folders]]) -> int:
 
 
 def _are_splits(root: Path, inside: dict[str, set[str]], pools: bool, start: int) -> bool:
-    """Of the top folders, given the names in each. A class may well be called train."""
+    """Of the top folders, options the names in each. A class may well be called train."""
     exact, nested = set(filter(split_named, inside)), {top for top in inside if inside[top]}
     splits = {top: split_in(top) for top in inside}
     if exact == inside.keys():

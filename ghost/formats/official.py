@@ -42,6 +42,11 @@ class BuiltinSet(Format):
     def write(self, request: WriteRequest) -> None:
         _write(request)
 
+    def copy_to_read(self, request: WriteRequest) -> tuple[Path, ReadOptions] | None:
+        """A table of labels alone names no images."""
+        arrays = request.home / f"{request.match.path.name}.npz"
+        return (arrays, ReadOptions()) if request.stands_alone else None
+
     def file_to_write(self, match: Match) -> str:
         return "labels.csv"
 
@@ -114,18 +119,20 @@ def _read_cifar(folder: Path) -> Splits:
     return {"train": train, "test": joined("test_batch")}
 
 
-def _write(job: WriteRequest) -> None:
+def _write(request: WriteRequest) -> None:
     """A table of labels; in a folder, also the images as .npz, so that it can be audited."""
-    ids, splits = (job.data.images[name].to_pylist() for name in ("id", "split"))
-    new, stays = job.edits_in(0, len(ids))
-    labels = [new.get(row, label) for row, label in enumerate(job.data.image_labels())]
-    columns = {"id": ids, "split": splits, "index": positions_in_split(splits), "label": labels}
-    write_csv(job.scratch / str(job.file), pa.table(columns).filter(stays))
-    if not job.stands_alone:
+    ids, old_splits = (request.data.images[name].to_pylist() for name in ("id", "split"))
+    splits, stays = request.splits, [row not in request.edits.dropped for row in range(len(ids))]
+    labels = [
+        request.new_labels.get(row, label) for row, label in enumerate(request.data.image_labels())
+    ]
+    columns = {"id": ids, "split": splits, "index": positions_in_split(old_splits), "label": labels}
+    write_csv(request.scratch / str(request.file), pa.table(columns).filter(stays))
+    if not request.stands_alone:
         return
-    name, arrays = job.match.path.name, dict[str, np.ndarray]()
+    name, arrays = request.match.path.name, dict[str, np.ndarray]()
     images = np.concatenate([images for images, _ in read_builtin(name).values()])
     for split in dict.fromkeys(splits):
         rows = (np.array(splits) == split) & stays
         arrays |= {f"x_{split}": images[rows], f"y_{split}": np.array(labels)[rows]}
-    np.savez(job.scratch / f"{name}.npz", **arrays)  # type: ignore[arg-type]
+    np.savez(request.scratch / f"{name}.npz", **arrays)  # type: ignore[arg-type]

@@ -1,7 +1,7 @@
 """What every writer of a corrected set is given."""
 
+import posixpath
 import shutil
-from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,8 +9,9 @@ from pathlib import Path
 from ghost.dataset.columns import ReadOptions
 from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import Dataset
+from ghost.dataset.restatements import Restatements
 from ghost.errors import GhostError
-from ghost.formats.hub import corrected_counts
+from ghost.formats.card import Holding, card_of
 from ghost.formats.match import Match
 from ghost.formats.tree import Archive, Plan, archive_suffix
 
@@ -44,16 +45,37 @@ class WriteRequest:
         """In a set of classes, by the row of each image that gets one."""
         return self.edits.image_labels(self.data)
 
+    @cached_property
+    def splits(self) -> list[str]:
+        """Each image's split in the copy."""
+        old = self.data.images["split"].to_pylist()
+        return [self.edits.splits.get(row, split) for row, split in enumerate(old)]
+
+    @cached_property
+    def restated(self) -> Restatements:
+        """Gives the other cells that change with an image's label."""
+        data = self.data
+        return Restatements(
+            data.image_labels(), data.columns.label, data.own_names, data.own_column
+        )
+
+    def corrected_card(self, before: dict[str, int], after: dict[str, Holding]) -> dict[str, bytes]:
+        """A Hugging Face card, and its like, for files that had these rows and now have those."""
+        if self.match.single_file:
+            return {}
+        return card_of(self.match.tree).corrected(before, after, bool(self.edits.splits))
+
     def carry_out(self, plan: Plan) -> None:
         """Write the plan's files: into an archive, if the source is one."""
-        if isinstance(tree := self.match.tree, Archive):
-            tree.write_like(self.scratch / str(self.file), plan)
-            return
+        tree, hidden = self.match.tree, []
         if not self.match.single_file:
-            splits = self.data.images["split"]
-            dropped = Counter(splits[row].as_py() for row in self.edits.dropped)
-            plan = plan | corrected_counts(tree.path, tree.files, dropped, self.options.subset)
-        for name, origin in plan.items():
+            chains = {posixpath.dirname(name) for name in plan}
+            folders = {"/".join(c.split("/")[:n]) for c in chains for n in range(c.count("/") + 2)}
+            hidden = [name for name in tree.hidden(folders | {""}) if name not in plan]
+        if isinstance(tree, Archive):
+            tree.write_like(self.scratch / str(self.file), plan | {name: name for name in hidden})
+            return
+        for name, origin in (plan | {name: tree.read(name) for name in hidden}).items():
             if name == CHANGE_LOG and not self.file:  # an earlier round's
                 name = next(
                     f"changes-{n}.csv"
@@ -71,6 +93,10 @@ class WriteRequest:
         if not original.is_file():
             if original.is_symlink():
                 target.symlink_to(original.parent / original.readlink())
+            elif not original.exists():
+                raise GhostError(
+                    f"{original} vanished while it was being copied; nothing was written"
+                )
         elif self.link == "symbolic":
             target.symlink_to(original.resolve())
         elif self.link is None:
@@ -82,10 +108,3 @@ class WriteRequest:
                 raise GhostError(
                     f"cannot link {original}: {error.strerror}; try --link symbolic"
                 ) from error
-
-    def edits_in(self, start: int, rows: int) -> tuple[dict[int, str], list[bool]]:
-        """For these rows, counted from `start`: the new labels, and which rows stay."""
-        labels = {
-            i: self.new_labels[start + i] for i in range(rows) if start + i in self.new_labels
-        }
-        return labels, [start + i not in self.edits.dropped for i in range(rows)]

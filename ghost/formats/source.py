@@ -12,12 +12,13 @@ from ghost.files.csv_in import quoted
 from ghost.formats import hub
 from ghost.formats.base import COLUMN_OPTIONS, Format
 from ghost.formats.builtin import BUILTIN_NAMES, hub_repository
+from ghost.formats.masks import refuse_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folders_of
 from ghost.formats.registry import FORMATS, Candidate, candidates, winner
 from ghost.formats.request import stem_of
 from ghost.formats.tree import Folder, archive_suffix, open_archive
-from ghost.formats.walk import ILLUSTRATIONS, is_image_name, printable, walk
+from ghost.formats.walk import ILLUSTRATIONS, printable, walk
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,7 @@ def find_source(source: str, options: ReadOptions | None = None) -> Source:
     options = options or ReadOptions()
     if options.image_root and not Path(options.image_root).is_dir():
         raise GhostError(f"--image-root {options.image_root} is not a folder")
-    tree = _tree_of(source)
+    tree = _tree_of(source, options.subset)
     found = candidates(tree, options)
     if archive := _only_archive(tree, found):
         return find_source(str(archive), options)
@@ -106,14 +107,17 @@ def find_source(source: str, options: ReadOptions | None = None) -> Source:
             f"cannot audit {source}: it is in no known format. A source is a folder, a zip or tar "
             f"archive, or a file of images or their annotations ({', '.join(suffixes)})"
         )
-    return Source(*winner(found, options), options)
+    form, match = winner(found, options)
+    if form.may_miss_masks and not (tree.named or options.class_level or options.label):
+        refuse_masks(tree, options.subset, match.remedy)
+    return Source(form, match, options)
 
 
-def _tree_of(source: str) -> Folder:
+def _tree_of(source: str, subset: str | None) -> Folder:
     if source in BUILTIN_NAMES:
         return Folder(Path(), [], named=source)
     if repository := hub_repository(source):
-        return Folder(hub.download(repository))
+        return hub.download(repository, subset)
     # A linked file keeps its own name and folder: a download cache's target has neither.
     path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111 (Path's raises on '~x')
     if not source or not path.exists():
@@ -133,7 +137,7 @@ def _only_archive(tree: Folder, found: list[Candidate]) -> Path | None:
     if tree.named or not tree.path.is_dir() or (found and found[0][1].sureness >= Sureness.LIKELY):
         return None
     archives = list(filter(archive_suffix, tree.files))
-    if not archives or sum(map(is_image_name, tree.files)) > len(archives) + ILLUSTRATIONS:
+    if not archives or len(tree.images) > len(archives) + ILLUSTRATIONS:
         return None
     if len(archives) > 1:
         raise GhostError(

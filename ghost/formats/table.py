@@ -1,10 +1,7 @@
 """Text tables of images and labels: one for a whole set, or one for each split."""
 
-import os
-import posixpath
 from collections import defaultdict
 from functools import partial
-from pathlib import Path
 
 from ghost.dataset.columns import NO_SPLIT, ReadOptions, split_in, splits_by_name, unknown_split
 from ghost.dataset.model import Dataset, class_annotations, image_table
@@ -13,13 +10,13 @@ from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import quoted
 from ghost.formats import hub
 from ghost.formats.base import COLUMN_OPTIONS, Format
-from ghost.formats.companions import Companions
 from ghost.formats.image_table import ImageTable
 from ghost.formats.match import Match
 from ghost.formats.request import WriteRequest
 from ghost.formats.table_detection import detect_tables
 from ghost.formats.table_finding import TABLE_SUFFIXES, metadata_tables
-from ghost.formats.tree import Folder, Plan
+from ghost.formats.table_writing import Rows, table_plan
+from ghost.formats.tree import Folder
 from ghost.formats.walk import printable
 
 
@@ -27,6 +24,7 @@ class Tables(Format):
     name = "a table"
     options = (*COLUMN_OPTIONS, "image_root", "subset")
     suffixes = TABLE_SUFFIXES
+    may_miss_masks = True
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
         return detect_tables(tree, options)
@@ -35,7 +33,11 @@ class Tables(Format):
         return read_tables(match.tree, _chosen(match, options), options)
 
     def write(self, request: WriteRequest) -> None:
-        _write(request)
+        request.carry_out(table_plan(request, _rows_of(request))[0])
+
+    def new_ids(self, request: WriteRequest) -> dict[int, str]:
+        moved = table_plan(request, _rows_of(request))[1] if request.edits.splits else {}
+        return {row: printable(file) for row, file in moved.items()}
 
     def files_read(self, match: Match, options: ReadOptions) -> list[str]:
         tables = _read_tables(match.tree, _chosen(match, options), options)[0]
@@ -46,26 +48,30 @@ class Tables(Format):
         return sum(match.tree.read(name).count(b"\n") for name in match.files)
 
 
-def _chosen(match: Match, options: ReadOptions) -> list[str]:
+def _rows_of(request: WriteRequest) -> Rows:
+    names = _chosen(request.match, request.options)
+    return _rows(_read_tables(request.match.tree, names, request.options)[0])
+
+
+def _chosen(match: Match, options: ReadOptions) -> dict[str, str]:
+    """The tables to read, each with the name that its split is read from."""
     names = match.files
-    if match.single_file:
-        return names
     if len(names) > 1 and not metadata_tables(names) and not all(map(split_in, names)):
         raise GhostError(
             f"{match.tree.path} has no class folders, and several tables: {quoted(names)}. "
             "Give one's path"
         )
-    return list(hub.chosen_files(match.tree.path, names, options.subset))
+    return hub.chosen_shards(match, options)
 
 
 def _read_tables(
-    tree: Folder, names: list[str], given: ReadOptions
+    tree: Folder, names: dict[str, str], options: ReadOptions
 ) -> tuple[list[ImageTable], list[str]]:
     """And a warning for each held-out split's table that has images but no labels."""
     tables, warnings = [], []
-    for name, split in zip(names, splits_by_name(names, given), strict=True):
+    for name, split in zip(names, splits_by_name([*names.values()], options), strict=True):
         try:
-            tables.append(ImageTable(tree, name, given))
+            tables.append(ImageTable(tree, name, options))
         except NoLabelColumn as error:
             if split == "train":
                 raise
@@ -73,15 +79,15 @@ def _read_tables(
     return tables, warnings
 
 
-def _rows(tables: list[ImageTable]) -> list[tuple[ImageTable, int]]:
+def _rows(tables: list[ImageTable]) -> Rows:
     rows = [(table, row) for table in tables for row in range(len(table.files))]
     return [rows[at] for at in tables[0].tree.fastest_order([t.files[row] for t, row in rows])]
 
 
-def read_tables(tree: Folder, names: list[str], given: ReadOptions) -> Dataset:
-    tables, warnings = _read_tables(tree, names, given)
+def read_tables(tree: Folder, names: dict[str, str], options: ReadOptions) -> Dataset:
+    tables, warnings = _read_tables(tree, names, options)
     rows, first, images = _rows(tables), tables[0], tables[0].tree
-    named = dict(zip(names, splits_by_name(names, given), strict=True))
+    named = dict(zip(names, splits_by_name([*names.values()], options), strict=True))
     files = [table.files[row] for table, row in rows]
     lines = [f"{t.sheet.rows[row].line}{f' of {t.name}' * (len(tables) > 1)}" for t, row in rows]
 
@@ -156,55 +162,3 @@ def _repeats(
             reason = f"listed more than once: line {lines[kept]} is the one audited"
             problems |= {row: reason for row in rows if row != kept}
     return problems, disputed
-
-
-def _write(job: WriteRequest) -> None:
-    tree, is_whole_tree = job.match.tree, not job.match.single_file
-    tables, _ = _read_tables(tree, _chosen(job.match, job.options), job.options)
-    edits = {
-        (table, row): job.new_labels.get(at)
-        for at, (table, row) in enumerate(_rows(tables))
-        if at in job.new_labels or at in job.edits.dropped
-    }
-    plan: Plan = {}
-    staying, leaving = set[str](), set[str]()
-    for table in tables:
-        by_column = {table.image_at: table.files} | table.other_files()
-        changed: dict[int, list[str] | None] = {}
-        for row in range(len(table.files)):
-            label = edits.get((table, row))
-            if is_dropped := label is None and (table, row) in edits:
-                changed[row] = None
-            else:
-                changed[row] = cells = table.cells(row, label)
-            for at, files in by_column.items():
-                if not files[row] or table.tree is not tree:
-                    continue
-                if is_dropped:
-                    leaving.add(files[row])
-                elif (_is_inside(files[row]) and job.stands_alone) or is_whole_tree:
-                    staying.add(files[row])
-                elif job.home != tree.path and (
-                    table.was_searched or not cells[at].strip().startswith("/")
-                ):
-                    cells[at] = printable(
-                        Path(os.path.relpath(tree.path / files[row], job.home)).as_posix()
-                    )
-        plan[table.name if is_whole_tree else str(job.file)] = table.text.rewritten(changed)
-    if is_whole_tree:
-        leaving -= staying
-        gone = leaving | Companions(tree.files).only_of(leaving)
-        job.carry_out({file: file for file in tree.files if file not in gone} | plan)
-    else:
-        job.carry_out({file: file for file in _with_companions(tree.path, staying)} | plan)
-
-
-def _is_inside(file: str) -> bool:
-    return not file.startswith(("../", "/"))
-
-
-def _with_companions(root: Path, images: set[str]) -> list[str]:
-    folders = filter(lambda folder: (root / folder).is_dir(), set(map(posixpath.dirname, images)))
-    beside = [posixpath.join(f, path.name) for f in folders for path in (root / f).iterdir()]
-    companions = Companions(beside)
-    return sorted({*images, *(file for image in images for file in companions.of(image))})

@@ -8,7 +8,7 @@ from ghost.errors import GhostError
 from ghost.formats.image_table import ImageTable
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels
-from ghost.formats.request import log_beside
+from ghost.formats.request import CHANGE_LOG, log_beside
 from ghost.formats.table_finding import TABLE_SUFFIXES, metadata_tables, top_tables
 from ghost.formats.tree import Archive, Folder
 
@@ -30,26 +30,36 @@ def detect_tables(tree: Folder, options: ReadOptions) -> Match | None:
         return bool(table and (by_folder is None or names_a_column or _differs(table, by_folder)))
 
     if metadata and (by_folder is None or any(map(says_more, metadata))):
-        return Match(Sureness.DECLARED, tree, metadata, explains=top)
+        return Match(Sureness.DECLARED, tree, metadata, top, remedy="pass --label-column")
     # Beside a corrected table, the images' folders still show the old labels.
+    for_splits = [name for name in top if split_in(posixpath.basename(name))]
     corrected = [name for name in top if log_beside(name) in tree.files]
-    if len(corrected) == 1 and _labelling_table(tree, corrected[0], options):
+    was_split = len(for_splits) > 1 and any(f.endswith(f".{CHANGE_LOG}") for f in tree.files)
+    if was_split and set(corrected) <= set(for_splits):
+        corrected = for_splits
+    elif len(corrected) > 1:
+        corrected = []
+    if corrected and _labelling_table(tree, corrected[0], options):
         return _match(Sureness.DECLARED, tree, corrected)
     labelling = list(filter(says_more, top))
     if not labelling and by_folder is not None:
         return None
-    for_splits = [name for name in top if split_in(posixpath.basename(name))]
     if not labelling:  # reading them will say what is amiss
         return _match(Sureness.POSSIBLE, tree, for_splits or top)
     sureness = Sureness.DECLARED if names_a_column else Sureness.LIKELY
     return _match(sureness, tree, for_splits if set(for_splits) & set(labelling) else labelling)
 
 
+def contradicts_folders(tree: Folder, name: str, options: ReadOptions) -> bool:
+    table = _labelling_table(tree, name, options)
+    return bool(table and _differs(table, folder_labels(tree, options.subset) or {}))
+
+
 def _match(sureness: Sureness, tree: Folder, names: list[str]) -> Match:
     if isinstance(tree, Archive):
         return Match(sureness, tree, names, remedy="pass --label-column")
     single_file = names[0] if len(names) == 1 else None
-    remedy = "give its own path" if single_file else "pass --label-column"
+    remedy = f"give the path of {single_file}" if single_file else "pass --label-column"
     return Match(sureness, tree, names, single_file=single_file, remedy=remedy)
 
 

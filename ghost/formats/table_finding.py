@@ -1,12 +1,17 @@
 """Which of a folder's text files may be tables of its images."""
 
 import posixpath
+from contextlib import suppress
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ghost.dataset.columns import split_in
 from ghost.formats.request import CHANGE_LOG, log_beside
+from ghost.formats.tree import Archive, Folder
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
-_METADATA = ("metadata.csv", "metadata.jsonl", "_classes.csv")
+_METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv")
 
 
 def metadata_tables(files: list[str]) -> list[str]:
@@ -36,3 +41,15 @@ def side_tables(files: list[str]) -> list[str]:
     return list(
         dict.fromkeys([*metadata_tables(files), *annotation_lists(files), *top_tables(files)])
     )
+
+
+def path_parquets(tree: Folder) -> list[str]:
+    """Those at the top that are plain tables, with neither images nor features in them."""
+    found = []
+    for file in [] if isinstance(tree, Archive) else tree.files:
+        if file.endswith(".parquet") and "/" not in file and not metadata_tables([file]):
+            with suppress(pa.ArrowException, OSError):
+                kinds = pq.read_schema(tree.path / file).types
+                if not any(pa.types.is_nested(k) or "binary" in str(k) for k in kinds):
+                    found.append(file)
+    return found

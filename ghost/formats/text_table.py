@@ -4,11 +4,11 @@ import csv
 import io
 import json
 import re
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from ghost.errors import GhostError
 from ghost.files.csv_in import Row, Sheet, parse_sheet, text_lines
@@ -25,27 +25,78 @@ class TextTable:
     sheet: Sheet
     lines: list[str]
     start: bytes  # a byte-order mark, or nothing
-    render: Callable[[Row, list[str]], str]  # a row with these new cells, without its line's end
+    kind: Literal["csv", "list", "json"]
 
-    def rewritten(self, changed: dict[int, list[str] | None]) -> bytes:
+    @property
+    def has_header(self) -> bool:
+        return self.sheet.header != [str(n + 1) for n in range(len(self.sheet.header))]
+
+    def with_column(self, name: str) -> "TextTable":
+        """A last one, with blank cells."""
+        rows = [row._replace(cells=[*row.cells, ""]) for row in self.sheet.rows]
+        sheet, lines = (
+            replace(self.sheet, header=[*self.sheet.header, name], rows=rows),
+            [*self.lines],
+        )
+        if self.kind == "csv":
+            filler = f" \t\r\n{sheet.delimiter}"
+            at = max(n for n in range(rows[0].line - 1) if lines[n].strip(filler))
+            lines[at] = _csv_line(sheet, sheet.header) + _line_end(lines[at])
+        return replace(self, sheet=sheet, lines=lines)
+
+    def is_like(self, other: object) -> bool:
+        """Whether a line of one means the same in the other."""
+        if not isinstance(other, TextTable) or other.kind != self.kind:
+            return False
+        first, second = ((t.sheet.header, t.sheet.delimiter) for t in (self, other))
+        return self.kind == "json" or first == second
+
+    def render(self, _: Row, cells: list[str]) -> str:
+        return self.row_with(0, cells)
+
+    def row_with(self, number: int, cells: list[str]) -> str:
+        """A row's line with these cells, without its end."""
+        if self.kind != "json":
+            return _csv_line(self.sheet, cells) if self.kind == "csv" else " ".join(cells)
+        row = self.sheet.rows[number]
+        record = json.loads(line := self.lines[row.line - 1])
+        for key, old, new in zip(self.sheet.header, row.cells, cells, strict=True):
+            if new != old:
+                record[key] = value_like(self._examples.get(key, ""), new)
+        return json.dumps(record, ensure_ascii=line.isascii())
+
+    @cached_property
+    def _examples(self) -> dict[str, Any]:
+        """A value of each key of the JSON lines, to tell numbers from text by."""
+        records = (json.loads(self.lines[row.line - 1]) for row in self.sheet.rows)
+        return {k: v for record in records for k, v in record.items() if v not in (None, "")}
+
+    def rewritten(
+        self, changed: dict[int, list[str] | None], appended: Sequence[str] = ()
+    ) -> bytes:
         """With new cells for some rows, or None to drop one. Every other line stays as it is."""
         lines = list(self.lines)
         for number, cells in changed.items():
             row = self.sheet.rows[number]
             if cells != row.cells:
-                last = lines[row.last_line - 1]
-                text = self.render(row, cells) + last[len(last.rstrip("\r\n")) :] if cells else ""
+                end = _line_end(lines[row.last_line - 1])
+                text = self.row_with(number, cells) + end if cells else ""
                 lines[row.line - 1 : row.last_line] = [text, *[""] * (row.last_line - row.line)]
-        return self.start + "".join(lines).encode()
+        text, end = "".join(lines), _line_end(self.lines[0]) or "\n"
+        if appended:
+            text += end * bool(text and not _line_end(text)) + "".join(x + end for x in appended)
+        return self.start + text.encode()
+
+
+def _line_end(line: str) -> str:
+    return line[len(line.rstrip("\r\n")) :]
 
 
 def read_text_table(path: Path, content: bytes, known: Collection[str]) -> TextTable:
     """Columns with no header are named 1, 2 and so on."""
     lines, start = text_lines(path, content), BYTE_ORDER_MARK * content.startswith(BYTE_ORDER_MARK)
     if path.suffix.lower() == ".jsonl":
-        return TextTable(
-            sheet := _json_lines(path, lines), lines, start, partial(_json_line, sheet, lines)
-        )
+        return TextTable(_json_lines(path, lines), lines, start, "json")
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     for pattern in (_PATH_FIRST, _PATH_LAST):
         if (
@@ -58,11 +109,11 @@ def read_text_table(path: Path, content: bytes, known: Collection[str]) -> TextT
                 for n, line in filled
             ]
             sheet = Sheet(path, ["1", "2"], [Row(n, n, list(cells)) for n, cells in found], " ")
-            return TextTable(sheet, lines, start, lambda _, cells: " ".join(cells))
+            return TextTable(sheet, lines, start, "list")
     sheet = parse_sheet(
         path, lines, known, is_data=lambda cells: any(is_image_name(c.strip()) for c in cells)
     )
-    return TextTable(sheet, lines, start, partial(_csv_line, sheet))
+    return TextTable(sheet, lines, start, "csv")
 
 
 def _is_delimited(line: str) -> bool:
@@ -70,9 +121,9 @@ def _is_delimited(line: str) -> bool:
     return len(cells) > 1 and any(is_image_name(cell.strip(' "')) for cell in cells)
 
 
-def _csv_line(sheet: Sheet, row: Row, cells: list[str]) -> str:
-    def written(own: list[str]) -> str:
-        csv.writer(text := io.StringIO(), delimiter=sheet.delimiter).writerow(own)
+def _csv_line(sheet: Sheet, cells: list[str]) -> str:
+    def written(texts: list[str]) -> str:
+        csv.writer(text := io.StringIO(), delimiter=sheet.delimiter).writerow(texts)
         return text.getvalue().removesuffix("\r\n")
 
     if not sheet.is_spaced:
@@ -98,7 +149,9 @@ def _json_lines(path: Path, lines: list[str]) -> Sheet:
 
 
 def cell_of(value: Any) -> str:
-    return value if isinstance(value, str) else "" if value is None else json.dumps(value)
+    return (
+        value if isinstance(value, str) else "" if value is None else json.dumps(value, default=str)
+    )
 
 
 def value_like(old: Any, cell: str) -> Any:
@@ -107,11 +160,3 @@ def value_like(old: Any, cell: str) -> Any:
         return cell if isinstance(old, str) else json.loads(cell)
     except ValueError:
         return cell
-
-
-def _json_line(sheet: Sheet, lines: list[str], row: Row, cells: list[str]) -> str:
-    record = json.loads(line := lines[row.line - 1])
-    for key, old, new in zip(sheet.header, row.cells, cells, strict=True):
-        if new != old:
-            record[key] = value_like(record.get(key), new)
-    return json.dumps(record, ensure_ascii=line.isascii())

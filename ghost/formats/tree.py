@@ -3,26 +3,37 @@
 import io
 import os
 import posixpath
+import re
 import shutil
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 
 from ghost.dataset.blocks import BLOCK_BYTES, FILES_PER_BLOCK, file_blocks
 from ghost.errors import GhostError
-from ghost.formats.walk import is_litter, printable, walk
-from ghost.images.codecs import Unreadable, too_long
+from ghost.formats.walk import (
+    hidden_settings,
+    is_hidden_setting,
+    is_image_name,
+    is_litter,
+    printable,
+    walk,
+)
+from ghost.images.dicom import is_dicom
+from ghost.images.limits import Unreadable, too_long
 from ghost.images.pixels import Block, Item
 
 TAR_SUFFIXES = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.bz2": "bz2", ".tar.xz": "xz"}
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)
 MAX_MEMBERS = 2_000_000
 MAX_GROWTH, GROWTH_LIMIT_FROM = 100, 256 << 20
+_NO_EXTENSION = re.compile(r"(?!DICOMDIR$)([^.]+|.*\.\d+)")
+_UTF8_NAME = 0x800  # a zip entry's flag
 _DAMAGE = (
     zipfile.BadZipFile,
     tarfile.TarError,
@@ -51,13 +62,32 @@ class Folder:
         """The files among which a format looks for its own."""
         if self.named:
             return [self.named]
-        if not subset:
-            return self.files
-        return [file for file in self.files if f"/{subset.strip('/')}/" in f"/{file}"]
+        return in_subset(self.files, subset)
 
     @cached_property
     def files(self) -> list[str]:
         return walk(self.path) if self._files is None else self._files
+
+    @cached_property
+    def images(self) -> list[str]:
+        """Known by their extensions, but for DICOM, which scanners write with none."""
+        bare = [file for file in self.files if _NO_EXTENSION.fullmatch(posixpath.basename(file))]
+        heads = zip(bare, self._heads(bare), strict=True)
+        scans = {file for file, head in heads if is_dicom(head)}
+        return [file for file in self.files if is_image_name(file) or file in scans]
+
+    def _heads(self, names: list[str]) -> Iterator[bytes]:
+        for path in map(self.path.joinpath, names):
+            head = b""
+            with suppress(OSError):
+                if path.is_file():
+                    with path.open("rb") as file:
+                        head = file.read(256)
+            yield head
+
+    def hidden(self, folders: Iterable[str]) -> list[str]:
+        """The hidden files of these folders that belong in a copy."""
+        return [name for folder in sorted(folders) for name in hidden_settings(self.path, folder)]
 
     def has(self, name: str) -> bool:
         return os.path.isfile(posixpath.join(self.path, name))  # noqa: PTH113 (Path's raises on a long name)
@@ -96,7 +126,7 @@ class Archive(Folder):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self.suffix = archive_suffix(path.name)
-        self.members: dict[str, Member] = {}
+        self.listed: list[tuple[str, Member]] = []  # a tar may hold one name several times
         self._growth_limit = max(GROWTH_LIMIT_FROM, MAX_GROWTH * path.stat().st_size)
         try:
             self._list_members()
@@ -106,34 +136,40 @@ class Archive(Folder):
             raise GhostError(
                 f"{path} is damaged or is not a {self.suffix} file: {error}"
             ) from error
-        names = list(self.members)
+        self.members = dict(self.listed)
+        names = [name for name in self.members if not is_hidden_setting(name)]
         self._files = sorted(names, key=lambda n: n.split("/")) if self.suffix == ".zip" else names
 
     def _list_members(self) -> None:
-        total = 0
-        with self._opened() as archive:
+        total, earlier = 0, dict[str, Member]()
+        with self.opened() as archive:
             members: Iterable[Member] = (
                 archive.infolist() if isinstance(archive, zipfile.ZipFile) else archive
             )
             for count, member in enumerate(members, 1):
                 self._refuse_count(count)
+                name = _cleaned(_name(member))
+                if isinstance(member, tarfile.TarInfo) and member.islnk():
+                    # tar stores a file's second hard link as the name of its first.
+                    member = earlier.get(_cleaned(member.linkname), member)
+                earlier[name] = member
                 if (total := total + _size(member)) > self._growth_limit:
                     raise GhostError(
                         f"{self.path} unpacks to over the limit of {MAX_GROWTH} times its size; "
                         "if you trust it, unpack it and audit the folder"
                     )
                 is_zip = isinstance(member, zipfile.ZipInfo)
-                name = _name(member).replace("\\", "/").removeprefix("./").lstrip("/")
                 is_folder = name.endswith("/") if is_zip else member.isdir()  # type: ignore[union-attr]
-                if not is_folder and not any(map(is_litter, name.split("/"))):
-                    self.members[name] = member
+                is_kept = is_hidden_setting(name) or not any(map(is_litter, name.split("/")))
+                if is_kept and not is_folder:
+                    self.listed.append((name, member))
 
     def _refuse_count(self, count: int) -> None:
         if count > MAX_MEMBERS:
             raise GhostError(f"{self.path} is over the limit of {MAX_MEMBERS:,} files an archive")
 
     @contextmanager
-    def _opened(self) -> Iterator[zipfile.ZipFile | tarfile.TarFile]:
+    def opened(self) -> Iterator[zipfile.ZipFile | tarfile.TarFile]:
         with self.path.open("rb") as file:
             if self.suffix != ".zip":
                 with tarfile.open(fileobj=file) as tar:
@@ -157,21 +193,34 @@ class Archive(Folder):
                 raise GhostError(f"cannot read {name} in {self.path}: {item}")
             yield item
 
+    def _heads(self, names: list[str]) -> Iterator[bytes]:
+        items = self.items(names) if names else ()
+        return (item if isinstance(item, bytes) else b"" for item in items)
+
+    def hidden(self, folders: Iterable[str]) -> list[str]:
+        homes = set(folders)
+        return [
+            name
+            for name in self.members
+            if is_hidden_setting(name) and f"/{name}".partition("/.")[0][1:] in homes
+        ]
+
     def paths(self, names: list[str]) -> None:
         return None
 
-    def items(self, names: Iterable[str]) -> Iterator[Item]:
-        with self._opened() as archive:
+    def items(self, names: Iterable[str | Member]) -> Iterator[Item]:
+        with self.opened() as archive:
             for name in names:
                 try:
-                    with _open_member(archive, self.members.get(name)) as file:
+                    member = self.members.get(name) if isinstance(name, str) else name
+                    with open_member(archive, member) as file:
                         yield file.read()
                 except Unreadable as reason:
                     yield reason
                 except _DAMAGE as error:
                     yield Unreadable(f"cannot be unpacked: {error}")
 
-    def blocks(self, names: list[str]) -> Iterator[Block]:
+    def blocks(self, names: Iterable[str | Member]) -> Iterator[Block]:
         block, size = [], 0
         for item in self.items(names):
             block.append(item)
@@ -192,24 +241,20 @@ class Archive(Folder):
     def write_like(self, target: Path, plan: Plan) -> None:
         """An archive of this kind and in this order, with the plan's files."""
         places = {name: place for place, name in enumerate(self.members)}
-        origins = {new: own if isinstance(own, str) else new for new, own in plan.items()}
-        # A new part of a sample joins the others.
-        samples = {sample_key(name): place for name, place in places.items()}
+        origins = {new: old if isinstance(old, str) else new for new, old in plan.items()}
         target.parent.mkdir(parents=True, exist_ok=True)
-        with self._opened() as old, _created(target, self.suffix) as new:
-            for name in sorted(
-                plan, key=lambda name: places.get(origins[name], samples.get(sample_key(name), -1))
-            ):
+        with self.opened() as old, new_archive(target, self.suffix) as new:
+            for name in sorted(plan, key=lambda name: places.get(origins[name], len(places))):
                 like, content = self.members.get(origins[name]), plan[name]
-                try:
-                    if isinstance(content, bytes):
-                        _add(new, name, io.BytesIO(content), len(content), like)
-                    elif like:
-                        _add(new, name, _open_member(old, like, any_size=True), _size(like), like)
-                except (Unreadable, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
-                    raise GhostError(
-                        f"cannot copy {origins[name]} of {self.path}: {error}"
-                    ) from error
+                if isinstance(content, bytes):
+                    add_member(new, name, io.BytesIO(content), len(content), like)
+                elif like:
+                    copy_member(old, like, new, name)
+
+
+def in_subset(files: list[str], subset: str | None) -> list[str]:
+    """Those in a folder of that name, at any depth."""
+    return [file for file in files if f"/{subset.strip('/')}/" in f"/{file}"] if subset else files
 
 
 def archive_suffix(name: str) -> str:
@@ -227,20 +272,24 @@ def _listed(path: Path, *state: int) -> Archive:
     return Archive(path)
 
 
-def sample_key(name: str) -> str:
-    """The path up to the file name's first dot, which a WebDataset sample's parts share."""
-    return posixpath.join(posixpath.dirname(name), posixpath.basename(name).partition(".")[0])
-
-
 def _name(member: Member) -> str:
-    return member.filename if isinstance(member, zipfile.ZipInfo) else member.name
+    if isinstance(member, tarfile.TarInfo):
+        return member.name
+    if not member.flag_bits & _UTF8_NAME:  # macOS and Linux write UTF-8 without saying so
+        with suppress(UnicodeError):
+            return member.filename.encode("cp437").decode()
+    return member.filename
+
+
+def _cleaned(name: str) -> str:
+    return name.replace("\\", "/").removeprefix("./").lstrip("/")
 
 
 def _size(member: Member) -> int:
     return member.file_size if isinstance(member, zipfile.ZipInfo) else member.size
 
 
-def _open_member(
+def open_member(
     archive: zipfile.ZipFile | tarfile.TarFile, member: Member | None, any_size: bool = False
 ) -> IO[bytes]:
     if member is None:
@@ -248,19 +297,34 @@ def _open_member(
     if not any_size and (reason := too_long(_size(member))):
         raise Unreadable(reason)
     if isinstance(archive, zipfile.ZipFile):
-        return archive.open(_name(member))
+        return archive.open(cast(zipfile.ZipInfo, member))
     if not isinstance(member, tarfile.TarInfo) or not member.isfile():
         raise Unreadable("a link in an archive, which is not followed")
     return archive.extractfile(member) or io.BytesIO()
 
 
-def _created(path: Path, suffix: str) -> zipfile.ZipFile | tarfile.TarFile:
+def new_archive(path: Path, suffix: str) -> zipfile.ZipFile | tarfile.TarFile:
     if suffix == ".zip":
         return zipfile.ZipFile(path, "w")
     return tarfile.open(path, f"w:{TAR_SUFFIXES[suffix]}")  # type: ignore[call-overload]
 
 
-def _add(
+def copy_member(
+    old: zipfile.ZipFile | tarfile.TarFile,
+    member: Member,
+    new: zipfile.ZipFile | tarfile.TarFile,
+    name: str,
+) -> None:
+    if isinstance(new, tarfile.TarFile) and isinstance(member, tarfile.TarInfo) and member.issym():
+        new.addfile(member.replace(name=name))
+        return
+    try:
+        add_member(new, name, open_member(old, member, any_size=True), _size(member), member)
+    except (Unreadable, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+        raise GhostError(f"cannot copy {_name(member)} from its archive: {error}") from error
+
+
+def add_member(
     archive: zipfile.ZipFile | tarfile.TarFile,
     name: str,
     file: IO[bytes],

@@ -1,5 +1,6 @@
 """Writes an edited copy of a source in its own format, whole or not at all."""
 
+import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -8,9 +9,10 @@ from ghost.dataset.edits import Edit, by_row
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder, refuse_existing, scratch_beside
+from ghost.formats.read_back import Entry, entries, first_difference
 from ghost.formats.registry import FORMATS
 from ghost.formats.request import CHANGE_LOG, WriteRequest, log_beside
-from ghost.formats.source import Source
+from ghost.formats.source import Source, find_source
 from ghost.formats.tree import archive_suffix
 
 LINKS = ("hard", "symbolic")
@@ -37,6 +39,8 @@ def write_source(
 ) -> Written:
     """Write a source, with edits, to a new place. The source itself is only read.
 
+    The copy is read back and compared with what was meant, and is removed again if it differs.
+
     Args:
         source: The set to copy.
         data: What `source.read()` gave; the edits name its ids.
@@ -53,17 +57,43 @@ def write_source(
         raise GhostError(f"--link is hard or symbolic, not {link!r}")
     file, is_folder = check_destination(source, out)
     home = out.resolve() if is_folder else out.resolve().parent
+    keeps_home = home.exists() or not is_folder
     with fresh_folder(out) if is_folder else scratch_beside(out.resolve()) as scratch:
         request = _request(source, data, edits, scratch, home, file, is_folder, link)
+        meant = entries(data, request.edits)
         source.format.write(request)
         written = Written(scratch, file, _new_ids(source, request))
         if add_files:
             add_files(written)
+        if file and not written.log.exists():
+            # By its log a corrected table is known to outrank the folders that its images lie in.
+            written.log.write_text("id,action,label\n")
+        made = [home / path.name for path in scratch.iterdir()] if keeps_home else [home]
         if not is_folder:
-            refuse_existing(out)
+            for path in scratch.iterdir():
+                refuse_existing(home / path.name)
             for path in sorted(scratch.iterdir(), key=lambda path: path.name == file):
                 path.replace(home / path.name)
+    try:  # only in its own place does a copy find the files that it names
+        _read_back(source, request, meant)
+    except BaseException:
+        for path in made:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        raise
     return written._replace(folder=out if is_folder else out.parent)
+
+
+def _read_back(source: Source, request: WriteRequest, meant: list[Entry]) -> None:
+    if (copy := source.format.copy_to_read(request)) is None:
+        return
+    try:
+        fault = first_difference(meant, entries(find_source(str(copy[0]), copy[1]).read()))
+    except GhostError as error:
+        fault = str(error)
+    if fault:
+        raise GhostError(
+            f"nothing was written, since the copy did not read back as it was meant to: {fault}"
+        )
 
 
 def planned_ids(source: Source, data: Dataset, edits: Sequence[Edit]) -> dict[str, str]:

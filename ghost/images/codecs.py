@@ -5,18 +5,18 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from importlib import import_module
-from types import ModuleType
 from typing import NamedTuple
 
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from ghost.errors import GhostError
+from ghost.images.dicom import dicom_values, is_dicom
 from ghost.images.intensity import Extent, IntensityRanges, intensity_ranges_of, to_8_bits
+from ghost.images.limits import Unreadable as Unreadable
+from ghost.images.limits import optional_package, refuse_large
+from ghost.images.tiff import needs_tifffile, tiff_values
 
-MAX_PIXELS = 250_000_000
-MAX_FILE_BYTES = 1 << 30
 # Large files are decoded at a fraction of their size: the same one for any side up to this.
 USUAL_SIDE = 224
 # Not every format that Pillow knows: some of them start other programs.
@@ -31,11 +31,11 @@ _UPRIGHT = {  # by EXIF orientation; from 5 on, width and height change places
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-_LOW_BYTES = {"RGB;16B": "RGB;16L", "RGB;16L": "RGB;16B", "RGB;16N": "RGB;16B"}
-
-
-class Unreadable(Exception):
-    """Its text is the reason that skipped.csv gives."""
+_LOW_BYTES = {
+    f"{mode};16{order}": f"{mode};16{other}"
+    for mode in ("RGB", "RGBA")
+    for order, other in ("BL", "LB", "NB")
+}
 
 
 class Decoded(NamedTuple):
@@ -43,16 +43,6 @@ class Decoded(NamedTuple):
     size: tuple[int, int]  # of the upright original
     extent: Extent | None  # if it is deeper than 8 bits
     orientation: int | None
-
-
-def too_large(width: int, height: int) -> str | None:
-    if width * height <= MAX_PIXELS:
-        return None
-    return f"over the limit of {MAX_PIXELS:,} pixels an image: {width:,} x {height:,}"
-
-
-def too_long(size: int) -> str | None:
-    return f"over the limit of 1 GiB a file: {size:,} bytes" if size > MAX_FILE_BYTES else None
 
 
 @contextmanager
@@ -92,30 +82,26 @@ def decode_file(content: bytes, side: int, intensity_ranges: IntensityRanges) ->
 
 
 def _decoded(content: bytes, least: int, intensity_ranges: IntensityRanges) -> Decoded:
-    if content[128:132] == b"DICM":
-        (values, kind), orientation = _dicom_values(content), None
-        image = Image.fromarray(values) if values.dtype == np.uint8 else None
-        height, width = values.shape[:2]
+    image, values, kind, orientation = None, None, None, None
+    if is_dicom(content):
+        values, kind = dicom_values(content)
+    elif needs_tifffile(content):
+        values, orientation = tiff_values(content)
+        orientation = orientation if orientation in _UPRIGHT else None
     else:
         image = opened(content)
         width, height = image.size
-        _refuse_large(width, height)
+        refuse_large(width, height)
         image.draft(None, (least, least))
-        deep = _deep_values(image, content)
+        values = _deep_values(image, content)
         if image.format == "TIFF":  # Pillow turns these upright as it loads them
             width, height = image.size
         orientation = orientation_of(image)
-        if deep is not None:
-            values, kind, image = deep, "float" if image.mode == "F" else "integer", None
     extent = None
-    if image is None:
-        finite = values[np.isfinite(values)] if values.dtype.kind == "f" else values
-        if not finite.size:
-            raise Unreadable("the image holds only NaN or infinity")
-        extent = kind, float(finite.min()), float(finite.max())
-        image = Image.fromarray(
-            to_8_bits(values, *(intensity_ranges.get(kind) or intensity_ranges_of([extent])[kind]))
-        )
+    if values is not None:
+        height, width = values.shape[:2]
+        image, extent = _scaled(values, kind, intensity_ranges)
+    assert image is not None
     plain = _reduced(image, max(1, min(image.size) // (2 * least)))
     if orientation:
         plain = plain.transpose(_UPRIGHT[orientation])
@@ -123,9 +109,30 @@ def _decoded(content: bytes, least: int, intensity_ranges: IntensityRanges) -> D
     return Decoded(np.atleast_3d(np.asarray(plain)), (width, height), extent, orientation)
 
 
+def _scaled(
+    values: np.ndarray, kind: str | None, intensity_ranges: IntensityRanges
+) -> tuple[Image.Image, Extent | None]:
+    """In 8 bits. A fourth channel is opacity, which has its type's whole range."""
+    if values.dtype == np.uint8:
+        return Image.fromarray(values), None
+    kind = kind or ("float" if values.dtype.kind == "f" else "integer")
+    colours = values[..., :3] if values.ndim == 3 else values
+    finite = colours[np.isfinite(colours)] if colours.dtype.kind == "f" else colours
+    if not finite.size:
+        raise Unreadable("the image holds only NaN or infinity")
+    extent = kind, float(finite.min()), float(finite.max())
+    pixels = to_8_bits(
+        colours, *(intensity_ranges.get(kind) or intensity_ranges_of([extent])[kind])
+    )
+    if values.shape[2:] == (4,):
+        opaque = 1 if values.dtype.kind == "f" else np.iinfo(values.dtype).max
+        pixels = np.dstack([pixels, to_8_bits(values[..., 3], 0, opaque)])
+    return Image.fromarray(pixels), extent
+
+
 def opened(content: bytes) -> Image.Image:
     if content[4:8] == b"ftyp" and content[8:12] in _HEIF_BRANDS and b"avif" not in content[:48]:
-        _extra("pillow_heif", "HEIC", "heic").register_heif_opener()
+        optional_package("pillow_heif", "HEIC", "heic").register_heif_opener()
         return Image.open(io.BytesIO(content), formats=["HEIF"])
     return Image.open(io.BytesIO(content), formats=_formats())
 
@@ -134,18 +141,6 @@ def opened(content: bytes) -> Image.Image:
 def _formats() -> list[str]:
     Image.init()
     return [name for name in _FORMATS if name in Image.OPEN]
-
-
-def _extra(module: str, form: str, extra: str) -> ModuleType:
-    try:
-        return import_module(module)
-    except ImportError:
-        raise Unreadable(f"{form} needs `pip install 'ghost-loss[{extra}]'`") from None
-
-
-def _refuse_large(width: int, height: int) -> None:
-    if reason := too_large(width, height):
-        raise Unreadable(reason)
 
 
 def _deep_values(image: Image.Image, content: bytes) -> np.ndarray | None:
@@ -165,34 +160,6 @@ def _deep_values(image: Image.Image, content: bytes) -> np.ndarray | None:
         for tile in tiles
     ]
     return np.asarray(image).astype(np.uint16) << 8 | np.asarray(again)
-
-
-def _dicom_values(content: bytes) -> tuple[np.ndarray, str]:
-    """Of the first frame, in the modality's own units, and with greater as brighter."""
-    pydicom = _extra("pydicom", "DICOM", "dicom")
-    header = pydicom.dcmread(io.BytesIO(content), stop_before_pixels=True)
-    if "Rows" not in header:
-        raise Unreadable("a DICOM file with no image")
-    _refuse_large(header.Columns, header.Rows)
-    try:
-        values = pydicom.pixels.pixel_array(io.BytesIO(content), index=0)
-    except (RuntimeError, NotImplementedError) as error:
-        syntax = header.file_meta.TransferSyntaxUID.name
-        raise Unreadable(
-            f"DICOM that the installed pydicom plugins cannot decode: {syntax}"
-        ) from error
-    if header.PhotometricInterpretation == "PALETTE COLOR":
-        values = pydicom.pixels.apply_color_lut(values, header)
-    if header.PhotometricInterpretation == "MONOCHROME1":
-        values = (
-            np.asarray(
-                (1 << header.BitsStored) - 1 if values.dtype.kind == "u" else -1, values.dtype
-            )
-            - values
-        )
-    if values.ndim == 2:
-        values = pydicom.pixels.apply_modality_lut(values, header)
-    return values, f"DICOM {header.get('Modality', '')}"
 
 
 def orientation_of(image: Image.Image) -> int | None:

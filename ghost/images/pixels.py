@@ -14,7 +14,6 @@ import numpy as np
 from PIL import Image
 
 from ghost.images.codecs import (
-    MAX_PIXELS,
     USUAL_SIDE,
     Decoded,
     Unreadable,
@@ -22,10 +21,10 @@ from ghost.images.codecs import (
     opened,
     orientation_of,
     own_limits,
-    too_long,
 )
 from ghost.images.crops import Crop, Cutter
 from ghost.images.intensity import Extent, IntensityRanges
+from ghost.images.limits import MAX_PIXELS, too_long
 
 # A file's path or content, why it has none, uint8 [height, width, 1 or 3], a box, or nothing.
 Item = str | bytes | Unreadable | np.ndarray | Crop | None

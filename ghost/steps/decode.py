@@ -22,7 +22,6 @@ from ghost.presentation.source_summary import decoded, skip_warnings, understood
 from ghost.results import layout
 from ghost.results.store import WHOLE_IMAGES, SourceNotes, Store, StoreNotes
 from ghost.results.store_writing import (
-    median_side,  # noqa: F401 (until its users have moved)
     write_pictures,
 )
 

@@ -1,12 +1,10 @@
 """Data sets as people really have them: each reads as its clean twin, and is handed back so."""
 
-import io
 import json
-import tarfile
-import zipfile
 
 import pyarrow as pa
 import pytest
+from tiny_layouts import FLAT, LAYOUTS, PLAIN, POOLED, ROWS, images, table, tarred, zipped
 from tiny_sources import (
     column,
     contents,
@@ -23,119 +21,6 @@ from ghost.files.fresh import CONTENT, LOCK
 from ghost.formats import tree
 from ghost.formats.fingerprint import source_fingerprint
 from ghost.steps.decode import decode
-
-# Stem, label and whether it is held out.
-ROWS = [(f"im{i}", ("cat", "dog")[i % 2], i >= 4) for i in range(7)]
-
-
-def images(pattern, train="train", test="test"):
-    def name(stem, label, held):
-        return pattern.format(stem=stem, label=label, split=test if held else train)
-
-    return {name(*row): encoded(pixels(row[0])) for row in ROWS}
-
-
-def table(header, line, held=(False, True)):
-    def cells(stem, label, is_held):
-        hot = {"cat": int(label == "cat"), "dog": int(label == "dog")}
-        return line.format(stem=stem, label=label, split="test" if is_held else "train", **hot)
-
-    lines = [header] * bool(header) + [cells(*row) for row in ROWS if row[2] in held]
-    return "\n".join([*lines, ""]).encode()
-
-
-def per_split(name, header, line):
-    return {name.format(s): table(header, line, [s == "test"]) for s in ("train", "test")}
-
-
-def zipped(files):
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
-            archive.writestr(name, content)
-    return file.getvalue()
-
-
-def tarred(files, mode="w"):
-    with tarfile.open(fileobj=(file := io.BytesIO()), mode=mode) as archive:
-        for name, content in files.items():
-            (header := tarfile.TarInfo(name)).size = len(content)
-            archive.addfile(header, io.BytesIO(content))
-    return file.getvalue()
-
-
-def web_shard(held, part, text):
-    rows = [row for row in ROWS if row[2] == held]
-    pairs = ({f"{s}.png": encoded(pixels(s)), f"{s}.{part}": text(n).encode()} for s, n, _ in rows)
-    return tarred({name: content for pair in pairs for name, content in pair.items()})
-
-
-PLAIN, FLAT = images("{split}/{label}/{stem}.png"), images("{split}/{stem}.png")
-POOLED = images("pictures/{stem}.png")
-JSON_LINE = '{{"file_name": "{stem}.png", "label": "{label}"}}'
-STUDIO = "annotation_id,annotator,choice,id,image,lead_time,split"
-# The files, and the source among them.
-LAYOUTS = {
-    "prefixed": (images("{split}/{split}/{label}/{stem}.png", "seg_train", "seg_test"), "."),
-    "eval": (images("{split}/{label}/{stem}.png", "train", "eval"), "."),
-    "years": (images("{split}/images/{label}/{stem}.png", "Train2017", "testSet_v2"), "."),
-    "wrapped": (images("set/data/{split}/{label}/{stem}.png"), "."),
-    "class first": (images("{label}/{split}/{stem}.png"), "."),
-    "tiny imagenet": (
-        {n: c for n, c in images("{split}/{label}/images/{stem}.png").items() if "train" in n}
-        | {n: c for n, c in images("{split}/images/{stem}.png").items() if "test" in n}
-        | {"test/test_annotations.txt": table("", "{stem}.png\t{label}\t0\t0", [True])},
-        ".",
-    ),
-    "bare ids": (POOLED | {"a.csv": table("id,breed,split", "{stem},{label},{split}")}, "a.csv"),
-    "kaggle": (
-        images("{split}_images/{stem}.png")
-        | per_split("{}.csv", "image_id,label", "{stem}.png,{label}"),
-        ".",
-    ),
-    "label studio": (
-        POOLED
-        | {"a.csv": table(STUDIO, "1,2,{label},3,/data/upload/7/0a1b2c3d-{stem}.png,2.5,{split}")},
-        "a.csv",
-    ),
-    "other machine": (
-        PLAIN | {"a.csv": table("path,y,split", "D:\\x\\{label}\\{stem}.png,{label},{split}")},
-        "a.csv",
-    ),
-    "one hot": (
-        FLAT | per_split("{}/_classes.csv", "filename, cat, dog", "{stem}.png, {cat}, {dog}"),
-        ".",
-    ),
-    "lists": (POOLED | per_split("{}.txt", "", "pictures/{stem}.png {label}"), "."),
-    "metadata.csv": (
-        FLAT | per_split("{}/metadata.csv", "file_name,label", "{stem}.png,{label}"),
-        ".",
-    ),
-    "metadata.jsonl": (FLAT | per_split("{}/metadata.jsonl", "", JSON_LINE), "."),
-    "metadata beside classes": (
-        PLAIN | per_split("{}/metadata.csv", "file_name,label", "{label}/{stem}.png,{label}"),
-        ".",
-    ),
-    "zip": (
-        {"a.zip": zipped(images("a/{split}/{label}/{stem}.png") | {"__MACOSX/a/._x.png": b""})},
-        ".",
-    ),
-    "tar": ({"a.tar.gz": tarred(images("./{split}/{label}/{stem}.png"), "w:gz")}, "a.tar.gz"),
-    "zipped tables": (
-        {"a.zip": zipped(FLAT | per_split("{}/metadata.jsonl", "", JSON_LINE))},
-        "a.zip",
-    ),
-    "webdataset": (
-        {f"{s}-000.tar": web_shard(s == "test", "cls", str) for s in ("train", "test")},
-        ".",
-    ),
-    "webdataset json": (
-        {
-            f"{s}/0.tar": web_shard(s == "test", "json", '{{"label": "{}"}}'.format)
-            for s in ("train", "test")
-        },
-        ".",
-    ),
-}
 
 
 def seen(store):

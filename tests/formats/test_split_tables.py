@@ -21,7 +21,7 @@ def listed(home, given, **tables):
         Image.new("RGB", (8, 8)).save(home / f"{name}.png")
     for split, text in tables.items():
         (home / f"{split}.csv").write_text(text)
-    return read_tables(Folder(home), [f"{split}.csv" for split in tables], given)
+    return read_tables(Folder(home), {f"{split}.csv": split for split in tables}, given)
 
 
 @pytest.mark.parametrize(("text", "given"), WITHOUT_LABELS)

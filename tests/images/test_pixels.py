@@ -10,7 +10,7 @@ from PIL import Image, ImageFile, ImageOps
 from tiny_sources import column, encoded, pixels, skipped, write_files
 
 from ghost.errors import GhostError
-from ghost.images import codecs
+from ghost.images import limits
 from ghost.results.originals import Originals
 from ghost.steps.decode import decode
 
@@ -111,7 +111,7 @@ def test_the_side_is_the_median_readable_image_s_longer_side(tmp_path, limit, si
 
 
 def test_an_image_over_the_limit_is_left_out_on_its_header_alone(tmp_path):
-    header = f"P5 {codecs.MAX_PIXELS // 1000 + 1} 1000 255 ".encode()
+    header = f"P5 {limits.MAX_PIXELS // 1000 + 1} 1000 255 ".encode()
     store = decoded(tmp_path, encoded(RAMP), encoded(RAMP), header)
     assert skipped(store) == {
         "b/2.png": "over the limit of 250,000,000 pixels an image: 250,001 x 1,000"
