@@ -232,8 +232,8 @@ class _Table:
         if self.width > len(self.sheet.header):
             lines = content.splitlines(keepends=True)
             at = max(n for n in range(first.line - 1) if lines[n].strip(b" ,;\t\r\n"))
-            lines[at] = self.text.render(first, [*self.sheet.header, "split"]).encode() + end
+            lines[at] = self.text.row_with(0, [*self.sheet.header, "split"]).encode() + end
             content = self.text.start * (at == 0) + b"".join(lines)
         if more and content.removeprefix(self.text.start) and not content.endswith((b"\n", b"\r")):
             content += end
-        return content + b"".join(self.text.render(first, cells).encode() + end for cells in more)
+        return content + b"".join(self.text.row_with(0, cells).encode() + end for cells in more)

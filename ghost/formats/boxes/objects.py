@@ -10,7 +10,7 @@ from ghost.files.yaml_in import read_yaml
 from ghost.formats.boxes.base import FAULTS, Box, SceneEdits, malformed
 from ghost.formats.boxes.meanings import SIDES
 from ghost.formats.boxes.shapes import rectangle, tidy
-from ghost.formats.hub import CARD
+from ghost.formats.card import CARD
 from ghost.formats.tree import Folder
 
 COLUMN = "objects"
