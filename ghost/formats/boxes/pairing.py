@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -80,9 +81,37 @@ def find_images(
     by_file = {file: split_in(file) for file in set(files)}
     hints = [(split or None, "") for split in splits or map(by_file.get, files)]
     photographs = [x for x in images.files if is_image_name(x) and not is_derived(x)]
-    if photographs and any(map(is_derived, images.files)):
-        images = Selection(images, photographs)
-    return locate(images, "", cells, hints, f"annotations such as {files[0]}")[0]
+    photographs = photographs or list(filter(is_image_name, images.files))
+    found = list(beside)
+    for part, rows in _rows_by_part(photographs, cells, files).items():
+        among = Selection(images, [x for x in photographs if x.startswith(part)])
+        where = f"annotations such as {files[rows[0]]}"
+        own = locate(among, "", [cells[r] for r in rows], [hints[r] for r in rows], where)[0]
+        for row, image in zip(rows, own, strict=True):
+            found[row] = image
+    return found
+
+
+def _rows_by_part(images: list[str], cells: list[str], files: list[str]) -> dict[str, list[int]]:
+    """The folder in which each annotation's image is sought: the nearest that has their names.
+
+    Batches and years number their images alike, and each has its own annotations.
+    """
+    namesakes, by_folder, found = defaultdict(list), defaultdict(list), defaultdict(list)
+    for image in images:
+        for name in (stem(image), posixpath.basename(image)):
+            namesakes[name].append(image)
+    for row, file in enumerate(files):
+        by_folder[posixpath.dirname(file)].append(row)
+    for folder, rows in by_folder.items():
+        names = [posixpath.basename(cells[row].replace("\\", "/")) for row in rows]
+        known = [namesakes[name] for name in names if name in namesakes]
+        while folder and 2 * sum(
+            any(x.startswith(f"{folder}/") for x in own) for own in known
+        ) <= len(known):
+            folder = posixpath.dirname(folder)
+        found[f"{folder}/" * bool(folder)] += rows if known or len(by_folder) == 1 else []
+    return {part: rows for part, rows in found.items() if rows} or {"": list(range(len(cells)))}
 
 
 def pair_by_name(images: Folder, cells: list[str], files: list[str]) -> list[str]:
