@@ -1,5 +1,7 @@
 """`ghost export`: the suspects and their images, in a folder that a labelling tool imports."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,10 +10,13 @@ from ghost.analysis.suspects import rows_to_review
 from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.decisions.tools import cvat, fiftyone, label_studio
 from ghost.decisions.tools.answers import exported_stem
-from ghost.decisions.tools.items import IMAGES, Suspect
+from ghost.decisions.tools.box_answers import AuditedImages
+from ghost.decisions.tools.items import IMAGES, SentBox, SentImage, Suspect
 from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder
 from ghost.formats.source import refuse_inside
+from ghost.images.codecs import opened, orientation_of
+from ghost.images.pixels import as_png
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results.originals import Originals
@@ -22,6 +27,14 @@ TOOLS = {"label-studio": label_studio, "cvat": cvat, "fiftyone": fiftyone}
 
 
 def export(folder: Path, to: str, out: Path | None = None, limit: int | None = None) -> None:
+    """Write an audit's suspects for a labelling tool, and say how to load them.
+
+    Args:
+        folder: The audit's folder.
+        to: 'label-studio', 'cvat' or 'fiftyone'.
+        out: A new folder; by default the tool's name, in the audit's folder.
+        limit: The most suspects to send.
+    """
     if to not in TOOLS:
         raise GhostError(f"--to is one of {', '.join(TOOLS)}, not {to!r}")
     store, out = Store.open(folder), (out or folder / to).absolute()
@@ -32,23 +45,65 @@ def export(folder: Path, to: str, out: Path | None = None, limit: int | None = N
     source = Path(store.notes["source"]["location"])
     if source.is_absolute():  # a built-in set has only a name
         refuse_inside(source, out)
-    ranks, marks = (
-        {row: rank for rank, row in enumerate(rows.tolist())},
-        pixel_hashes_of(store, rows),
-    )
     facts = table.select(["id", "label", "suggested", "verdict"]).take(rows).to_pylist()
-    chances, sizes = table["p_wrong"].take(rows).fill_null(0).to_pylist(), store.sizes
-    suspects = {}
+    chances = table["p_wrong"].take(rows).fill_null(0).to_pylist()
+    suspects = {
+        row: Suspect("", 0, 0, **known, p_wrong=round(chance, 4))
+        for row, known, chance in zip(rows.tolist(), facts, chances, strict=True)
+    }
+    tool, what = TOOLS[to], counted(len(rows), "suspect")
     with fresh_folder(out) as scratch:
         (scratch / IMAGES).mkdir()
-        for row, content, kind in Originals(store).files(np.sort(rows)):
-            rank = ranks[row]
-            file = f"{exported_stem(rank, row, store.labels[row], marks[rank])}.{kind}"
-            (scratch / IMAGES / file).write_bytes(content)
-            known = facts[rank] | {"p_wrong": round(chances[rank], 4)}
-            suspects[rank] = Suspect(file, int(sizes[row, 0]), int(sizes[row, 1]), **known)
-        TOOLS[to].write(scratch, [suspects[rank] for rank in sorted(suspects)], store.classes)
-    log.info(f"Wrote {counted(len(rows), 'suspect')} to {out}, worst first.")
-    steps = [*TOOLS[to].instructions(out), "Give that file wherever a decisions file is taken."]
+        if store.has_boxes:
+            images = _send_whole_images(store, suspects, scratch / IMAGES)
+            tool.write_boxes(scratch, images, store.classes)
+            what = f"{counted(len(images), 'image')} with all their boxes, for {what},"
+            steps = [*tool.box_instructions(out), f"Give that file to `ghost apply {folder}`."]
+        else:
+            tool.write(scratch, _send_images(store, suspects, scratch / IMAGES), store.classes)
+            steps = [*tool.instructions(out), "Give that file wherever a decisions file is taken."]
+    log.info(f"Wrote {what} to {out}, worst first.")
     for number, step in enumerate(steps, 1):
         log.info(f"  {number}. {step}")
+
+
+def _send_images(store: Store, suspects: dict[int, Suspect], folder: Path) -> list[Suspect]:
+    """Write each suspect's image, under a name that says which it is."""
+    rows, sent, sizes = np.array(list(suspects)), {}, store.sizes
+    ranks, hashes = {row: rank for rank, row in enumerate(suspects)}, pixel_hashes_of(store, rows)
+    for row, content, kind in Originals(store).files(np.sort(rows)):
+        file = f"{exported_stem(ranks[row], row, store.labels[row], hashes[ranks[row]])}.{kind}"
+        (folder / file).write_bytes(content)
+        width, height = sizes[row].tolist()
+        sent[row] = replace(suspects[row], file=file, width=width, height=height)
+    return [sent[row] for row in suspects]
+
+
+def _send_whole_images(store: Store, suspects: dict[int, Suspect], folder: Path) -> list[SentImage]:
+    """Write each image that has a suspect box, under its own name."""
+    audited, sent = AuditedImages(store), {}
+    images = list(dict.fromkeys(store.index["image"].take(list(suspects)).to_pylist()))
+    first_boxes = {audited.rows[image][0]: image for image in images}
+    for row, content, kind in _whole_files(store, np.array(sorted(first_boxes))):
+        image = first_boxes[row]
+        (folder / (file := f"{audited.stems[image]}.{kind}")).write_bytes(content)
+        boxes = [
+            SentBox(name, label, view, suspects.get(own))
+            for own, name, label, view in audited.boxes(image)
+        ]
+        picture = opened(content)
+        size = picture.size[::-1] if (orientation_of(picture) or 0) >= 5 else picture.size
+        sent[image] = SentImage(file, *size, image, audited.stamp(image), boxes)
+    if lost := [image for image in images if image not in sent]:
+        raise GhostError(f"{lost[0]} is gone or has changed since the audit; run the audit again")
+    return [sent[image] for image in images]
+
+
+def _whole_files(store: Store, rows: np.ndarray) -> Iterator[tuple[int, bytes, str]]:
+    """The whole image of each of these rising boxes, as a file's content and suffix."""
+    if not store.notes["whole_images"]:
+        yield from ((row, as_png(pixels), "png") for row, pixels in Originals(store).scenes(rows))
+        return
+    box_of = dict(zip(store.image_rows[rows].tolist(), rows.tolist(), strict=True))
+    for row, content, kind in Originals(store.images_store).files(np.array(list(box_of))):
+        yield box_of[row], content, kind

@@ -1,18 +1,19 @@
 """A labelling tool's export, as the lines of a decisions file."""
 
-import json
 import re
-import zipfile
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from defusedxml import ElementTree
-
-from ghost.decisions.tools import cvat, fiftyone, label_studio
-from ghost.decisions.tools.items import DROP, KEEP, Answer
+from ghost.decisions.tools.box_answers import Corrections, read_corrections
+from ghost.decisions.tools.exports import is_from_a_tool as is_from_a_tool
+from ghost.decisions.tools.exports import read_export
+from ghost.decisions.tools.items import DROP, KEEP
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.log import log
+from ghost.progress import counted
 from ghost.results.store import Store
 
 # An exported image is called <rank>_<row>_<class number>_<mark>. Tools may add to both ends.
@@ -33,54 +34,53 @@ def exported_stem(rank: int, row: int, label: int, mark: str) -> str:
     return f"{rank:06}_{row}_{label}_{mark or 'none'}"
 
 
-def is_from_a_tool(path: Path) -> bool:
-    return path.is_dir() or path.suffix.lower() in (".json", ".xml", ".zip")
-
-
 def tool_lines(path: Path, store: Store) -> Iterator[Line]:
     """An image that has only the label that it went with is undecided."""
-    heard: dict[str, int] = {}
-    for file, tags in _answers(path):
+    if store.has_boxes and (corrections := read_corrections(path, store)):
+        yield from _box_lines(path, store, *corrections)
+        return
+    annotators = Counter[str]()
+    for file, tags in read_export(path, lambda tool, content: tool.read(content)):
         where = f"{path}, image {file}"
         if not (name := _NAME.search(file)):
             raise GhostError(f"{where}: `ghost export` did not write this image, or it was renamed")
         row, number, mark = int(name[1]), int(name[2]), name[3].removeprefix("none")
         image = store.index["id"][row].as_py() if row < len(store) else file
-        given = store.classes[number] if number < len(store.classes) else ""
-        others = sorted(tags - {given, KEEP, DROP})
+        sent = store.classes[number] if number < len(store.classes) else ""
+        others = sorted(tags - {sent, KEEP, DROP})
         if len(others) > 1 and DROP not in tags:
             raise GhostError(f"{where} has several new labels, {quoted(others)}; leave one")
         if DROP in tags or others or KEEP in tags:
             action = "drop" if DROP in tags else "relabel" if others else "keep"
-            heard[file] = heard.get(file, -1) + 1
-            yield Line(where, image, action, "".join(others[:1]), given, mark, heard[file])
+            annotators[file] += 1
+            yield Line(where, image, action, "".join(others[:1]), sent, mark, annotators[file])
 
 
-def _answers(path: Path) -> list[Answer]:
-    if path.is_dir():
-        inside = [path / name for name in (fiftyone.SAMPLES, cvat.ANNOTATIONS)]
-        path = next((file for file in inside if file.exists()), path)
-    try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as archive, archive.open(cvat.ANNOTATIONS) as file:
-                return list(cvat.read(ElementTree.parse(file).getroot()))
-        if path.suffix.lower() == ".xml":
-            return list(cvat.read(ElementTree.parse(path).getroot()))
-        content = json.loads(path.read_bytes())
-        return list(
-            label_studio.read(content) if isinstance(content, list) else fiftyone.read(content)
+def _box_lines(
+    path: Path, store: Store, answers: list[Corrections], outdated: list[str]
+) -> Iterator[Line]:
+    if outdated:
+        log.warning(
+            f"{path.name}: not used for {counted(len(outdated), 'image')} whose name or boxes have "
+            f"changed since the export, such as {outdated[0]!r}"
         )
-    except OSError as error:
-        raise GhostError(f"cannot read {path}: {error.strerror}") from error
-    except (
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        SyntaxError,
-        zipfile.BadZipFile,
-    ) as error:
-        raise GhostError(
-            f"{path} is not Label Studio's JSON, CVAT for images 1.1 or FiftyOne's samples.json "
-            f"({type(error).__name__}: {error})"
-        ) from error
+    if drawn := [answer.file for answer in answers if answer.exceeds_decisions]:
+        log.warning(
+            f"{path.name} adds or moves boxes, or drops the image, for {quoted(drawn, 3)}. No "
+            "decisions file can hold that, so it is done "
+            "only when `ghost apply` is given this file"
+        )
+    for annotator, answer in enumerate(answers):
+        for row, new in answer.outcomes.items():
+            box, old = (store.index[name][row].as_py() for name in ("id", "label"))
+            action = "drop" if new is None else "keep" if new == old else "relabel"
+            label = str(new) if action == "relabel" else ""
+            yield Line(
+                f"{path}, image {answer.file}",
+                box,
+                action,
+                label,
+                old,
+                f"p{store.full_digests[row]:016x}",
+                annotator,
+            )
