@@ -115,6 +115,11 @@ class Overlay:
         )
         return np.abs(self.warps - nearest).sum(axis=2).max(axis=1) / 2
 
+    def overhang(self) -> np.ndarray:
+        """The share of a side by which each picture reaches beyond the other. A crop has none."""
+        room = np.abs(1 - np.linalg.norm(self.warps[..., :2], axis=2))
+        return (np.abs(self.warps[..., 2]) - room).max(axis=1).clip(min=0) / 2
+
     def plainness(self) -> np.ndarray:
         """How easily two different pictures of this kind could match."""
         is_small = self.shared.shape[-1] <= SMALL_SIDE

@@ -23,7 +23,7 @@ MOST_UNEXPLAINED_IN_A_THUMBNAIL = {"small": 0.04, "large": 0.2}
 PAIRS_AT_ONCE = 128
 
 # The doubt is the mismatch, times how easily two different pictures of this kind could match.
-MEASURES = ("mismatch", "doubt", "local_change", "offset")
+MEASURES = ("mismatch", "doubt", "local_change", "offset", "overhang")
 MATCH = np.dtype([("pair", np.intp, 2), *((name, float) for name in MEASURES)])
 
 
@@ -87,6 +87,7 @@ def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.nd
             result["doubt"][part[which]] = mismatch * overlay.plainness()
             result["local_change"][part[which]] = overlay.local_change()
             result["offset"][part[which]] = overlay.offset()
+            result["overhang"][part[which]] = overlay.overhang()
     return result[close]
 
 

@@ -11,6 +11,7 @@ CHANCE_POWER = 4.4
 USUAL_DOUBT, USUAL_PICTURES, USUAL_COPIES = 0.15, 10_000, 0.02
 MOST_DOUBT_IF_RARE = 0.3
 MOST_LOCAL_CHANGE = 0.45
+MOST_OVERHANG = 0.05  # beyond it they are overlapping tiles, and each shows something of its own
 MOST_MISMATCH_IF_LARGE = 0.04  # few edits reach this, and two shots from one spot come down to it
 NUDGE, MOST_MISMATCH_IF_NUDGED = (0.001, 0.04), 0.008  # the first in shares of a side
 LEAST_GAP = 2  # how many times worse than its own links a group's best match outside must be
@@ -35,7 +36,7 @@ def are_close(found: np.ndarray, pictures: int) -> np.ndarray:
 
 def fit_an_edit(found: np.ndarray, is_large: bool) -> np.ndarray:
     """Return which MATCH rows differ as an edited picture does, and not as a second shot does."""
-    fits = found["local_change"] < MOST_LOCAL_CHANGE
+    fits = (found["local_change"] < MOST_LOCAL_CHANGE) & (found["overhang"] < MOST_OVERHANG)
     if not is_large:
         return fits
     # An edit keeps the frame exactly or changes it plainly; trimming a border loses no detail.

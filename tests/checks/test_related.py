@@ -112,7 +112,7 @@ def test_a_numbered_series_is_chained_only_if_its_order_follows_its_looks():
 
 
 def proved(*matches):
-    found = np.array([((a, b), mismatch, 0, 0, 0) for a, b, mismatch in matches], MATCH)
+    found = np.array([((a, b), mismatch, 0, 0, 0, 0) for a, b, mismatch in matches], MATCH)
     is_close, may_be_copies = found["mismatch"] < 0.06, found["mismatch"] < 0.04
     return found["pair"][proved_copies(found, is_close, may_be_copies, 60)].tolist()
 
@@ -142,6 +142,12 @@ def test_a_grainy_picture_is_a_copy_in_the_same_frame_and_a_second_shot_if_nudge
     nudged = scene(1).resize((160, 120), Image.Resampling.BICUBIC, (1, 1, 160, 120))
     images = [scene(0), grainy(scene(0)), scene(1), grainy(nudged)]
     assert found_in(images, side=128) == ([0, 0, -1, -1], [0, 0, 1, 1])
+
+
+def test_overlapping_tiles_are_related_and_a_crop_is_a_copy():
+    images = [scene(0).crop((x, 0, x + 120, 120)) for x in (0, 14)]
+    images += [scene(1), scene(1).crop((30, 0, 160, 100))]
+    assert found_in(images) == ([-1, -1, 0, 0], [0, 0, 1, 1])
 
 
 def test_a_chain_through_much_of_the_set_is_cut_but_never_between_copies():
