@@ -30,7 +30,7 @@ def plan_splits(
     """
     rows, old = store.images_store.index["row"].to_numpy(), data.images["split"].to_numpy()
     groups = _groups(store, data, part_related)
-    new = np.where(np.isin(old, SPLITS), old, "train")  # for those that the audit left out
+    new = old.copy()  # one that the audit left out moves only with its group
     is_audited = np.isin(groups, groups[rows])
     is_free, wanted = is_audited, {"train": 1 - sum(shares.values()), **shares}
     if "test" not in shares:
