@@ -14,8 +14,9 @@ from ghost.decisions.change_log import (
     say_each_change,
     say_summary,
 )
-from ghost.decisions.changes import Change, gather_decisions, plan_changes
+from ghost.decisions.changes import Change, gather_decisions, plan_changes, read_merges
 from ghost.decisions.reading import Decided
+from ghost.decisions.tools.box_edits import drawn_edits, say_drawn_edits, with_drawn_edits
 from ghost.decisions.verified import verified_name, write_verified
 from ghost.errors import GhostError
 from ghost.files.csv_out import write_csv
@@ -61,7 +62,8 @@ def apply(
     with quietly(quiet):
         labelled = Store.open(Path(audit).expanduser())
         files = [decisions] if isinstance(decisions, str | os.PathLike) else decisions or []
-        decided = gather_decisions(labelled, [Path(file).expanduser() for file in files])
+        paths = [Path(file).expanduser() for file in files]
+        decided = gather_decisions(labelled, paths)
         if not (files or decided.outcomes or merge or drop_copies) and accept_above is None:
             raise GhostError(
                 "nothing to apply: give a decisions file, --accept-above, --drop-copies or --merge"
@@ -72,19 +74,23 @@ def apply(
         if out is not None:  # before every image is read
             check_destination(source, out := Path(out).expanduser())
         edits = edits_of(changes, data := unchanged_dataset(source, store))
+        drawn = drawn_edits(paths, labelled, data, read_merges(merges, labelled.classes))
+        edits += drawn
+        say_drawn_edits(drawn)
         if accept_above is not None:
             say_accepted(changes, store)
         if dry_run or out is None:
-            say_each_change(planned := change_log(store, changes, planned_ids(source, data, edits)))
+            planned = change_log(store, changes, planned_ids(source, data, edits))
+            say_each_change(planned := with_drawn_edits(planned, drawn))
             return planned
 
         def add_records(copy: Written) -> None:
-            write_csv(copy.log, change_log(store, changes, copy.new_ids))
+            write_csv(copy.log, with_drawn_edits(change_log(store, changes, copy.new_ids), drawn))
             _write_verified_labels(copy, store, decided, changes)
 
         written = write_source(source, data, edits, Path(out), link, add_records)
         say_summary(changes, labelled, Path(out), written.log)
-        return change_log(store, changes, written.new_ids)
+        return with_drawn_edits(change_log(store, changes, written.new_ids), drawn)
 
 
 def _write_verified_labels(
