@@ -16,7 +16,11 @@ OTHERS = (*(flaw.__name__ for flaw in FLAWS), "untouched_flagged", "stranger_ap"
 
 def plot_checks(rows: list[Row], hardware: str) -> Figure:
     cases = {row["case"]: [r for r in rows if r["case"] == row["case"]] for row in rows}
-    panels = [(f"Copies: {case}", own, COPIES) for case, own in cases.items() if "recall" in own[0]]
+    panels = [
+        (f"Copies: {case}", rows_of, COPIES)
+        for case, rows_of in cases.items()
+        if "recall" in rows_of[0]
+    ]
     panels.insert(1, ("Flaws and strangers: grocery", cases["grocery"], OTHERS))
     figure = new_figure(10, 1 + 2.4 * len(panels))
     for axes, panel in zip(figure.subplots(len(panels)), panels, strict=True):

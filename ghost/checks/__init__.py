@@ -1,1 +1,1 @@
-"""What can be told from the pictures with no labels: copies and flaws."""
+"""What the pictures show with no labels: copies, related images and flaws."""

@@ -80,8 +80,8 @@ class Overlay:
         target, predicted = (x.reshape(pair.shape) for x in (targets, mix.mT @ known))
         # A change of colour or exposure strengthens the detail in some regions more than in others.
         regions = side // REGION_PIXELS if side > 4 * REGION_PIXELS else 1
-        common, own = (blurred(x * predicted, 0.5, regions) for x in (target, predicted))
-        predicted *= enlarged(common.clip(min=0) / (own + 1e-6), side)
+        common, strength = (blurred(x * predicted, 0.5, regions) for x in (target, predicted))
+        predicted *= enlarged(common.clip(min=0) / (strength + 1e-6), side)
         energy = np.square(target).mean(axis=(2, 3), keepdims=True)
         left = (np.square(target - predicted) + 1e-6) / (energy + 1e-6)
         kinder = left.mean(axis=(2, 3)).argmin(axis=0)

@@ -33,7 +33,8 @@ class ImagePairs:
     pairs: np.ndarray  # [pairs, 2] rows, the lower first
     similarity: np.ndarray  # the share of fine detail in common; NaN if names are the evidence
     is_copy: np.ndarray  # or else the two are related
-    cut_chains: int = 0  # how many groups of look-alikes were too large to keep
+    cut_chains: int  # how many groups of look-alikes were too large to keep
+    suspects: np.ndarray  # [pairs, 2], closest first: alike by features, with no more evidence
 
     @property
     def copy_groups(self) -> np.ndarray:
@@ -60,14 +61,18 @@ def find_pairs(
     firsts = order[np.searchsorted(pictures.digests[order], pictures.digests[order])]
     names, distinct = Names.read(paths), order[firsts == order]
     sure = [_records(np.stack([firsts, order], axis=1)[firsts != order], 1, True)]
-    alike = np.empty(0, PAIR)
+    alike, suspects = np.empty(0, PAIR), np.empty((0, 2), np.intp)
     if len(distinct) > 1 and pictures.small.shape[1] >= FEWEST_PIXELS_ACROSS:
         places = np.empty(len(pictures), np.intp)
         places[order] = np.cumsum(firsts == order) - 1
-        proved, alike = _compare(pictures, features, names, distinct, places, cores)
+        proved, alike, suspects = _compare(pictures, features, names, distinct, places, cores)
         sure.append(proved)
     sure.append(_records(related.clip_frames(names), np.nan, False))
-    return _joining(len(pictures), np.concatenate(sure), alike)
+    kept, cut_chains = _joining(len(pictures), np.concatenate(sure), alike)
+    pairs = np.sort(kept["pair"])
+    return ImagePairs(
+        len(pictures), pairs, kept["similarity"], kept["is_copy"], cut_chains, suspects
+    )
 
 
 def _compare(
@@ -77,8 +82,8 @@ def _compare(
     distinct: np.ndarray,
     places: np.ndarray,
     cores: int,
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return the PAIRs that always hold, and those that only look alike, the most alike first.
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the PAIRs that always hold; those that only look alike, closest first; and suspects.
 
     `places` has each picture's position in `distinct`, or that of the one identical to it.
     """
@@ -89,7 +94,7 @@ def _compare(
     if features is not None:
         space = Space.of(features, distinct, FEATURE_COMPONENTS, rescale=True)
         searches.append((space, FEATURE_NEIGHBOURS))
-    found = _matches(pictures, searches, distinct, places, cores)
+    found, tried = _matches(pictures, searches, distinct, places, cores)
     if features is None:
         space = by_shape
         if (names.originals >= 0).any():  # augmentations move things, but most keep the colours
@@ -108,12 +113,15 @@ def _compare(
     if is_large:
         is_alike |= related.share_detail(found, len(distinct))
     siblings, are_copies = related.siblings(names, relative_distances)
+    suspects = tried[:0]
     if features is not None and len(distinct) >= FEWEST_FOR_FEATURES:
         is_alike |= relative_distances(found["pair"]) < related.CLOSE
+        apart = relative_distances(tried)
+        suspects = tried[np.argsort(apart, kind="stable")[: (apart < related.SUSPECT).sum()]]
     following = related.next_frames(names, distances, relative_distances)
     alike = np.concatenate([_measured(found[is_alike], False), _records(following, np.nan, False)])
     sure = np.concatenate([_measured(copies, True), _records(siblings, np.nan, are_copies)])
-    return sure, alike[np.argsort(distances(alike["pair"]), kind="stable")]
+    return sure, alike[np.argsort(distances(alike["pair"]), kind="stable")], suspects
 
 
 def _matches(
@@ -122,8 +130,8 @@ def _matches(
     distinct: np.ndarray,
     places: np.ndarray,
     cores: int,
-) -> np.ndarray:
-    """Return the MATCHes among each picture's nearest in each space."""
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the MATCHes among each picture's nearest in each space, and every pair tried."""
     among = asked = np.arange(count := len(distinct))
     found, tried = np.empty(0, MATCH), np.empty(0, np.int64)
     while len(asked) and len(among) > 1:
@@ -137,11 +145,11 @@ def _matches(
         has_grown = np.bincount(groups[among]) > 1
         among = np.unique(groups, return_index=True)[1]
         among, asked = np.sort(among), among[has_grown]
-    return found
+    return found, distinct[np.stack(np.divmod(tried, count), axis=1)]
 
 
-def _joining(rows: int, sure: np.ndarray, alike: np.ndarray) -> ImagePairs:
-    """Keep the pairs that join groups, copies first. A chain that is too long is cut up."""
+def _joining(rows: int, sure: np.ndarray, alike: np.ndarray) -> tuple[np.ndarray, int]:
+    """Return the PAIRs that join groups, copies first, and how many long chains were cut up."""
     every = np.concatenate([sure[np.argsort(~sure["is_copy"], kind="stable")], alike])
     chains = joined(rows, every["pair"])
     is_long = np.bincount(chains) > max(LONGEST_CHAIN * rows, SHORT_CHAIN)
@@ -150,7 +158,7 @@ def _joining(rows: int, sure: np.ndarray, alike: np.ndarray) -> ImagePairs:
     kept = every[joining_pairs(rows, every["pair"], limits)]
     ends = joined(rows, kept["pair"])[every["pair"]]
     cut = len(np.unique(chains[every["pair"][ends[:, 0] != ends[:, 1], 0]]))
-    return ImagePairs(rows, np.sort(kept["pair"]), kept["similarity"], kept["is_copy"], cut)
+    return kept, cut
 
 
 def _measured(found: np.ndarray, is_copy: bool) -> np.ndarray:

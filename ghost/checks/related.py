@@ -12,10 +12,10 @@ from ghost.checks.proof import most_doubt
 
 MOST_MISMATCH, DOUBT_FACTOR = 0.4, 2
 # Distances are relative ones: 1 is as far as a picture's eighth neighbour.
-CLOSE, NEXT_FRAME, NEARBY = 0.6, 0.75, 1.0
+CLOSE, SUSPECT, NEXT_FRAME, NEARBY = 0.6, 0.7, 0.75, 1.0
 MOST_SIBLINGS = 10  # a name that more share is one such as "image", and says nothing
 TRUSTED_FROM = 0.8  # of the siblings must look alike, for the name to vouch for the others
-LATER_FRAME, MOST_OUT_OF_ORDER, ORDER_BY_CHANCE = 4, 0.3, 0.001
+DISTANT_FRAME, MOST_OUT_OF_ORDER, ORDER_BY_CHANCE = 4, 0.3, 0.001
 LARGEST_CLIP = 0.5  # of the set. A larger one is left to its looks, so that it can be cut
 
 Measure = Callable[[np.ndarray], np.ndarray]  # of [pairs, 2] rows
@@ -57,13 +57,13 @@ def next_frames(names: Names, distances: Measure, relative_distances: Measure) -
     """
     found = [_pairs([])]
     for rows in members(names.series, names.numbers):
-        if len(rows) <= LATER_FRAME:
+        if len(rows) <= DISTANT_FRAME:
             continue
         following = _consecutive(rows)
-        later = np.stack([rows[:-LATER_FRAME], rows[LATER_FRAME:]], axis=1)
-        against = (distances(following[: len(later)]) >= distances(later)).sum()
-        is_ordered = against <= MOST_OUT_OF_ORDER * len(later)
-        if is_ordered and bdtr(against, len(later), 0.5) < ORDER_BY_CHANCE:
+        distant = np.stack([rows[:-DISTANT_FRAME], rows[DISTANT_FRAME:]], axis=1)
+        against = (distances(following[: len(distant)]) >= distances(distant)).sum()
+        is_ordered = against <= MOST_OUT_OF_ORDER * len(distant)
+        if is_ordered and bdtr(against, len(distant), 0.5) < ORDER_BY_CHANCE:
             found.append(following[relative_distances(following) < NEXT_FRAME])
     return np.concatenate(found)
 

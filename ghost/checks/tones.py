@@ -16,8 +16,8 @@ def in_like_tones(pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
     It is the one that can be made most like the other, which a clipped picture cannot.
     """
     channels = pairs.transpose(0, 1, 4, 2, 3).astype(np.float32, order="C")
-    own = np.broadcast_to(grid(SAMPLES_ACROSS)[:2], (len(warps), 2, SAMPLES_ACROSS**2))
-    places = np.stack([warps @ grid(SAMPLES_ACROSS), own])
+    unmoved = np.broadcast_to(grid(SAMPLES_ACROSS)[:2], (len(warps), 2, SAMPLES_ACROSS**2))
+    places = np.stack([warps @ grid(SAMPLES_ACROSS), unmoved])
     flat = channels.reshape(-1, *channels.shape[3:])
     each = places.reshape(-1, *places.shape[2:]).repeat(channels.shape[2], axis=0)
     values = sampled(flat, each).reshape(*channels.shape[:3], -1)

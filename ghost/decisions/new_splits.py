@@ -6,19 +6,23 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from ghost.analysis.folds import merged
+from ghost.checks.grouping import joining_pairs
 from ghost.checks.splitting import deal
 from ghost.dataset.columns import SPLITS
+from ghost.dataset.components import joined
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
+from ghost.files.arrow import read_arrow
 from ghost.files.csv_in import quoted
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results import layout
-from ghost.results.copies import ImageGroups
+from ghost.results.copies import SUSPECT_PAIRS, ImageGroups
 from ghost.results.readers import read_result
 from ghost.results.store import Store, class_numbers
 
 MOST_POINTS_OFF = 3
+SUSPECTS_OF_A_CLASS, MOST_SUSPECTS = 0.05, 12  # the largest group that weak evidence may make
 
 
 def plan_splits(
@@ -29,7 +33,9 @@ def plan_splits(
     `shares` has 'val' and 'test'. Without 'test', the source's own test split is kept.
     """
     rows, old = store.images_store.index["row"].to_numpy(), data.images["split"].to_numpy()
-    groups = _groups(store, data, part_related)
+    groups = bound = _groups(store, data, part_related)
+    if not part_related:
+        groups = _with_suspects(store, bound, old == "test" if "test" not in shares else None)
     new = old.copy()  # one that the audit left out moves only with its group
     is_audited = np.isin(groups, groups[rows])
     is_free, wanted = is_audited, {"train": 1 - sum(shares.values()), **shares}
@@ -60,7 +66,7 @@ def plan_splits(
             f"{counted(len(set(groups[rows])), 'group')} that must stay whole, the largest of "
             f"{largest:,}. Ask for a larger share" + ", or pass --part-related" * (not part_related)
         )
-    _say_sizes(store, new[rows], groups[rows], part_related)
+    _say_sizes(store, new[rows], bound[rows], part_related)
     held = [counts[free[of_groups[free] == place]].sum(axis=0) for place in range(len(wanted))]
     _warn_of_uneven_classes(store.classes, np.array(held)[:, :-1], portions, largest)
     if left_out := int((~is_audited).sum()):
@@ -78,6 +84,21 @@ def _groups(store: Store, data: Dataset, part_related: bool) -> np.ndarray:
             values = pc.unique(cells.filter(pc.not_equal(cells, "")))
             groups = merged(groups, class_numbers(cells, values))
     return groups
+
+
+def _with_suspects(store: Store, groups: np.ndarray, is_fixed: np.ndarray | None) -> np.ndarray:
+    """Join images that may be related too, as far as that costs the classes' shares nothing."""
+    rows = store.images_store.index["row"].to_numpy()
+    pairs = np.column_stack(read_arrow(store.folder / SUSPECT_PAIRS)[0].columns)
+    rarest = np.full(len(rows), len(rows))  # the size of each image's smallest class
+    np.minimum.at(rarest, store.image_rows, np.bincount(store.labels + 1)[store.labels + 1])
+    limits = np.minimum(SUSPECTS_OF_A_CLASS * rarest[pairs].min(axis=1), MOST_SUSPECTS)
+    if is_fixed is not None:  # a kept split gains no image on so little evidence
+        limits[np.isin(groups[rows[pairs]], groups[is_fixed]).any(axis=1)] = 0
+    _, first, each = np.unique(groups, return_index=True, return_inverse=True)
+    links = np.concatenate([np.column_stack([np.arange(len(groups)), first[each]]), rows[pairs]])
+    limits = np.concatenate([np.full(len(groups), len(groups)), limits])
+    return joined(len(groups), links[joining_pairs(len(groups), links, limits)])
 
 
 def _kept_test(groups: np.ndarray, old: np.ndarray, audited: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from ghost.results.readers import Outcomes, read_audit_table, read_result
 from ghost.results.store import Store, class_numbers
 from ghost.tasks.base import issue_table
 
+SUSPECT_PAIRS = layout.WORK / "suspect_pairs.arrow"  # too weak to report, but a split heeds them
 SAME_SIZE = 2  # decimals of an image's side, within which two copies' boxes are the same boxes
 
 

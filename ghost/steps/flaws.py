@@ -19,14 +19,14 @@ def write_flaws(folder: Path, cores: int) -> None:
         found = find_picture_flaws(store.for_checks(), store.sizes, cores)
     if store.has_boxes:
         boxes, views = (to_array(store.index[name]) for name in ("box", "view"))
-        own = find_box_flaws(store.scenes, boxes, views, store.labels)
+        box_flaws = find_box_flaws(store.scenes, boxes, views, store.labels)
         # A small object is no flaw, and its enlarged crop is always soft.
         is_large = store.sizes.min(axis=1) >= store.picture_side
-        own |= {
+        box_flaws |= {
             "tiny": np.zeros(len(store), bool),
             "blurry": found[:, FLAWS.index("blurry")] & is_large,
         }
-        for name, rows in own.items():
+        for name, rows in box_flaws.items():
             found[:, FLAWS.index(name)] = rows
     table = pa.table({"flaws": flaw_lists(found)})
     write_arrow(folder / layout.FLAWS, table, classes=[], settings={}, audit_id=store.audit_id)

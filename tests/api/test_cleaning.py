@@ -123,6 +123,18 @@ def test_the_together_column_stays_on_one_side(tmp_path):
     assert len(set(zip(new["patient"], new["split"], strict=True))) == 30
 
 
+def test_pictures_alike_by_features_alone_are_not_reported_but_are_split_together(tmp_path):
+    labels, features = np.arange(120) % 2, np.random.default_rng(0).normal(size=(120, 200))
+    features[100:] = features[:20] + 0.3 * features[100:]
+    images = np.random.default_rng(0).integers(0, 256, (120, 16, 16), np.uint8)
+    np.savez(source := tmp_path / "s.npz", images=images, labels=labels)
+    np.save(tmp_path / "f.npy", features)
+    table, _ = audited(source, tmp_path / "audit", tmp_path / "f.npy", seeds=0)
+    assert np.isnan(table["related_group"]).all()
+    sides = split(tmp_path / "audit", val=0.3, test=0.3, dry_run=True)["split"].to_pylist()
+    assert sides[100:] == sides[:20]
+
+
 def test_the_judges_hold_out_a_related_group_unless_it_is_most_of_a_class(photos):
     store = Store.open(photos)
     related = np.full(len(store), -1)

@@ -7,6 +7,7 @@ from scenes import scene, scenes
 
 from ghost.checks.confirm import MATCH
 from ghost.checks.copies import PAIR, _joining, find_pairs
+from ghost.checks.grouping import copy_groups
 from ghost.checks.names import Names
 from ghost.checks.pictures import Pictures
 from ghost.checks.proof import proved_copies
@@ -152,9 +153,9 @@ def test_overlapping_tiles_are_related_and_a_crop_is_a_copy():
 
 def test_a_chain_through_much_of_the_set_is_cut_but_never_between_copies():
     alike = np.array([((n, n + 1), 0.9, False) for n in range(199) if n != 149], PAIR)
-    found = _joining(400, np.array([((0, 140), 1, True)], PAIR), alike)
-    groups = found.related_groups
-    assert found.cut_chains == 1
+    kept, cut_chains = _joining(400, np.array([((0, 140), 1, True)], PAIR), alike)
+    groups = copy_groups(400, kept["pair"])
+    assert cut_chains == 1
     assert np.bincount(groups[:150]).max() == 32
     assert groups[0] == groups[140]
     assert len(set(groups[150:200])) == 1
