@@ -17,7 +17,7 @@ from ghost.results import layout
 from ghost.results.store import Store
 
 # A hash of the pixels, and how many images have them if several do. The letter keeps it text.
-MARK = re.compile(r"p([0-9a-f]{16})(?:x([0-9]{1,9}))?")
+PIXEL_HASH = re.compile(r"p([0-9a-f]{16})(?:x([0-9]{1,9}))?")
 
 
 def pixel_hashes_of(
@@ -46,7 +46,7 @@ def remember_lost_ids(old: Store, new: Store) -> None:
 
 
 class Finder:
-    """The page does the same, in marks.js."""
+    """Finds a decision's row, by its id or by its pixel hash."""
 
     def __init__(self, store: Store) -> None:
         self.store, self.ids = store, store.index["id"].to_pylist()
@@ -60,10 +60,10 @@ class Finder:
         found = self.names.candidates(cell)
         return self.row_of[found[0]] if len(found) == 1 else None
 
-    def marked(self, cell: str, mark: str, where: str) -> int | None:
+    def by_hash(self, cell: str, pixel_hash: str, where: str) -> int | None:
         """None if the set no longer has that image, or if identical ones leave it open which."""
-        if not (parts := MARK.fullmatch(mark.strip().lower())):
-            raise GhostError(f"{where}: the picture {mark!r} was altered; clear that cell")
+        if not (parts := PIXEL_HASH.fullmatch(pixel_hash.strip().lower())):
+            raise GhostError(f"{where}: the picture {pixel_hash!r} was altered; clear that cell")
         digest, count = np.uint64(int(parts[1], 16)), int(parts[2] or 1)
         digests, order = self._by_digest
         same = order[np.searchsorted(digests, digest) : np.searchsorted(digests, digest, "right")]
@@ -85,14 +85,14 @@ class Finder:
 
     @cached_property
     def lost(self) -> dict[str, tuple[str, str]]:
-        """The mark and label of each id that this folder had once, or `ghost apply` changed."""
+        """The hash and label of each id that this folder had once, or `ghost apply` changed."""
         known = {}
         log = change_log_of(self.store)
         if log and (sheet := read_sheet(log)).find("picture") is not None:
-            for image, mark, label in zip(
+            for image, pixel_hash, label in zip(
                 *map(sheet.column, ("id", "picture", "old_label")), strict=True
             ):
-                known[unguard(image)] = mark, label
+                known[unguard(image)] = pixel_hash, label
         if (path := self.store.folder / layout.LOST_IDS).exists():
             known |= {r["id"]: (r["picture"], r["label"]) for r in read_arrow(path)[0].to_pylist()}
         return known

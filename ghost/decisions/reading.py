@@ -56,23 +56,27 @@ def write_decisions(path: Path, store: Store, outcomes: Outcomes) -> None:
     write_csv(path, pa.table([*columns, labels, pixel_hashes_of(store, rows)], names=COLUMNS))
 
 
-def read_decisions(store: Store, files: Sequence[Path], carried: Path | None = None) -> Decided:
-    """Where `files` disagree, the image stays undecided. Any of them beats what was `carried`."""
-    decided, said = Decided(), defaultdict(list)
-    if not files and not carried:
+def read_decisions(
+    store: Store, files: Sequence[Path], verified_file: Path | None = None
+) -> Decided:
+    """Where `files` disagree, the image stays undecided. Any beats the `verified_file`."""
+    decided, answers_by_row = Decided(), defaultdict(list)
+    if not files and not verified_file:
         return decided
     reader = _Reader(store, decided.remarks)
     for file in dict.fromkeys(files):
         for (row, _), outcome in reader.read(file).items():
-            said[row].append((file, outcome))
-    if carried and (verified := reader.read_what_fits(carried)):
-        decided.outcomes = {row: label for row, label in verified.items() if row not in said}
+            answers_by_row[row].append((file, outcome))
+    if verified_file and (verified := reader.read_what_fits(verified_file)):
+        decided.outcomes = {
+            row: label for row, label in verified.items() if row not in answers_by_row
+        }
         decided.remarks.append(
             f"{counted(len(verified), 'label')} came verified with this corrected set; "
             "--decisions none ignores that."
         )
     conflicts = []
-    for row, answers in said.items():
+    for row, answers in answers_by_row.items():
         if len({outcome for _, outcome in answers}) == 1:
             decided.outcomes[row] = answers[0][1]
             continue
@@ -184,15 +188,15 @@ class _Reader:
             raise GhostError(
                 f"{line.where}: the action is {action!r}, but must be keep, relabel or drop"
             )
-        mark, old_label, is_marked = (
-            line.picture.strip(),
-            line.old_label,
-            self.store.has_full_digests,
+        has_hashes, old_label = self.store.has_full_digests, line.old_label
+        pixel_hash = line.picture.strip() if has_hashes else ""
+        if has_hashes and not pixel_hash and not self.finder.names.candidates(line.id):
+            pixel_hash, old_label = self.finder.lost.get(unguard(line.id), ("", old_label))
+        row = (
+            self.finder.by_hash(line.id, pixel_hash, line.where)
+            if pixel_hash
+            else self._named(line)
         )
-        if not mark and is_marked and not self.finder.names.candidates(line.id):
-            mark, old_label = self.finder.lost.get(unguard(line.id), ("", old_label))
-        is_marked = is_marked and bool(mark)
-        row = self.finder.marked(line.id, mark, line.where) if is_marked else self._named(line)
         if row is None:
             return None
         current = self.labels[row]
@@ -200,7 +204,7 @@ class _Reader:
         if not old_label.strip() or self._is(old_label, current):
             return row, outcome
         is_done = action == "relabel" and outcome == current
-        if is_marked or (is_done and not self.store.has_numbered_ids):
+        if pixel_hash or (is_done and not self.store.has_numbered_ids):
             return (row, outcome) if is_done or outcome is None else None
         raise GhostError(
             f"{line.where}: {line.id!r} is labelled {current!r}, but its old_label is "

@@ -15,6 +15,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from ghost.decisions.reading import choices_of
 from ghost.files.atomic import write_text
 from ghost.presentation.overview import overview
+from ghost.presentation.packing import packed
 from ghost.presentation.pictures import Packer, typical_count, wanted_rows
 from ghost.presentation.table import PageTable
 from ghost.results import layout
@@ -38,13 +39,13 @@ def write_report(folder: Path, *, budget: int = BUDGET, cores: int = 1) -> Path:
     typical = {k: [places[row] for row in part if row in places] for k, part in typical.items()}
     data = page_data(page, rows, typical, taken_decisions(store))
     facts = overview(page) | {"file": None, "ranked_from": 0}
-    facts["carried"] = dict.fromkeys(page.lists, 0)
+    facts["pictured"] = dict.fromkeys(page.lists, 0)
     packer = Packer(page, budget - len(render(data, facts).encode()), cores)
     packer.pack(examples[np.isin(examples, rows)], wanted[np.isin(wanted, rows)], rows)
     data["pictures"] = {places[row]: picture for row, picture in packer.pictures.items()}
     data["scenes"] = packer.scenes
     shown = list(packer.pictures)
-    facts["carried"] = {name: int(np.isin(part, shown).sum()) for name, part in page.lists.items()}
+    facts["pictured"] = {name: int(np.isin(part, shown).sum()) for name, part in page.lists.items()}
     write_text(folder / layout.PAGE, render(data, facts))
     return folder / layout.PAGE
 
@@ -53,7 +54,7 @@ def page_data(
     page: PageTable, rows: np.ndarray, typical: dict[int, list[int]], earlier: Outcomes
 ) -> dict[str, Any]:
     """All that data.js describes, for a page with no pictures and no server."""
-    return page.packed(rows) | {
+    return packed(page, rows) | {
         "key": storage_key(page),
         "seeds": page.notes["seeds"],
         "typical": typical,

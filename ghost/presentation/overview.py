@@ -71,8 +71,8 @@ def audit_findings(page: PageTable) -> Findings:
 
 def audit_examples(page: PageTable, problem: str) -> list[str]:
     """A few base64 pictures of a kind of problem."""
-    store, rows = page.store, page.examples(problem)[:EXAMPLES]
-    if VIEWS.get(problem, "").startswith("copies") and page.has_groups_of_scenes:
+    store, rows = page.store, page.examples(problem, EXAMPLES)
+    if VIEWS.get(problem, "").startswith("copies") and page.groups.are_of_scenes:
         store, rows = store.images_store, store.image_rows[rows]
     return [thumbnail(pixels, EXAMPLE_SIDE) for pixels in store.pictures(rows)] if len(rows) else []
 

@@ -14,6 +14,7 @@ from ghost.files.matrix import blocks
 from ghost.images.codecs import own_limits
 from ghost.images.pixels import Item
 from ghost.parallel import threaded_map
+from ghost.presentation.groups import joined
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
@@ -41,8 +42,8 @@ def wanted_rows(page: PageTable) -> np.ndarray:
     lists = page.lists | {
         "suspects": _with_every_verdict(page),
         **{
-            name: np.concatenate([np.arange(0), *(rows[:MOST_COPIES_SHOWN] for rows in groups)])
-            for name, groups in (("copies", page.copies), ("related", page.related))
+            name: joined([rows[:MOST_COPIES_SHOWN] for rows in groups])
+            for name, groups in (("copies", page.groups.copies), ("related", page.groups.related))
         },
         "all": page.lists["all"][: len(page.lists["suspects"]) + DOUBTFUL],
     }
@@ -56,8 +57,8 @@ def _with_every_verdict(page: PageTable) -> np.ndarray:
     suspects = page.lists["suspects"]
     verdicts, place = page.table["verdict"].take(suspects).to_numpy(), np.arange(len(suspects))
     for verdict in FLAGGED:
-        own = np.flatnonzero(verdicts == verdict)
-        place[own] = np.minimum(own, 10 * np.arange(len(own)))
+        places = np.flatnonzero(verdicts == verdict)
+        place[places] = np.minimum(places, 10 * np.arange(len(places)))
     return suspects[np.argsort(place, kind="stable")]
 
 

@@ -133,7 +133,7 @@ class ReviewSession:
         typical = page.typical(typical_count(0))
         data = page_data(page, np.arange(len(self.store)), typical, self.earlier)
         facts = overview(page) | {"file": self.file.path, "ranked_from": ranked_from}
-        return Ranking(token_hex(8), ranked_from, data, facts | {"carried": facts["totals"]})
+        return Ranking(token_hex(8), ranked_from, data, facts | {"pictured": facts["totals"]})
 
     def _claim(self, message: Message) -> None:
         """The first to claim a row holds it."""

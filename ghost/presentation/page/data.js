@@ -1,4 +1,4 @@
-// The audit, as table.py and html.py pack it. A row is a position in this page's own table.
+// The audit, as packing.py and html.py pack it. A row is a position in this page's own table.
 
 /** @typedef {{type: string, bytes: string}} Packed */
 /** @typedef {"keep" | "relabel" | "drop"} Action */

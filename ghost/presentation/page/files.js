@@ -36,8 +36,8 @@ export async function loadDecisions(file) {
   try {
     found = await (DATA.served ? readOnServer : readPlainFile)(file);
   } catch (error) {
-    const lead = `Nothing was loaded from ${file.name}; your decisions are as they were.`;
-    return say(`${lead}\n${/** @type {Error} */ (error).message}`, { problem: true });
+    const refusal = `Nothing was loaded from ${file.name}; your decisions are as they were.`;
+    return say(`${refusal}\n${/** @type {Error} */ (error).message}`, { problem: true });
   }
   const changes = [...byId(found.decisions)].filter(([id, d]) => differ(d, decisions.get(id)));
   const replaced = changes.filter(([id]) => decisions.has(id) && !isTheirs(id)).length;

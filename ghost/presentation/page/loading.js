@@ -73,7 +73,7 @@ function changeFrom(cell) {
 export async function readPlainFile(file) {
   const sheet = readSheet(await file.text(), ["id", "action"]);
   if (!sheet) throw new Error('It has no header with id and action, or is not "CSV UTF-8".');
-  const twice = COLUMNS.find((name) => sheet.header.filter((own) => own === name).length > 1);
+  const twice = COLUMNS.find((name) => sheet.header.filter((column) => column === name).length > 1);
   if (twice) throw new Error(`It has two columns named ${twice}.`);
   /** @type {Map<string, Decision>} */
   const changes = new Map();
