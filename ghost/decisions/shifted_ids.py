@@ -80,7 +80,7 @@ def _logged_shift(log: Path) -> Shift | None:
     changes = list(zip(map(unguard, sheet.column("id")), sheet.column("action"), strict=True))
     first_gone: dict[str, int] = {}
     for image, action in changes:
-        if action != "relabel" and (parts := _NUMBERED.fullmatch(image)):
+        if action not in ("relabel", "move", "add") and (parts := _NUMBERED.fullmatch(image)):
             first_gone[parts[1]] = min(int(parts[2]), first_gone.get(parts[1], int(parts[2])))
 
     def has_shifted(image: str) -> bool:
