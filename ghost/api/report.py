@@ -98,7 +98,10 @@ def _of_a_table(table: pa.Table, images: Any, features: Any, splits: Any) -> Rep
         )
     pictures = None if images is None else partial(_pictures, images)
     suspects = rows_to_review(table)
-    summary = table_counts(table) | {"name": "labels", "class_count": len(table["label"].unique())}
+    summary: dict[str, Any] = table_counts(table) | {
+        "name": "labels",
+        "class_count": len(table["label"].unique()),
+    }
     has_strangers = features is not None or "no_class" in summary["verdicts"]
     findings = findings_of(summary, ["labels"] + ["strangers"] * has_strangers, "rows")
     drawn = (

@@ -1,5 +1,6 @@
 """Reading decisions files, from one reviewer or several, and writing one."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
@@ -24,6 +25,7 @@ from ghost.results.store import Store
 
 COLUMNS = ("id", "action", "label", "old_label", "picture")
 CONFLICTS = pa.schema((name, pa.string()) for name in ("id", "file", "action", "label"))
+_BOX_ID = re.compile(r"#[0-9]+\s*$")
 
 
 @dataclass
@@ -120,6 +122,7 @@ class _Reader:
         first: dict[int, Line] = {}
         lost = []
         lines, has_own_labels = _lines(path, self.store)
+        lines = self._without_whole_images(path, lines)
         refuse_shifted_ids(self.store, path, [self._with_exact_id(line) for line in lines])
         for line in lines:
             if (found := self._decide(line)) is None:
@@ -150,6 +153,18 @@ class _Reader:
             with suppress(GhostError):
                 found.append(self._decide(line))
         return dict(filter(None, found))
+
+    def _without_whole_images(self, path: Path, lines: list[Line]) -> list[Line]:
+        """A change log may drop a whole image, which has the pixels of a box that fills it."""
+        if not self.store.has_boxes:
+            return lines
+        boxes = [line for line in lines if not line.picture.strip() or _BOX_ID.search(line.id)]
+        if count := len(lines) - len(boxes):
+            self.remarks.append(
+                f"{path.name}: {counted(count, 'line')} not used, since a decision is about a box "
+                "and cannot drop a whole image; use --drop-copies."
+            )
+        return boxes
 
     def _with_exact_id(self, line: Line) -> Line:
         found = self.finder.names.candidates(line.id)

@@ -75,6 +75,9 @@ def shifts_of(store: Store) -> Iterator[Shift]:
 
 def _logged_shift(log: Path) -> Shift | None:
     sheet = read_sheet(log)
+    if sheet.find("old_split") is not None:  # `ghost split` numbers every split anew
+        is_new = sheet.column("split") != sheet.column("old_split")
+        return Shift(log, _is_numbered_in_a_split, set()) if is_new else None
     if sheet.find("id") is None or sheet.find("action") is None:
         return None
     changes = list(zip(map(unguard, sheet.column("id")), sheet.column("action"), strict=True))
@@ -89,6 +92,10 @@ def _logged_shift(log: Path) -> Shift | None:
         return any(int(parts[2]) >= first_gone.get(parts[1], np.inf) for parts in found)
 
     return Shift(log, has_shifted, set(changes)) if first_gone else None
+
+
+def _is_numbered_in_a_split(image: str) -> bool:
+    return bool(re.fullmatch(r"(train|val|test)/[0-9]+(#[0-9]+)?", image))
 
 
 def refuse_shifted_ids(store: Store, file: Path, lines: Sequence[Line]) -> None:
@@ -109,7 +116,7 @@ def refuse_shifted_ids(store: Store, file: Path, lines: Sequence[Line]) -> None:
         else:
             continue
         raise GhostError(
-            f"{line.where}: {line.id!r} named another row until some were dropped from this set. "
+            f"{line.where}: {line.id!r} named another row until some were dropped or moved. "
             f"The file {sign}, so it seems made for other images. `ghost import` with the "
             f"earlier audit ties it to its pictures; if its ids are this audit's, {remedy}"
         )

@@ -180,7 +180,7 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
 
 
 def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
-    total, copies = max(summary["images"], 1), Counter(summary.get("copies"))
+    total, copies = max(summary["images"], 1), Counter[str](summary.get("copies"))
     split = "ghost split DIR --val 0.15 --test 0.15 --out NEW"
     leaks = summary.get("leaks", {})
     for kind, key, what, step in (
@@ -212,7 +212,7 @@ def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     yield Problem(
         "copies", count, count / total, headline, "ghost apply DIR --drop-copies all --out NEW"
     )
-    count, flaws = summary.get("images_with_flaws", 0), +Counter(summary.get("flaws"))
+    count, flaws = summary.get("images_with_flaws", 0), +Counter[str](summary.get("flaws"))
     kinds = [f"{n:,} {name.replace('_', ' ')}" for name, n in flaws.most_common()]
     headline = f"{_they(count, noun, 'have')} a flaw: {', '.join(kinds[:3])}" + " and others" * (
         len(kinds) > 3

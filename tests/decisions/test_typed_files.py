@@ -4,11 +4,11 @@ import os
 
 import numpy as np
 import pytest
-from audits import request_for
+from audits import audited, request_for, write_source
 from tiny_boxes import coco
 from tiny_sources import write_files
 
-from ghost import GhostError, apply, steps
+from ghost import GhostError, apply, split, steps
 from ghost.decisions.reading import read_decisions, write_decisions
 from ghost.decisions.worksheets import keep_typed_actions
 from ghost.results.store import Store
@@ -106,3 +106,19 @@ def test_ids_alone_drop_no_second_box(tmp_path):
     assert after.index["id"][0] == before.index["id"][0]
     with pytest.raises(GhostError, match="named another row"):
         apply(after.folder, file, out=tmp_path / "newer")
+
+
+def test_ids_alone_change_no_other_row_after_a_new_split(tmp_path):
+    source, features = write_source(tmp_path, np.arange(30) % 2)
+    audited(source, tmp_path / "audit", features, seeds=0)
+    file = typed(tmp_path, "id,action\ntrain/9,drop\n", seconds_ago=60)
+    split(tmp_path / "audit", val=0.2, test=0.2, out=tmp_path / "b.npz")
+    with pytest.raises(GhostError, match="named another row"):
+        read_decisions(decoded(tmp_path / "b.npz", tmp_path / "second"), [file])
+
+
+def test_a_logged_drop_of_a_whole_image_drops_no_box_with_its_pixels(tmp_path):
+    store = decoded(write_files(tmp_path / "in", coco()), tmp_path / "audit")
+    line = f"{store.index['image'][0]},drop,p{store.full_digests[0]:016x}"
+    decided = read_decisions(store, [typed(tmp_path, f"id,action,picture\n{line}\n")])
+    assert not decided.outcomes and "--drop-copies" in decided.remarks[0]

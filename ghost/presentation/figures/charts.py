@@ -36,8 +36,9 @@ def map_figure(feature_map: FeatureMap, table: pa.Table) -> Figure:
     for number, (name, points) in enumerate(classes.items()):
         colour = hsv_to_rgb(((0.57 + 0.382 * number) % 1, 0.65 - number % 3 * 0.12, 0.85))
         label = plain(name, 24) if len(classes) <= MOST_IN_A_LEGEND else None
-        axes.scatter(*points.T, s=10, color=colour, linewidths=0, label=label)
-    axes.scatter(*feature_map.suspects(table).T, s=5, color="black", label="wrong or doubtful")
+        axes.scatter(points[:, 0], points[:, 1], s=10, color=colour, linewidths=0, label=label)
+    x, y = feature_map.suspects(table).T
+    axes.scatter(x, y, s=5, color="black", label="wrong or doubtful")
     axes.invert_yaxis()
     caption = "Like images lie together. Colours are labels."
     return _finished(figure, axes, "Map of the features", caption, has_legend=True)

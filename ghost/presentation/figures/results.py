@@ -1,7 +1,8 @@
 """The figures of a result folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import numpy as np
@@ -181,7 +182,7 @@ def _other_class(row: dict) -> str:
     return f"or {row['rival']}" if row["verdict"] == "ambiguous" else ""
 
 
-def _title(subject: str, notes: dict) -> str:
+def _title(subject: str, notes: Mapping[str, Any]) -> str:
     return f"{subject}: {plain(notes['name'], 40)}"
 
 
