@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from ghost.images.pixels import Block, Item
+from ghost.images.items import Block, Item
 
 BLOCK_BYTES = 4 << 20
 FILES_PER_BLOCK = 64

@@ -52,10 +52,10 @@ def split_in(name: str) -> str | None:
     return split_named(name) or next(filter(None, map(split_named, reversed(words))), None)
 
 
-def splits_by_name(names: list[str], given: ReadOptions) -> list[str]:
+def splits_by_name(names: list[str], options: ReadOptions) -> list[str]:
     """Of a source's files. Beside one that is named for training, an unknown name is not for it."""
     found = [*map(split_in, names)]
-    if len(set(names)) < 2 or given.split == "none":
+    if len(set(names)) < 2 or options.split == "none":
         return ["train"] * len(names)
     return [split or (NO_SPLIT if "train" in found else "train") for split in found]
 
@@ -112,20 +112,20 @@ class Header:
     names: list[str]
     cells: Callable[[str], Iterable[str]] = lambda name: ()  # of a column that holds text
 
-    def spelled(self, given: str, role: str) -> str:
-        position = find_column(self.names, given, self.path)
+    def spelled(self, wanted: str, role: str) -> str:
+        position = find_column(self.names, wanted, self.path)
         if position is None:
             raise _column_error(
                 role,
-                f"{self.path} has no column {given!r} for --{role}-column; "
+                f"{self.path} has no column {wanted!r} for --{role}-column; "
                 f"its columns are {quoted(self.names, 40)}",
             )
         return self.names[position]
 
-    def choose(self, role: str, given: str | None, *guesses: list[str]) -> str:
+    def choose(self, role: str, wanted: str | None, *guesses: list[str]) -> str:
         """The given column, or the only one in the first list of guesses that is not empty."""
-        if given:
-            return self.spelled(given, role)
+        if wanted:
+            return self.spelled(wanted, role)
         candidates: list[str] = next(filter(None, guesses), [])
         if len(candidates) != 1:
             raise _column_error(
@@ -135,30 +135,32 @@ class Header:
             )
         return candidates[0]
 
-    def complete(self, given: ReadOptions, image: str, typed_labels: list[str]) -> ReadOptions:
+    def complete(self, options: ReadOptions, image: str, typed_labels: list[str]) -> ReadOptions:
         """All the roles, once the image column is known."""
-        group = self.spelled(given.group, "group") if given.group else None
-        together = self.spelled(given.together, "together") if given.together else None
-        split = self.split_column(given, image)
-        if given.label == NO_LABEL:
+        group = self.spelled(options.group, "group") if options.group else None
+        together = self.spelled(options.together, "together") if options.together else None
+        split = self.split_column(options, image)
+        if options.label == NO_LABEL:
             return ReadOptions(None, image, split, group, together)
         rest = [name for name in self.names if name and name not in (image, split, group, together)]
-        label = self.choose("label", given.label, named_like(rest, LABEL_NAMES), typed_labels, rest)
+        label = self.choose(
+            "label", options.label, named_like(rest, LABEL_NAMES), typed_labels, rest
+        )
         if image and label == image:
             raise GhostError(f"{self.path}: column {image!r} cannot hold both images and labels")
         return ReadOptions(label, image, split, group, together)
 
-    def split_column(self, given: ReadOptions, image: str) -> str | None:
+    def split_column(self, options: ReadOptions, image: str) -> str | None:
         """The given one; or else the one named `split`; or else the one that holds splits."""
-        if given.split == "none":
+        if options.split == "none":
             return None
-        if given.split:
-            return self.spelled(given.split, "split")
-        label = column_key(given.label or NO_LABEL)
+        if options.split:
+            return self.spelled(options.split, "split")
+        label = column_key(options.label or NO_LABEL)
         position = find_column(self.names, "split", self.path)
         if position is not None and label != "split":
             return self.names[position]
-        taken = {image, *named_like(self.names, (label,) if given.label else LABEL_NAMES)}
+        taken = {image, *named_like(self.names, (label,) if options.label else LABEL_NAMES)}
         others = [n for n in self.names if n and n not in taken and self.names.count(n) == 1]
         found = [name for name in others if holds_splits(name, self.cells(name))]
         if len(found) > 1:

@@ -15,7 +15,7 @@ from ghost.dataset.model import OWN_COLUMNS, Dataset, cells_of, problems_of
 from ghost.dataset.overlaps import overlap_groups
 from ghost.images.crops import Crop
 from ghost.images.intensity import IntensityRanges
-from ghost.images.pixels import Block, Item
+from ghost.images.items import Block, Item
 
 BOXES_A_BLOCK = 64  # at least; an image's boxes are never parted
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from ghost.dataset.blocks import picked
 from ghost.dataset.columns import NO_LABEL, ReadOptions
-from ghost.images.pixels import Block, Item
+from ghost.images.items import Block, Item
 
 BLANK_LABEL = "the label is blank"
 BOX = pa.list_(pa.float64(), 4)

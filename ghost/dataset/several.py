@@ -15,7 +15,9 @@ def combined_labels(labels: set[str]) -> set[str]:
     found = set(filter(_LIST.fullmatch, labels))
     for pattern, fewest in ((r"\s*[|;,]\s*", 1), (r"\s+", _FEWEST_SPACED)):
         parts = {label: re.split(pattern, label.strip()) for label in labels}
-        joined = {label for label, own in parts.items() if len(own) > 1 and labels.issuperset(own)}
+        joined = {
+            label for label, words in parts.items() if len(words) > 1 and labels.issuperset(words)
+        }
         found |= joined if len(joined) >= fewest else set()
     piped = [label for label in labels if "|" in label]
     pieces = [piece for label in piped for piece in label.split("|")]

@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import os
+import sys
 import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,7 +13,7 @@ from ghost.errors import GhostError
 from ghost.files.atomic import PARTIAL
 from ghost.formats import debian
 from ghost.formats.builtin import BUILTIN_NAMES, BUILTINS, IDX_FILES, Builtin
-from ghost.log import log
+from ghost.log import is_quiet, log
 
 _SAMPLE = Path(__file__).with_name("sample")
 _TIMEOUT = (10, 60)  # seconds to connect, and of silence
@@ -27,10 +28,10 @@ def fetch(name: str) -> Path:
     if name not in BUILTINS:
         raise GhostError(f"{name!r} is not a built-in set; they are {', '.join(BUILTIN_NAMES)}")
     builtin = BUILTINS[name]
-    if given := _given_folder(name):
-        if fault := _fault(given, builtin):
-            raise GhostError(f"{given}: {fault}")
-        return given
+    if fixed := _fixed_folder(name):
+        if fault := _fault(fixed, builtin):
+            raise GhostError(f"{fixed}: {fault}")
+        return fixed
     cache = cache_folder() / name
     for folder in (cache, debian.INSTALLED) if name == "fashion" else (cache,):
         if not _fault(folder, builtin):
@@ -39,7 +40,7 @@ def fetch(name: str) -> Path:
     return cache
 
 
-def _given_folder(name: str) -> Path | None:
+def _fixed_folder(name: str) -> Path | None:
     """A folder that must be right as it is: its files are never replaced."""
     if name == "fashion-sample":
         return _SAMPLE
@@ -97,14 +98,24 @@ def _from_mirror(mirror: str, builtin: Builtin, folder: Path) -> str | None:
         import pooch
     except ImportError:
         return "downloads need the package pooch"
+    downloader = pooch.HTTPDownloader(
+        progressbar=not is_quiet() and sys.stderr.isatty(), timeout=_TIMEOUT
+    )
+    # pooch checks a file as it is, so an IDX file's decompressed bytes are left to us.
+    hashes = {f: None if f in IDX_FILES else f"md5:{x}" for f, x in builtin.checksums.items()}
+    files = pooch.create(folder, mirror, registry=hashes)
+    pooch.get_logger().setLevel("WARNING")
     for file, checksum in builtin.checksums.items():
+        (folder / file).unlink(missing_ok=True)  # another mirror's
         try:
-            pooch.HTTPDownloader(timeout=_TIMEOUT)(mirror + file, str(folder / file), None)
+            files.fetch(file, downloader=downloader)
         except OSError as error:  # as all of requests' errors are
             response = getattr(error, "response", None)
             cause = error.strerror or type(error).__name__
             return f"{file}: {cause if response is None else f'HTTP {response.status_code}'}"
-        if fault := _file_fault(folder / file, checksum):
+        except ValueError:
+            return f"{file} is corrupt (wrong checksum)"
+        if file in IDX_FILES and (fault := _file_fault(folder / file, checksum)):
             return fault
     return None
 

@@ -7,11 +7,11 @@ from ghost.dataset.columns import ReadOptions
 from ghost.formats.builtin import BUILTIN_NAMES
 
 
-def source_fingerprint(source: str, given: ReadOptions | None = None) -> str:
+def source_fingerprint(source: str, options: ReadOptions | None = None) -> str:
     """Changes when a file of the source is added, removed, moved or edited."""
     if source in BUILTIN_NAMES:
         return source  # their files are fixed by checksum
-    return files_fingerprint(_files_read(source, given or ReadOptions()))
+    return files_fingerprint(_files_read(source, options or ReadOptions()))
 
 
 def files_fingerprint(files: list[str]) -> str:
@@ -26,8 +26,8 @@ def files_fingerprint(files: list[str]) -> str:
     return digest.hexdigest()
 
 
-def _files_read(source: str, given: ReadOptions) -> list[str]:
+def _files_read(source: str, options: ReadOptions) -> list[str]:
     # Imported here, so that a built-in set costs no numpy or pyarrow.
     from ghost.formats.source import find_source
 
-    return find_source(source, given).files_read()
+    return find_source(source, options).files_read()

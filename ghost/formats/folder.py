@@ -14,6 +14,7 @@ from ghost.formats.base import Format
 from ghost.formats.companions import Companions
 from ghost.formats.folder_layout import FolderLayout, folder_layout
 from ghost.formats.folder_writing import Refiling, folder_plan
+from ghost.formats.masks import is_named_for_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels, folders_of
 from ghost.formats.request import WriteRequest
@@ -84,6 +85,13 @@ class ClassFolders(Format):
 def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
     """Files in no known format that speak of these images. Their folders may be no classes."""
     tree, images = match.tree, layout.images
+    for table in (side.table for side in layout.tables):
+        for at, files in table.other_files().items():
+            if is_named_for_masks(column := table.sheet.header[at]) and set(files) & set(images):
+                raise GhostError(
+                    f"column {column!r} of {tree.path / table.name} names masks, which cannot be "
+                    f"audited yet. If the images have classes too, {_REMEDY}"
+                )
     has_classes = len(set(layout.labels) - {""}) > 1
     known = {side.table.name for side in layout.tables} | set(match.explains if has_classes else ())
     suspects = [

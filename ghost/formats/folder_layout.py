@@ -68,7 +68,8 @@ def _placed(tree: Folder, options: ReadOptions) -> tuple[list[str], list[Place],
     card = card_of(tree)
     if not options.class_level and card.declared(tree.images):
         named = card.chosen(tree.images, options.subset)[1]
-        if all(name != file for file, name in named.items()):
+        is_level = len({image.count("/") for image in named}) == 1
+        if is_level and all(name != file for file, name in named.items()):
             return list(named), _as_declared(named, options), {}
         images = list(named)
     elif not (images := in_subset(tree.images, options.subset)) and options.subset:
@@ -84,10 +85,8 @@ def _placed(tree: Folder, options: ReadOptions) -> tuple[list[str], list[Place],
 
 def _as_declared(named: dict[str, str], options: ReadOptions) -> list[Place]:
     """As `datasets` has it: the card gives the split, and the last folder is the class."""
-    has_classes = len({folders_of(image)[-1:] for image in named}) > len({*named.values()}) or any(
-        len({folders_of(x) for x, its in named.items() if its == name}) > 1
-        for name in {*named.values()}
-    )
+    homes = {(name, folders_of(image)) for image, name in named.items()}
+    has_classes = len(homes) > len({*named.values()})  # some split has several folders
     is_pooled = options.split == "none" or len({*named.values()}) == 1
     found = []
     for image, name in named.items():

@@ -4,7 +4,7 @@ import posixpath
 
 from ghost.dataset.columns import NO_SPLIT, split_in, split_named
 from ghost.dataset.restatements import Restatements
-from ghost.formats.card import Holding
+from ghost.formats.card import Holding, card_of
 from ghost.formats.companions import Companions, FreeNames, following
 from ghost.formats.folder_layout import FolderLayout, SideTable, folder_layout
 from ghost.formats.nesting import Place
@@ -55,7 +55,9 @@ class Refiling:
         above = parts[: place.level]
         below = parts[place.level + 1 :] if place.label else parts[-1:]
         if self.is_laid_out_anew and split != NO_SPLIT:
+            # The folders above a class move below it, but for those that a card names as splits.
             between = [name for name in above[len(self.wrapper) :] if not split_in(name)]
+            between *= not card_of(request.match.tree).configs
             below = below[len(below) > 1 and bool(split_named(below[0])) :]
             return "/".join([*self.wrapper, split, *folder, *between * bool(place.label), *below])
         if not label and not is_moved:

@@ -7,10 +7,9 @@ from pathlib import Path
 from ghost.dataset.columns import ReadOptions
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.card import CARD as CARD
 from ghost.formats.card import card_of, matching
 from ghost.formats.match import Match
-from ghost.formats.tree import Folder
+from ghost.formats.tree import Folder, archive_suffix
 
 _NUMBERED = re.compile(r"(.*-)(\d{5})-of-(\d{5})[^/]*")
 
@@ -35,12 +34,22 @@ def download(repository: str, subset: str | None) -> Folder:
         for path in paths
     ]
     files = [file for path in patterns for file in matching(path, tree.files)] or tree.files
-    if missing := missing_shards(files) or [p for p in patterns if not matching(p, tree.files)]:
+    missing = missing_shards(files) or [path for path in patterns if not matching(path, tree.files)]
+    fault = f"lacks {quoted(missing, 3)}" if missing else _missing_images(tree, subset)
+    if fault:
         raise GhostError(
-            f"only a part of {repository} is in the cache, which lacks {quoted(missing, 3)}; "
-            f"with a network, run `hf download --repo-type dataset {repository}`"
+            f"only a part of {repository} is in the cache, which {fault}; with a network, run "
+            f"`hf download --repo-type dataset {repository}`"
         )
     return tree
+
+
+def _missing_images(tree: Folder, subset: str | None) -> str | None:
+    """Of a repository that keeps each image as a file."""
+    is_packed = any(f.endswith((".parquet", ".arrow")) or archive_suffix(f) for f in tree.files)
+    found, counted = len(tree.images), card_of(tree).counted_rows(subset)
+    is_short = found and found < counted and not is_packed
+    return f"has {found:,} of the {counted:,} images that its card counts" if is_short else None
 
 
 def missing_shards(files: list[str]) -> list[str]:

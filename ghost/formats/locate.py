@@ -82,9 +82,9 @@ def _matches(
     files = next(filter(None, map(index.get, spellings)), [])
 
     def merit(file: str) -> tuple[int, bool, bool]:
-        own = _key(file).split("/")[:-1]
-        shared = len(posixpath.commonprefix([own[::-1], folders[::-1]]))
-        return 1 + shared, split is not None and split in map(split_in, own), label in own
+        above = _key(file).split("/")[:-1]
+        shared = len(posixpath.commonprefix([above[::-1], folders[::-1]]))
+        return 1 + shared, split is not None and split in map(split_in, above), label in above
 
     best = max(map(merit, files), default=(0,))
     return best[0], [file for file in files if merit(file) == best]

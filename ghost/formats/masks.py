@@ -43,6 +43,10 @@ def refuse_masks(tree: Folder, subset: str | None, remedy: str) -> None:
         )
 
 
+def is_named_for_masks(column: str) -> bool:
+    return bool(_MASK_FOLDER.search(column))
+
+
 def _pairs(images: list[str]) -> dict[tuple[str, str], dict[str, str]]:
     """Possible masks and their images, by the parts in which their paths differ."""
     by_stem = defaultdict(list)

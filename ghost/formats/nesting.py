@@ -121,9 +121,11 @@ def _containers(top: str, below: dict[str, set[Folders]]) -> int:
     while len(names := {chain[depth] for chain in chains if len(chain) > depth}) == 1:
         name = names.pop()
         siblings = (
-            {chain[0] for chain in own if chain} for other, own in below.items() if other != top
+            {chain[0] for chain in others if chain}
+            for other, others in below.items()
+            if other != top
         )
-        is_a_class = any(name in others and len(others) > 1 for others in siblings)
+        is_a_class = any(name in names and len(names) > 1 for names in siblings)
         is_echo = name == top or (split_in(name) and split_in(name) == split_in(top))
         if is_a_class or not (is_echo or column_key(name) in CONTAINERS):
             break

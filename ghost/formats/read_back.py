@@ -9,7 +9,7 @@ import numpy as np
 from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import Dataset, cells_of
 from ghost.images.crops import Rectangle
-from ghost.images.pixels import block_digest
+from ghost.images.items import block_digest
 
 # Some forms hold whole pixels, and some a few digits of a share.
 _PIXELS_OFF, _SHARE_OFF = 1.01, 1e-3

@@ -26,7 +26,7 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.locate import locate
 from ghost.formats.tree import Folder
-from ghost.images.pixels import Block, Item
+from ghost.images.items import Block, Item
 
 _MAX_ROWS_PER_BLOCK = 256
 # In a table that `ghost.audit` saved from memory: the folder that its relative paths start in.

@@ -93,18 +93,29 @@ def _match_beside_images(tree: Folder, files: list[str], options: ReadOptions) -
     if isinstance(tree, Archive):
         return None if has_classes else Match(Sureness.POSSIBLE, tree, files)
     remedy = f"give the path of {posixpath.commonpath(files) or 'one file'}"
-    shards = [Shard(tree.path / file) for file in files]
-    try:
-        packed = {f: s for f, s in zip(files, shards, strict=True) if s.holds_images}
-        if packed:
-            is_rival = has_classes and 2 * len(tree.images) > sum(s.rows for s in packed.values())
-            is_sure = not is_rival or card_of(tree).declared([*packed])
-            return Match(
-                Sureness.DECLARED if is_sure else Sureness.LIKELY, tree, [*packed], remedy=remedy
-            )
-        _choose_columns(shards[:1], options)
-    except GhostError:
+    shards = {file: Shard(tree.path / file) for file in files}
+    packed, labelling = [], []
+    for file, shard in shards.items():
+        with suppress(GhostError):
+            if shard.holds_images:
+                packed.append(file)
+            elif _choose_columns([shard], options):
+                labelling.append(file)
+    if packed and card_of(tree).declared(packed):
+        return Match(Sureness.DECLARED, tree, packed, remedy=remedy)
+    if packed and labelling and not options.class_level:
+        raise GhostError(
+            f"{tree.path} has one set in {quoted(packed, 2)} and another in "
+            f"{quoted(labelling, 2)}; give one's path"
+        )
+    if packed:
+        is_rival = has_classes and 2 * len(tree.images) > sum(shards[f].rows for f in packed)
+        return Match(
+            Sureness.LIKELY if is_rival else Sureness.DECLARED, tree, packed, remedy=remedy
+        )
+    if not labelling:
         return None if has_classes else Match(Sureness.POSSIBLE, tree, files)
+    files = labelling
     if log_beside(files[0]) in tree.files or (options.label and options.label != NO_LABEL):
         return Match(Sureness.DECLARED, tree, files, remedy=remedy)
     if has_classes and not any(contradicts_folders(tree, f, options) for f in path_parquets(tree)):

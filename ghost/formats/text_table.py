@@ -51,9 +51,6 @@ class TextTable:
         first, second = ((t.sheet.header, t.sheet.delimiter) for t in (self, other))
         return self.kind == "json" or first == second
 
-    def render(self, _: Row, cells: list[str]) -> str:
-        return self.row_with(0, cells)
-
     def row_with(self, number: int, cells: list[str]) -> str:
         """A row's line with these cells, without its end."""
         if self.kind != "json":

@@ -25,8 +25,8 @@ from ghost.formats.walk import (
     walk,
 )
 from ghost.images.dicom import is_dicom
+from ghost.images.items import Block, Item
 from ghost.images.limits import Unreadable, too_long
-from ghost.images.pixels import Block, Item
 
 TAR_SUFFIXES = {".tar": "", ".tar.gz": "gz", ".tgz": "gz", ".tar.bz2": "bz2", ".tar.xz": "xz"}
 ARCHIVE_SUFFIXES = (".zip", *TAR_SUFFIXES)

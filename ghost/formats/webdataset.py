@@ -49,7 +49,7 @@ from ghost.formats.tree import (
     open_archive,
 )
 from ghost.formats.walk import is_image_name, printable
-from ghost.images.pixels import Item
+from ghost.images.items import Item
 
 NUMBER_PARTS = ("cls", "cls2", "class", "label")
 TEXT_PARTS = (*NUMBER_PARTS, "txt", "json")  # never a pickle

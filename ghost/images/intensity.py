@@ -30,8 +30,8 @@ def intensity_ranges_of(extents: Iterable[Extent]) -> IntensityRanges:
     for kind, low, high in extents:
         by_kind.setdefault(kind, []).append((low, high))
     return {
-        kind: usual_range(own, np.dtype(float if kind == "float" else int))
-        for kind, own in by_kind.items()
+        kind: usual_range(ranges, np.dtype(float if kind == "float" else int))
+        for kind, ranges in by_kind.items()
     }
 
 

@@ -18,8 +18,8 @@ def understood(data: Dataset, listing: Listing, classes: list[str]) -> str:
     more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
     lines = [f"Reading {data.description}."]
     for split in SPLITS:
-        if own := [row for row in rows if listing.splits[row] == split]:
-            lines.append(f"  {split}: {len(own):,} images, such as {listing.ids[own[0]]}")
+        if members := [row for row in rows if listing.splits[row] == split]:
+            lines.append(f"  {split}: {len(members):,} images, such as {listing.ids[members[0]]}")
     named = f"{len(classes):,} class{'es' * (len(classes) > 1)}: {', '.join(shown)}{more}"
     lines.append(f"  {named if classes else 'no labels'}")
     return "\n".join([*lines, *(f"  left out: {kinds}" for kinds in _reasons(listing))])

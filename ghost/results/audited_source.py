@@ -7,7 +7,7 @@ from ghost.dataset.listing import Listing, image_listing, listing_of
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.formats.source import Source, find_source
-from ghost.images.pixels import block_digest
+from ghost.images.items import block_digest
 from ghost.results.store import Store
 
 

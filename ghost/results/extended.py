@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ghost.images.pixels import square_block
+from ghost.images.squares import square_block
 from ghost.results import layout
 from ghost.results.store import Store
 

@@ -12,16 +12,10 @@ from ghost.errors import GhostError
 from ghost.images.codecs import Unreadable, own_limits
 from ghost.images.crops import Crop, cut
 from ghost.images.intensity import IntensityRanges
-from ghost.images.pixels import (
-    Item,
-    as_png,
-    cut_out,
-    pixel_digest,
-    shown_file,
-    shown_pixels,
-    stretched,
-    whole_image,
-)
+from ghost.images.items import Item, pixel_digest
+from ghost.images.pixels import cut_out, whole_image
+from ghost.images.shown import as_png, shown_file, shown_pixels
+from ghost.images.squares import stretched
 from ghost.results.audited_source import listing_behind
 from ghost.results.store import Store
 

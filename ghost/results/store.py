@@ -16,7 +16,7 @@ from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow
 from ghost.files.matrix import read_matrix
 from ghost.images.intensity import IntensityRanges
-from ghost.images.pixels import expanded
+from ghost.images.squares import expanded
 from ghost.results import layout
 from ghost.results.migrate import read_upgraded
 from ghost.tasks import task_of

@@ -17,7 +17,9 @@ from ghost.dataset.model import OWN_COLUMNS, positions_in_split
 from ghost.files.arrow import arrow_writer, from_matrix
 from ghost.files.atomic import atomic
 from ghost.images.intensity import Extent, IntensityRanges, intensity_ranges_of
-from ghost.images.pixels import Block, Images, Shrunk, compressed, shrink_block, square_block
+from ghost.images.items import Block
+from ghost.images.pixels import Shrunk, shrink_block
+from ghost.images.squares import Images, compressed, square_block
 from ghost.parallel import ordered_map, threaded_map
 from ghost.progress import Progress
 from ghost.results import layout

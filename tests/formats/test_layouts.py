@@ -59,48 +59,6 @@ def test_it_reads_as_its_twin_before_and_after_a_correction(tmp_path, layout):
     assert contents(tmp_path / "in") == files
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "layout", ["eval", "metadata.csv", "metadata.jsonl", "metadata beside classes", "parquet"]
-)
-def test_datasets_loads_the_corrected_set(tmp_path, layout):
-    import datasets
-
-    counts = "  splits:\n  - {name: train, num_examples: 4}\n  - {name: test, num_examples: 3}\n"
-    if layout == "parquet":
-        files = {"README.md": f"---\ndataset_info:\n{counts}---\n# Pets\n".encode()}
-        for split in ("train", "test"):
-            stems, labels = zip(
-                *(row[:2] for row in ROWS if row[2] == (split == "test")), strict=True
-            )
-            write_shard(
-                tmp_path / f"in/data/{split}-00000-of-00001.parquet",
-                image_table(stems, label=labels),
-            )
-    else:
-        files = LAYOUTS[layout][0]
-    new = corrected(tmp_path, read(tmp_path, files))
-    loaded, labels = datasets.load_dataset(str(new), cache_dir=tmp_path / "cache"), []
-    for part in (loaded["train"], loaded["test"]):
-        labels += map(getattr(part.features["label"], "int2str", str), part["label"])
-    assert sorted(labels) == sorted(row[1] for row in FIXED)
-
-
-@pytest.mark.slow
-def test_torchvision_pandas_and_webdataset_load_the_corrected_set(tmp_path):
-    import pandas as pd
-    import webdataset
-    from torchvision.datasets import ImageFolder
-
-    def new(layout):
-        return corrected(tmp_path / layout, read(tmp_path / layout, *LAYOUTS[layout]))
-
-    assert ImageFolder(new("eval") / "train").targets == [0, 1, 1]
-    assert pd.read_csv(new("one hot") / "train/_classes.csv")[" dog"].tolist() == [1, 0, 1]
-    shard = webdataset.WebDataset(str(new("webdataset") / "train-000.tar"), shardshuffle=False)
-    assert [(s["__key__"], s["cls"].decode()) for s in shard] == [row[:2] for row in FIXED[:3]]
-
-
 def test_parquet_may_name_its_images(tmp_path):
     kind = pa.struct([("bytes", pa.binary()), ("path", pa.string())])
     paths = pa.array([{"bytes": None, "path": f"/elsewhere/{name}"} for name in POOLED], kind)

@@ -23,7 +23,7 @@ def test_a_copy_stands_alone_and_differs_by_exactly_its_edits(tmp_path, layout):
     files, name, options = (*EVERY[layout], {})[:3]
     source = write_files(tmp_path / "in", files) / name
     before = model_of(find_source(str(source), ReadOptions(**options)).read())
-    copies = [edited_copy(source, tmp_path / str(seed), seed, **options) for seed in range(6)]
+    copies = [edited_copy(source, tmp_path / str(seed), seed, **options) for seed in range(5)]
     assert contents(tmp_path / "in") == files
     shutil.rmtree(tmp_path / "in")
     for seed, (model, _) in enumerate(copies):

@@ -9,7 +9,8 @@ from ghost.dataset.columns import ReadOptions
 from ghost.dataset.edits import Add, DropImage, MoveBox, MoveToSplit, Relabel, Remove
 from ghost.formats.source import find_source
 from ghost.formats.writing import write_source
-from ghost.images.pixels import content_of, whole_image
+from ghost.images.items import content_of
+from ghost.images.pixels import whole_image
 
 
 def model_of(data):
