@@ -215,7 +215,9 @@ def _rewrite_patterns(entry: dict[str, Any], old: Patterns, after: dict[str, Hol
             new[name].append(pattern)
     if new != old:
         entry.pop("data_dir", None)
-        entry["data_files"] = [{"split": name, "path": paths} for name, paths in new.items()]
+        # `datasets` learns the class folders from the first split, so that is training's.
+        names = sorted(new, key=lambda name: split_in(name) != "train")
+        entry["data_files"] = [{"split": name, "path": new[name]} for name in names]
 
 
 def _folders_above(file: str) -> list[str]:
