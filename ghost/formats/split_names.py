@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from ghost.dataset.columns import WORD, split_in, split_named
+from ghost.dataset.columns import SPLITS, WORD, split_in, split_named
 
 _SHARD_NUMBER = re.compile(r"\d{5}-of-\d{5}")
 
@@ -24,8 +24,14 @@ class SplitNames:
     def moved(self, path: str, split: str) -> str:
         """`path`, with each part that names a split naming this one."""
         parts: list[str] = []
-        for part in path.split("/"):
-            parts.append(self._part("/".join(parts), part, split))
+        old = path.split("/")
+        for at, part in enumerate(old):
+            # A folder such as cones_test_1/, which holds all the splits, is not one of them.
+            parent, own = "/".join(parts), "/".join(old[: at + 1])
+            holds_splits = sum((own, s) in self.children for s in SPLITS) > 1 and not any(
+                self.children.get((parent, s)) for s in SPLITS if s != split_in(part)
+            )
+            parts.append(part if holds_splits else self._part(parent, part, split))
         return "/".join(parts)
 
     def placed(self, path: str, split: str) -> str:
