@@ -16,7 +16,7 @@ from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder
 from ghost.formats.source import refuse_inside
 from ghost.images.codecs import opened, orientation_of
-from ghost.images.pixels import as_png
+from ghost.images.shown import as_png
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results.originals import Originals
