@@ -1,5 +1,6 @@
 """One small detection set, in each form."""
 
+import io
 import json
 import re
 from pathlib import Path
@@ -7,6 +8,8 @@ from string import ascii_lowercase
 from xml.sax.saxutils import escape
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 from tiny_sources import encoded, pixels
 
 NAMES = ["cat", "no", "R&D"]
@@ -159,7 +162,30 @@ def objects_lines(scenes=SCENES):
     return files
 
 
-FORMS = [coco, voc, yolo, yolo_lists, darknet, roboflow, labelme, cvat, box_rows, objects_lines]
+def objects_shards(scenes=SCENES):
+    """As `datasets` pushes them: numbered classes, whose names are in the file's metadata."""
+    numbers = {"feature": {"dtype": "float32", "_type": "Value"}, "length": 4, "_type": "List"}
+    fields = {"bbox": numbers, "category": {"names": NAMES, "_type": "ClassLabel"}}
+    objects = {name: {"feature": feature, "_type": "List"} for name, feature in fields.items()}
+    features = {"image": {"_type": "Image"}, "objects": objects}
+    kind = pa.struct(
+        {"bbox": pa.list_(pa.list_(pa.float32(), 4)), "category": pa.list_(pa.int64())}
+    )
+    files = {}
+    for split in dict.fromkeys(split for split, _ in scenes.values()):
+        own = {stem: boxes for stem, (its, boxes) in scenes.items() if its == split}
+        images = [{"bytes": encoded(picture(stem)), "path": f"{stem}.png"} for stem in own]
+        table = pa.table(
+            {"image": images, "objects": pa.array(map(objects_of, own.values()), kind)}
+        )
+        about = {"huggingface": json.dumps({"info": {"features": features}})}
+        pq.write_table(table.replace_schema_metadata(about), file := io.BytesIO())
+        files[f"data/{split}-00000-of-00001.parquet"] = file.getvalue()
+    return files
+
+
+FORMS = [coco, voc, yolo, yolo_lists, darknet, roboflow, labelme, cvat, box_rows]
+FORMS += [objects_lines, objects_shards]
 
 
 def without_splits(form, scenes=SCENES):

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ghost.dataset.columns import ReadOptions
+from ghost.dataset.edits import Add, DropImage, MoveBox, MoveToSplit, Relabel, Remove
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
 
 # What reading a value of the wrong type or size can raise.
 FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
+BOX_EDITS = (Relabel, Remove, Add, MoveBox, DropImage, MoveToSplit)
 _SAMPLED_FILES = 50
 
 
@@ -34,6 +36,7 @@ class Scene:
     size: tuple[float, float] | None = None  # as stated; None if the boxes are shares of it
     problem: str | None = None  # with the whole file, whose name is then the `image`
     left_out: str | None = None  # why the image is not part of the set
+    also_in: str = ""  # another split that lists it
     key: int | str = 0  # its place or id in a file of many images
     written_as: str = ""  # how that file names the image
 

@@ -17,9 +17,9 @@ from ghost.formats.boxes.json_text import (
     walk,
     with_values,
 )
+from ghost.formats.boxes.moving import move_between_files
 from ghost.formats.boxes.pairing import find_images, image_stems, images_tree, stem
 from ghost.formats.boxes.shapes import around, fitted, outline_of, rectangle, tidy, turned
-from ghost.formats.boxes.split_names import move_between_files
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
 

@@ -3,13 +3,17 @@
 import os
 import posixpath
 import re
+from collections import Counter
 
 from ghost.dataset.edits import RowEdits
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.boxes.base import Box, Form, Scene, SceneEdits
+from ghost.formats.boxes.base import Form, SceneEdits
+from ghost.formats.boxes.objects_lines import ObjectsLines
 from ghost.formats.boxes.pairing import without_suffix
 from ghost.formats.boxes.reading import Reading
+from ghost.formats.boxes.rows import scene_edits
+from ghost.formats.card import Holding
 from ghost.formats.companions import Companions
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Plan
@@ -20,44 +24,39 @@ _CACHES = re.compile(r"\.cache(\.npy|3)?$|(^|/)(\w*_)?cache/.*\.(pkl|pickle|npy)
 _PACKED = (".record", ".tfrecord", ".tfrecords")
 
 
-def rows_of(scene: Scene) -> list[Box]:
-    """A file that cannot be read counts as one box, so that it is reported."""
-    return [Box(0, problem=scene.problem)] if scene.problem else scene.boxes
-
-
-def scene_edits(reading: Reading, rows: RowEdits) -> list[SceneEdits]:
-    """The edits of each scene, with the places that its files are to have."""
-    edits = [SceneEdits.none_for(scene) for scene in reading.scenes]
-    owners = [(edit, box.key) for edit in edits for box in rows_of(edit.scene)]
-    for row, label in rows.relabelled.items():
-        owners[row][0].labels[owners[row][1]] = label
-    for row, box in rows.moved_boxes.items():
-        owners[row][0].moved[owners[row][1]] = box
-    for row in rows.removed:
-        owners[row][0].removed.add(owners[row][1])
-    for row, added in rows.added.items():
-        if not all(add.box for add in added):
-            raise GhostError(
-                f"{added[0].image} is in a detection set, so what is added needs a box"
-            )
-        edits[row].added = [(add.label, add.box) for add in added if add.box]
-    for row in rows.dropped:
-        edits[row].is_dropped = True
-    if rows.splits:
-        for row, (edit, split) in enumerate(zip(edits, reading.splits, strict=True)):
+def placed_edits(reading: Reading, rows: RowEdits) -> dict[int, SceneEdits]:
+    """The edits of each image by its row, with the places that its files are to have."""
+    edits = dict(enumerate(scene_edits(reading.scenes, rows)))
+    by_scene = {edit.scene: edit for edit in edits.values()}
+    splits = {e.scene: rows.splits.get(row, reading.splits[row]) for row, e in edits.items()}
+    is_resplit = bool(rows.splits)
+    for repeat, scene in reading.repeats.items():
+        if by_scene[scene].is_dropped != by_scene[repeat].is_dropped:  # it leaves one of its lists
+            staying, leaving = (repeat, scene) if by_scene[scene].is_dropped else (scene, repeat)
+            scene.split, splits[scene] = leaving.split, splits[staying]
+            by_scene[scene].is_dropped, is_resplit = False, True
+        elif is_resplit and splits[scene] == scene.split:
+            scene.split = repeat.split
+    edits = {row: edit for row, edit in edits.items() if edit.scene not in reading.repeats}
+    if is_resplit:
+        for edit in edits.values():
             if edit.scene.image != edit.scene.file:
-                edit.split = rows.splits.get(row, split)
-        reading.form.place(edits)
+                edit.split = splits[edit.scene]
+        reading.form.place(list(edits.values()))
     return edits
 
 
 def plan_copy(reading: Reading, request: WriteRequest) -> Plan:
-    form, edits = reading.form, scene_edits(reading, request.edits)
+    form, edits = reading.form, list(placed_edits(reading, request.edits).values())
     plan = _files_as_they_are(reading, request)
     form.warnings.clear()
     _name_images(form, edits, plan)
     _place_files(form, edits, plan)
     form.write(edits, plan)
+    if isinstance(form, ObjectsLines):
+        rows = Counter((edit.file, edit.split or "train") for edit in edits if not edit.is_dropped)
+        after = {file: Holding(count, split) for (file, split), count in rows.items()}
+        plan |= request.corrected_card(Counter(edit.scene.file for edit in edits), after)
     if any(edit.changes_boxes or edit.changes_split or edit.is_dropped for edit in edits):
         _settle_other_forms(reading, edits, plan)
     for warning in form.warnings:

@@ -1,6 +1,7 @@
 """Which columns of a table hold a box, its class and its image."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from ghost.dataset.columns import (
@@ -10,8 +11,9 @@ from ghost.dataset.columns import (
     Header,
     ReadOptions,
     named_like,
-    split_named,
+    read_splits,
 )
+from ghost.errors import GhostError
 from ghost.files.csv_in import Sheet, column_key
 from ghost.formats.boxes.meanings import CENTRE, CORNERS, SIDES, Meaning
 from ghost.formats.walk import is_image_name
@@ -73,7 +75,10 @@ def box_cells(sheet: Sheet) -> tuple[tuple[int, ...], Meaning | None] | None:
 def box_columns(sheet: Sheet, options: ReadOptions) -> BoxColumns:
     """Raises a GhostError that names the flag to pass, where a column's role is not clear."""
     box, meaning = box_cells(sheet) or ((), None)
-    header, keys = Header(sheet.path, sheet.header), list(map(column_key, sheet.header))
+    header, keys = (
+        Header(sheet.path, sheet.header, sheet.column),
+        list(map(column_key, sheet.header)),
+    )
     sizes = ([keys.index(n) for n in names.split() if n in keys] for names in _SIZES)
     size = next((tuple(own) for own in sizes if len(own) == 2 and own[0] not in box), ())
     free = [name for at, name in enumerate(sheet.header) if name and at not in (*box, *size)]
@@ -84,11 +89,12 @@ def box_columns(sheet: Sheet, options: ReadOptions) -> BoxColumns:
         *(named_like(free, (n,)) for n in _IMAGES + _IMAGE_IDS),
     )
     free.remove(image := header.choose("image", options.image, *(own[:1] for own in guesses)))
-    split = None
-    if options.split not in (None, "none"):
-        split = header.spelled(str(options.split), "split")
-    else:
-        split = next((name for name in free if _holds_splits(name, sheet.column(name))), None)
+    split = header.split_column(options, image)
+    if options.split == "none":  # a copy with new splits must still correct the column
+        with suppress(GhostError):
+            if found := header.split_column(ReadOptions(), image):
+                read_splits(sheet.column(found), found, sheet.path)
+                split = found
     free = [name for name in free if name != split and name not in paths]
     label, given_label = None, None if options.label == NO_LABEL else options.label
     if free or given_label:
@@ -102,8 +108,3 @@ def box_columns(sheet: Sheet, options: ReadOptions) -> BoxColumns:
     return BoxColumns(
         box, meaning, sheet.header.index(image), at(label), at(label_id), size, at(split)
     )
-
-
-def _holds_splits(name: str, cells: list[str]) -> bool:
-    words = {split_named(cell) for cell in set(cells) if cell.strip()}
-    return column_key(name) == "split" or (None not in words and len(words) > 1)

@@ -9,9 +9,9 @@ from ghost.files.csv_in import Row, Sheet, column_key
 from ghost.formats.boxes.base import FAULTS, Box, Form, Scene, SceneEdits, malformed
 from ghost.formats.boxes.csv_columns import KNOWN, NUMBER, BoxColumns, box_cells, box_columns
 from ghost.formats.boxes.meanings import SIDES, interpret
+from ghost.formats.boxes.moving import move_between_files, move_between_folders
 from ghost.formats.boxes.pairing import find_images, image_size
 from ghost.formats.boxes.shapes import rectangle, tidy
-from ghost.formats.boxes.split_names import move_between_files, move_between_folders
 from ghost.formats.request import CHANGE_LOG
 from ghost.formats.text_table import read_text_table
 from ghost.formats.tree import Folder, Plan
@@ -111,9 +111,9 @@ class _Table:
             file,
             read_text_table(form.tree.path / file, form.tree.read(file), KNOWN),
         )
-        self.sheet, self.has_header = self.text.sheet, self.text.sheet.header[0] != "1"
+        self.sheet, self.has_header = self.text.sheet, self.text.has_header
         self.at: BoxColumns = box_columns(self.sheet, form.options)
-        self.split_at, self.width = self.at.split, len(self.sheet.header)
+        self.split_at = self.at.split
         self.rows_of: dict[Scene, list[int]] = {}
         self.label_ids: dict[str, str] = {}
         self.split_words: dict[str, str] = {}
@@ -171,7 +171,8 @@ class _Table:
 
     def add_split_column(self) -> None:
         if self.split_at is None:
-            self.split_at, self.width = self.width, self.width + 1
+            self.split_at, self.text = len(self.sheet.header), self.text.with_column("split")
+            self.sheet = self.text.sheet
 
     def edited_rows(
         self, edit: SceneEdits, label_ids: dict[str, str]
@@ -183,7 +184,7 @@ class _Table:
         boxed = {box.key for box in edit.scene.boxes}
         rows: dict[int, list[str] | None] = {}
         for key in keys:
-            cells = self.sheet.rows[key].cells + [""] * (self.width - len(self.sheet.header))
+            cells = list(self.sheet.rows[key].cells)
             cells[at.image] = edit.written_as or cells[at.image]
             if self.split_at is not None and (edit.changes_split or at.split is None):
                 cells[self.split_at] = self.split_words.get(edit.split, edit.split)
@@ -227,13 +228,4 @@ class _Table:
         return [cells[self.sheet.header.index(name)] for name in target.sheet.header]
 
     def content(self, rows: dict[int, list[str] | None], more: list[list[str]]) -> bytes:
-        content, first = self.text.rewritten(rows), self.sheet.rows[0]
-        end = b"\r\n" if b"\r\n" in content else b"\n"
-        if self.width > len(self.sheet.header):
-            lines = content.splitlines(keepends=True)
-            at = max(n for n in range(first.line - 1) if lines[n].strip(b" ,;\t\r\n"))
-            lines[at] = self.text.row_with(0, [*self.sheet.header, "split"]).encode() + end
-            content = self.text.start * (at == 0) + b"".join(lines)
-        if more and content.removeprefix(self.text.start) and not content.endswith((b"\n", b"\r")):
-            content += end
-        return content + b"".join(self.text.row_with(0, cells).encode() + end for cells in more)
+        return self.text.rewritten(rows, [self.text.row_with(0, cells) for cells in more])

@@ -7,6 +7,7 @@ from xml.etree.ElementTree import Element, tostring
 from ghost.dataset.columns import ReadOptions, split_in
 from ghost.errors import GhostError
 from ghost.formats.boxes.base import FAULTS, Box, Form, Scene, SceneEdits, ascii_of, malformed
+from ghost.formats.boxes.moving import move_between_folders
 from ghost.formats.boxes.pairing import find_images
 from ghost.formats.boxes.shapes import (
     around,
@@ -18,7 +19,6 @@ from ghost.formats.boxes.shapes import (
     tidy,
     turned,
 )
-from ghost.formats.boxes.split_names import move_between_folders
 from ghost.formats.boxes.xml_text import Document, escaped
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle

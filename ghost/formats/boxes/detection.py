@@ -1,28 +1,30 @@
 """Detection sets as formats: from the scenes of any form to a Dataset, and back."""
 
-from collections import Counter
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ghost.dataset.columns import ReadOptions
-from ghost.dataset.edits import Add, DropImage, MoveBox, MoveToSplit, Relabel, Remove
-from ghost.dataset.model import Dataset, annotation_table, image_table
+from ghost.dataset.model import Dataset, image_table
 from ghost.formats.base import Format
-from ghost.formats.boxes.base import Form
-from ghost.formats.boxes.copying import plan_copy, rows_of, scene_edits
+from ghost.formats.boxes.base import BOX_EDITS, Form
+from ghost.formats.boxes.copying import placed_edits, plan_copy
+from ghost.formats.boxes.objects_shards import ObjectsShards
 from ghost.formats.boxes.pairing import images_tree
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.boxes.recognition import FORMS, recognise
+from ghost.formats.boxes.rows import annotations_of, described, image_ids
 from ghost.formats.boxes.unread import UnreadBoxes
 from ghost.formats.boxes.voc import Voc
 from ghost.formats.match import Match
+from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Folder
 from ghost.formats.walk import is_image_name, printable
-from ghost.progress import counted
 
 
 class BoxFormat(Format):
-    edits = (Relabel, Remove, Add, MoveBox, DropImage, MoveToSplit)
+    edits = BOX_EDITS
 
     def __init__(self, form: type[Form]) -> None:
         self.form, self.name, self.suffixes = form, form.name, form.suffixes
@@ -41,9 +43,24 @@ class BoxFormat(Format):
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
         if not request.edits.splits:
             return {}
-        edits = scene_edits(Reading(self.form, request.match, request.options), request.edits)
-        moved = {row: e.image for row, e in enumerate(edits) if e.image != e.scene.image}
+        edits = placed_edits(Reading(self.form, request.match, request.options), request.edits)
+        moved = {row: e.image for row, e in edits.items() if e.image != e.scene.image}
         return {row: printable(image) for row, image in moved.items()}
+
+    def copy_to_read(self, request: WriteRequest) -> tuple[Path, ReadOptions] | None:
+        match, edits = request.match, request.edits
+        ids = set(request.data.images["id"].to_pylist())
+        has_repeats = not self.suffixes and any(f"{name} (2)" in ids for name in ids)
+        if has_repeats and (edits.splits or edits.dropped):
+            return None  # an image that two lists had is two rows here, and may be one there
+        if (copy := super().copy_to_read(request)) is None:
+            return None
+        path, options = copy
+        if not (options.subset or match.named_by or self.form.suffixes) and folder_labels(
+            match.tree
+        ):
+            options = replace(options, subset=self.form.flag)  # they may now agree with the folders
+        return path, options
 
     def files_read(self, match: Match, options: ReadOptions) -> list[str]:
         tree, images = match.tree, images_tree(match.tree, options)
@@ -57,48 +74,29 @@ class BoxFormat(Format):
         ]
 
 
-BOX_FORMATS: tuple[Format, ...] = (*map(BoxFormat, FORMS), UnreadBoxes())
+BOX_FORMATS: tuple[Format, ...] = (*map(BoxFormat, FORMS), ObjectsShards(), UnreadBoxes())
 
 
 def _dataset(reading: Reading) -> Dataset:
     form, images, scenes = reading.form, reading.images, reading.scenes
     warnings = [*form.warnings, *reading.check_nothing_is_passed_over()]
-    listed, counts, image_ids, ids = Counter[str](), Counter[str](), [], []
-    problems = {}
+    files, problems = [scene.image for scene in scenes], {}
     for row, (scene, split) in enumerate(zip(scenes, reading.splits, strict=True)):
-        name = printable(scene.image)
-        listed[name] += 1  # two files of annotations may name one image
-        image_ids.append(name + f" ({listed[name]})" * (listed[name] > 1))
-        for _ in rows_of(scene):
-            ids.append(name + f"#{counts[name]}" * (not scene.problem))
-            counts[name] += 1
         if scene.image == scene.file:
             problems[row] = scene.problem or "no image"
         elif scene.left_out and split != "train":
             problems[row] = scene.left_out
-    boxes, files = [box for s in scenes for box in rows_of(s)], [scene.image for scene in scenes]
-    empty = sum(not rows_of(scene) for scene in scenes)
-    is_voc = isinstance(form, Voc)
     return Dataset(
         image_table(
-            image_ids,
+            image_ids(scenes),
             reading.splits,
             problems,
             file=images.printable_paths(files),
             stated_size=[scene.size for scene in scenes],
         ),
-        annotation_table(
-            ids,
-            [row for row, scene in enumerate(scenes) for _ in rows_of(scene)],
-            [box.label for box in boxes],
-            {row: box.problem for row, box in enumerate(boxes) if box.problem},
-            {"difficult": [str(int(box.is_difficult)) for box in boxes]} if is_voc else {},
-            box=[box.rectangle for box in boxes],
-        ),
+        annotations_of(scenes, marks_difficult=isinstance(form, Voc)),
         partial(images.blocks, files),
         images.picker(files),
         warnings=warnings,
-        description=f"boxes as {form.name}{f', {form.how}' * bool(form.how)}, on "
-        f"{counted(len(counts), 'image')}{f' ({empty:,} more have none)' * bool(empty)}. "
-        "Each box counts as an image",
+        description=described(form.name + f", {form.how}" * bool(form.how), scenes),
     )

@@ -17,6 +17,7 @@ from ghost.formats.boxes.base import (
     spread,
 )
 from ghost.formats.boxes.json_text import Members, bytes_of, text_of, value_of, with_values
+from ghost.formats.boxes.moving import move_between_folders
 from ghost.formats.boxes.pairing import (
     backgrounds,
     files_for,
@@ -27,7 +28,6 @@ from ghost.formats.boxes.pairing import (
     without_suffix,
 )
 from ghost.formats.boxes.shapes import around, centred, edges_of, fitted, tidy
-from ghost.formats.boxes.split_names import move_between_folders
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
 

@@ -9,9 +9,10 @@ from ghost.errors import GhostError
 from ghost.formats.boxes.base import FAULTS, Form, Scene, SceneEdits, malformed
 from ghost.formats.boxes.json_text import bytes_of, text_of, value_of, with_values
 from ghost.formats.boxes.meanings import interpret
+from ghost.formats.boxes.moving import in_split_folder, keep_namesakes_apart
 from ghost.formats.boxes.objects import BOX_FIELDS, COLUMN, Objects, card_classes
 from ghost.formats.boxes.pairing import find_images, image_size
-from ghost.formats.boxes.split_names import SplitNames, keep_namesakes_apart
+from ghost.formats.split_names import SplitNames
 from ghost.formats.tree import Folder, Plan
 
 _PATH_FIELDS = ("file_name", "image_file_name", "image")
@@ -60,11 +61,11 @@ class ObjectsLines(Form):
         for edit in (edit for edit in edits if edit.changes_split):
             scene = edit.scene
             if split_in(scene.file):
-                edit.file = names.renamed(scene.file, edit.split)
+                edit.file = names.moved(scene.file, edit.split)
             elif not scene.split:
                 edit.file = f"{edit.split}/{scene.file}"
             if not self.options.image_root:
-                renamed = names.in_renamed_folder(scene.image, edit.split)
+                renamed = in_split_folder(names, scene.image, edit.split)
                 edit.image = renamed if scene.split else f"{edit.split}/{scene.image}"
         keep_namesakes_apart(self, edits)
 

@@ -15,7 +15,7 @@ from ghost.formats.nesting import CONTAINERS
 from ghost.formats.tree import Archive, Folder
 from ghost.formats.walk import is_image_name, walk
 from ghost.images.codecs import Unreadable, own_limits
-from ghost.images.pixels import whole_image
+from ghost.images.pixels import Item, whole_image
 
 # Folders whose pictures are named as the images are, but are made from their annotations.
 _DERIVED = re.compile(
@@ -160,9 +160,13 @@ def files_for(images: list[str], scenes: Iterable[Scene], suffix: str) -> list[s
 
 
 def image_size(images: Folder, image: str) -> tuple[int, int]:
-    """The upright width and height. It decodes the image."""
+    return upright_size(next(images.picker([image])([0])), str(images.path / image))
+
+
+def upright_size(item: Item, name: str) -> tuple[int, int]:
+    """The width and the height. It decodes the image."""
     try:
         with own_limits():
-            return whole_image(next(images.picker([image])([0])), {}).size
+            return whole_image(item, {}).size
     except Unreadable as reason:
-        raise GhostError(f"cannot read {images.path / image}: {reason}") from None
+        raise GhostError(f"cannot read {name}: {reason}") from None

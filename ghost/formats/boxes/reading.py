@@ -26,6 +26,11 @@ class Reading:
         scenes, self._restated = self.form.read(), list[list[Scene]]()
         if form.suffixes and len(match.files) > 1:
             scenes, self._restated = without_restatements(scenes)
+        # An image that two splits list is there again, with no boxes, so that the leak is found.
+        self.repeats = {
+            Scene(s.image, s.also_in, s.file, size=s.size): s for s in scenes if s.also_in
+        }
+        scenes += self.repeats
         self.scenes = [scenes[at] for at in self.images.fastest_order([s.image for s in scenes])]
         self.is_chosen = bool(match.single_file or match.named_by or options.subset)
 
@@ -48,7 +53,8 @@ class Reading:
     def second_forms(self) -> list[SecondForm]:
         if self.match.single_file:
             return []
-        found = [SecondForm(self.form, scenes, self.scenes) for scenes in self._restated]
+        once = [scene for scene in self.scenes if scene not in self.repeats]
+        found = [SecondForm(self.form, scenes, once) for scenes in self._restated]
         audited, options = set(self.match.files), ReadOptions(image_root=self.options.image_root)
         rest = [file for file in self.tree.files if file not in audited]
         self.unreadable: list[str] = []
@@ -56,7 +62,7 @@ class Reading:
             for own in [[file] for file in files] if form.suffixes else [files]:
                 reader = form(self.tree, self.images, own, options)
                 try:
-                    found.append(SecondForm(reader, reader.read(), self.scenes))
+                    found.append(SecondForm(reader, reader.read(), once))
                 except GhostError:
                     self.unreadable += own
         return found

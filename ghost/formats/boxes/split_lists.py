@@ -2,7 +2,6 @@
 
 import os
 import posixpath
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import NamedTuple
@@ -13,7 +12,6 @@ from ghost.formats.boxes.base import Form, Scene
 from ghost.formats.boxes.pairing import Selection
 from ghost.formats.locate import as_written, locate
 from ghost.formats.tree import Folder
-from ghost.progress import counted
 
 _BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 
@@ -65,8 +63,11 @@ def _under(root: str, path: str) -> str:
 def assign_splits(
     form: Form, scenes: Iterable[Scene], members: dict[str, set[Scene]], unlisted: str | None
 ) -> None:
-    """Give each scene the split that lists it. `unlisted` is why one in none is left out."""
-    in_training, repeated = members.get("train", set()), defaultdict(list)
+    """Give each scene the split that lists it, a held-out one before training's.
+
+    `unlisted` is why one that is in none is left out.
+    """
+    in_training = members.get("train", set())
     for scene in scenes:
         splits = [split for split in SPLITS if scene in members.get(split, ())]
         # Trainers demand a val split, so people who have none name the training images again.
@@ -75,13 +76,7 @@ def assign_splits(
             scene.split = splits[-1]
         elif unlisted and not scene.problem:
             scene.split, scene.left_out = NO_SPLIT, unlisted
-        if len(splits) > 1:
-            repeated[" and ".join(splits)].append(scene.image)
-    form.warnings += [
-        f"listed in {splits}, and audited as the last: {counted(len(images), 'image')}, such as "
-        f"{images[0]!r}"
-        for splits, images in repeated.items()
-    ]
+        scene.also_in = splits[0] if len(splits) > 1 else ""
     form.warnings += [
         f"{split} names the same images as train, so it holds nothing out"
         for split in SPLITS[1:]

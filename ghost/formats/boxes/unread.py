@@ -43,6 +43,7 @@ _WHOLE_SET = {
     ".xml": re.compile(rb"<(track|box)\s"),
     ".csv": re.compile(rb"region_shape_attributes|rectanglelabels"),
 }
+_OTHER_SETS = (".cls", "metadata.jsonl", ".parquet", ".arrow")  # which hold the labels themselves
 _HEAD_BYTES = 200_000
 _MOST_SETS = 50
 
@@ -96,7 +97,7 @@ class UnreadBoxes(Format):
         ):
             return None
         files = tree.offered(options.subset)
-        if any(file.endswith((".cls", "metadata.jsonl")) for file in files):  # those hold classes
+        if any(file.endswith(_OTHER_SETS) for file in files):
             return None
         own, whole = unread_files(tree, files, ())
         if not (own or whole):

@@ -16,6 +16,7 @@ from ghost.formats.boxes.base import (
     malformed,
     spread,
 )
+from ghost.formats.boxes.moving import move_between_folders
 from ghost.formats.boxes.pairing import (
     backgrounds,
     files_for,
@@ -26,7 +27,6 @@ from ghost.formats.boxes.pairing import (
     stem,
 )
 from ghost.formats.boxes.shapes import between, edges_of, tidy
-from ghost.formats.boxes.split_names import move_between_folders
 from ghost.formats.boxes.voc_lists import ImageSets
 from ghost.formats.boxes.xml_text import Document, escaped
 from ghost.formats.tree import Folder, Plan

@@ -19,6 +19,7 @@ from ghost.formats.boxes.base import (
     malformed,
     spread,
 )
+from ghost.formats.boxes.moving import move_between_folders
 from ghost.formats.boxes.pairing import (
     backgrounds,
     files_for,
@@ -29,7 +30,6 @@ from ghost.formats.boxes.pairing import (
     without_suffix,
 )
 from ghost.formats.boxes.shapes import around, centre_of, centred, fitted, outline_of
-from ghost.formats.boxes.split_names import move_between_folders
 from ghost.formats.boxes.yolo_splits import YoloSplits
 from ghost.formats.boxes.yolo_yaml import Description, label_path
 from ghost.formats.tree import Folder, Plan

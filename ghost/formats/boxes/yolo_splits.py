@@ -12,7 +12,6 @@ from ghost.dataset.columns import SPLITS, split_named
 from ghost.formats.boxes.base import Form, Scene, SceneEdits
 from ghost.formats.boxes.pairing import stem
 from ghost.formats.boxes.split_lists import Line, assign_splits, lines_of, listed_images, rewritten
-from ghost.formats.boxes.split_names import SplitNames
 from ghost.formats.boxes.yolo_yaml import (
     SPLIT_KEYS,
     Description,
@@ -21,6 +20,7 @@ from ghost.formats.boxes.yolo_yaml import (
     label_path,
     with_entries,
 )
+from ghost.formats.split_names import SplitNames
 from ghost.formats.tree import Plan
 from ghost.formats.walk import is_image_name
 
@@ -146,7 +146,7 @@ class YoloSplits:
             rest = {edit.image: edit for edit in staying if edit.split == split}
             entries |= {key: [] for key in keys}
             own = entries.setdefault("validation" if "validation" in keys else split, [])
-            for folder in dict.fromkeys(names.renamed(folder, split) for folder in folders):
+            for folder in dict.fromkeys(names.moved(folder, split) for folder in folders):
                 held = [image for image in images if _holds(folder, image)]
                 if held and all(image in rest for image in held):
                     own.append(folder)
@@ -162,7 +162,7 @@ class YoloSplits:
 
     def _new_list(self, split: str, lists: list[str], names: SplitNames, plan: Plan) -> str:
         home = posixpath.dirname(self._yaml_name(self.description)) if self.description else ""
-        usual = [names.renamed(name, split) for name in lists[:1]]
+        usual = [names.moved(name, split) for name in lists[:1]]
         usual += [posixpath.join(home, f"{split}{ending}.txt") for ending in ("", "_images")]
         return next((name for name in usual if name not in lists and name not in plan), usual[-1])
 
