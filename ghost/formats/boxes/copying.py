@@ -124,7 +124,7 @@ def _settle_other_forms(reading: Reading, edits: list[SceneEdits], plan: Plan) -
     by_scene, moves = {edit.scene: edit for edit in edits}, any(e.changes_split for e in edits)
     stale = [*reading.unread, *(file for file in plan if file.endswith(_PACKED))]
     for second in reading.second_forms:
-        if not second.is_touched_by(by_scene):
+        if not (moves and second.partners) and not second.is_touched_by(by_scene):
             continue
         if not moves and not second.difference:
             draft, mirrored = dict(plan), second.mirrored(by_scene)

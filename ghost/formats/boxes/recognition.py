@@ -3,10 +3,10 @@
 import posixpath
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import replace
+from pathlib import Path
 
 from ghost.dataset.classes import loose_name
-from ghost.dataset.columns import ReadOptions
+from ghost.dataset.columns import NO_LABEL, ReadOptions
 from ghost.errors import GhostError
 from ghost.formats.boxes import yolo_yaml
 from ghost.formats.boxes.base import Form, spread
@@ -40,49 +40,42 @@ def recognise(tree: Folder, options: ReadOptions) -> tuple[type[Form], Match] | 
 
 
 def _recognise(tree: Folder, options: ReadOptions) -> tuple[type[Form], Match] | None:
-    name = (tree.named or "").lower()
-    if name.endswith((*yolo_yaml.SUFFIXES, *DARKNET_SUFFIXES)):
-        path = tree.path / str(tree.named) if name.endswith(yolo_yaml.SUFFIXES) else None
-        root = yolo_yaml.tree_described_by(path) if path else Folder(tree.path)
-        if not (files := Yolo.find(root, root.offered(options.subset), options)):
-            raise GhostError(
-                f"{tree.path / str(tree.named)} leads to no YOLO label files; check its `path` and "
-                f"`train`. A relative one was looked for from {tree.path} and the folders above"
-            )
-        return Yolo, Match(Sureness.CERTAIN, root, files, root.files, named_by=path)
+    if (tree.named or "").lower().endswith((*yolo_yaml.SUFFIXES, *DARKNET_SUFFIXES)):
+        return Yolo, _described_by(tree.path / str(tree.named), options)
+    # --subset names a folder, or else a form, since forms may share their folders.
     offered = tree.offered(options.subset)
     found = forms_in(tree, offered or tree.files, options)
-    if not offered:  # --subset may name a form, where they share their folders
-        found = {form: files for form, files in found.items() if form.flag == options.subset}
+    found = {f: own for f, own in found.items() if offered or f.flag == options.subset}
+    if options.image or options.label not in (None, NO_LABEL):  # then a table is meant
+        found = {form: own for form, own in found.items() if form.columns}
     if not found:
         return None
-    is_described = Yolo in found and any(
-        one.entries for one in yolo_yaml.descriptions_in(tree, offered or tree.files)
-    )
+    descriptions = yolo_yaml.descriptions_in(tree, offered or tree.files) if Yolo in found else []
+    is_described = any(description.entries for description in descriptions)
     form = Yolo if is_described else next(iter(found))
-    if options.image or (options.label or "").strip("\0"):  # a column is named, so a table is meant
-        if CsvRows not in found:
-            return None
-        form = CsvRows
-    files = found[form]
-    are_classes = (
-        not is_described and not tree.named and _folders_are_classes(form, tree, files, options)
-    )
-    # What else looks like boxes is compared with these when they are read.
+    if not offered or form in (CsvRows, ObjectsLines):  # these two are special kinds of table
+        sureness = Sureness.CERTAIN
+    elif not is_described and _folders_are_classes(form, tree, found[form], options):
+        sureness = Sureness.POSSIBLE
+    else:
+        sureness = Sureness.DECLARED
+    # The other forms are compared with this one when it is read.
     others = [file for own in found.values() for file in own]
-    match = Match(
-        Sureness.POSSIBLE
-        if are_classes
-        else Sureness.CERTAIN
-        if form.columns or form is ObjectsLines
-        else Sureness.DECLARED,
-        tree,
-        files,
-        explains=[*others, *(file for file in tree.offered() if file.endswith(".txt"))],
-        single_file=tree.named,
-        remedy=f"pass --subset {form.flag}",
-    )
-    return form, replace(match, sureness=Sureness.CERTAIN) if not offered else match
+    others += [file for file in tree.offered() if options.subset or file.endswith(".txt")]
+    remedy = f"pass --subset {form.flag}"
+    return form, Match(sureness, tree, found[form], others, tree.named, remedy)
+
+
+def _described_by(path: Path, options: ReadOptions) -> Match:
+    """The YOLO set of a YAML file, or of Darknet's settings."""
+    is_yaml = path.name.lower().endswith(yolo_yaml.SUFFIXES)
+    tree = yolo_yaml.tree_described_by(path) if is_yaml else Folder(path.parent)
+    if not (files := Yolo.find(tree, tree.offered(options.subset), options)):
+        raise GhostError(
+            f"{path} leads to no YOLO label files; check its `path` and `train`. A relative one "
+            f"was looked for from {path.parent} and from the folders above that"
+        )
+    return Match(Sureness.CERTAIN, tree, files, tree.files, named_by=path if is_yaml else None)
 
 
 def _folders_are_classes(

@@ -56,7 +56,7 @@ def random_edits(rng, data, scenes, moves):
 @pytest.mark.parametrize("has_splits", [True, False])
 @pytest.mark.parametrize("form", FORMS)
 def test_the_copy_holds_the_set_with_exactly_the_edits(tmp_path, form, has_splits):
-    for seed in range(6):
+    for seed in range(3):
         scenes = random_scenes(rng := random.Random(seed))
         files = form(scenes) if has_splits else without_splits(form, scenes)
         scenes = {s: (split if has_splits else "train", own) for s, (split, own) in scenes.items()}

@@ -1,0 +1,121 @@
+"""Whole images go to a labelling tool with their boxes, and every correction comes back."""
+
+import json
+from xml.etree import ElementTree
+
+import pytest
+from fake_audit import fake_results
+from PIL import Image
+from tiny_boxes import SCENES, coco, held, picture, voc, yolo
+from tiny_sources import contents, encoded, write_files
+
+from ghost import apply
+from ghost.api.export import export
+from ghost.decisions.reading import read_decisions
+from ghost.errors import GhostError
+from ghost.formats.source import find_source
+from ghost.steps.decode import decode
+
+BACK = {"cvat": "annotations.xml", "fiftyone": "samples.json", "label-studio": "tasks.json"}
+# The first box is deleted, the second becomes a cat, the third moves, and one is drawn.
+CORRECTED = SCENES | {"a": ("train", [(0, 8, 8, 20, 10), (2, 20, 15, 8, 9), (1, 4, 3, 10, 6)])}
+
+
+def exported(tmp_path, tool, files):
+    store = decode(str(write_files(tmp_path / "in", files)), tmp_path / "audit")
+    fake_results(store.folder, flagged={1: ("wrong", 0.9)})
+    export(store.folder, tool)
+    return store, store.folder / tool / BACK[tool]
+
+
+def in_cvat(file, corrects):
+    [image] = (tree := ElementTree.parse(file)).findall("image")
+    if corrects:
+        first, second, third = image.findall("box")
+        image.remove(first)
+        second.set("label", "cat")
+        third.attrib |= {"xtl": "20", "ytl": "15", "xbr": "28", "ybr": "24"}
+        ElementTree.SubElement(image, "box", label="no", xtl="4", ytl="3", xbr="14", ybr="9")
+    tree.write(file)
+
+
+def in_fiftyone(file, corrects):
+    content = json.loads(file.read_text())
+    boxes = content["samples"][0]["ground_truth"]["detections"]
+    if corrects:
+        boxes[1]["label"], boxes[2]["bounding_box"] = "cat", [0.5, 0.5, 0.2, 0.3]
+        boxes[:] = [{"label": "no", "bounding_box": [0.1, 0.1, 0.25, 0.2]}, *boxes[:0:-1]]
+    file.write_text(json.dumps(content))
+
+
+def in_label_studio(file, corrects):
+    [task] = json.loads(file.read_text())
+    boxes = task["predictions"][0]["result"]
+    if corrects:
+        boxes[1]["value"]["rectanglelabels"] = ["cat"]
+        boxes[2]["value"] |= {"x": 50, "y": 50, "width": 20, "height": 30}
+        # Drawn upright and then turned about its first corner.
+        value = {"x": 35, "y": 10, "width": 15, "height": 100 / 3, "rotation": 90}
+        boxes[0] |= {"id": "Xy12", "value": value | {"rectanglelabels": ["no"]}}
+    file.write_text(json.dumps([task | {"annotations": [{"result": boxes}]}]))
+
+
+WORK = {"cvat": in_cvat, "fiftyone": in_fiftyone, "label-studio": in_label_studio}
+
+
+@pytest.mark.parametrize(("tool", "form"), [*zip(BACK, (coco, voc, yolo), strict=True)])
+def test_every_correction_comes_back(tmp_path, caplog, tool, form):
+    store, file = exported(tmp_path, tool, form())
+    assert contents(file.parent / "images") == {"a.png": encoded(picture("a"))}
+    WORK[tool](file, corrects=True)
+    assert read_decisions(store, [file]).outcomes == {0: None, 1: "cat"}
+    assert "only when `ghost apply` is given this file" in caplog.text
+
+    log = apply(store.folder, file, out=tmp_path / "new")
+    assert held(find_source(str(tmp_path / "new")).read()) == CORRECTED
+    assert log["action"].to_pylist() == ["drop", "relabel", "move", "add"]
+    with pytest.raises(GhostError, match="applied already"):
+        read_decisions(decode(str(tmp_path / "new"), tmp_path / "again"), [file])
+
+
+@pytest.mark.parametrize("tool", BACK)
+def test_what_nobody_touched_changes_nothing(tmp_path, caplog, tool):
+    store, file = exported(tmp_path, tool, yolo())
+    WORK[tool](file, corrects=False)
+    submitted = {1: "no"} if tool == "label-studio" else {}
+    assert read_decisions(store, [file]).outcomes == submitted
+    assert not len(apply(store.folder, file, dry_run=True))
+
+
+def test_images_that_come_back_without_their_annotations_lose_no_box(tmp_path):
+    store, file = exported(tmp_path, "cvat", yolo())
+    box = '<box label="cat" xtl="1" ytl="1" xbr="5" ybr="5"/>'
+    file.write_text(
+        f'<annotations><image name="a.png" width="40" height="30">{box}</image></annotations>'
+    )
+    with pytest.raises(GhostError, match="annotations were not loaded"):
+        read_decisions(store, [file])
+
+
+def test_boxes_that_two_people_drew_differently_are_left_with_a_warning(tmp_path, caplog):
+    store, file = exported(tmp_path, "fiftyone", yolo())
+    in_fiftyone(file, corrects=True)
+    (same := tmp_path / "same.json").write_text(file.read_text())
+    (other := tmp_path / "other.json").write_text(
+        file.read_text().replace("0.25, 0.2]", "0.6, 0.6]")
+    )
+    assert len(apply(store.folder, [file, same], dry_run=True)) == 4
+    assert len(apply(store.folder, [file, other], dry_run=True)) == 2
+    assert "reviewers added or moved different boxes" in caplog.text
+
+
+@pytest.mark.parametrize("orientation", [5, 6, 7, 8])
+def test_a_box_drawn_on_a_turned_photograph_is_stored_as_the_others_are(tmp_path, orientation):
+    (exif := Image.Exif())[0x0112] = orientation
+    files = coco() | {"train2017/a.png": encoded(picture("a"), exif=exif)}
+    store, file = exported(tmp_path, "fiftyone", files)
+    content = json.loads(file.read_text())
+    boxes = content["samples"][0]["ground_truth"]["detections"]
+    boxes.append(boxes[0] | {"label": "no"})
+    file.write_text(json.dumps(content))
+    assert apply(store.folder, file, dry_run=True)["moved_to"].to_pylist() == ["2 4 10 12"]
