@@ -12,7 +12,7 @@ from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
 from ghost.files.keys import key_of
 from ghost.files.matrix import blocks
 from ghost.images.codecs import own_limits
-from ghost.images.pixels import Item
+from ghost.images.items import Item
 from ghost.parallel import threaded_map
 from ghost.presentation.groups import joined
 from ghost.presentation.table import PageTable
