@@ -6,7 +6,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from ghost.images.pixels import as_image
+from ghost.images.squares import as_image
 
 _LOSSLESS_VALUES = 32 * 32
 _SMALL_SIDE = 64
