@@ -16,6 +16,7 @@ from ghost.formats.boxes.recognition import recognise
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import CHANGE_LOG, WriteRequest
 from ghost.formats.tree import Folder
+from ghost.formats.walk import is_image_name
 
 READABLE = (
     "Boxes are read as COCO, YOLO, Pascal VOC, LabelMe, CVAT for images, Hugging Face's objects, "
@@ -52,7 +53,8 @@ def unread_files(
     tree: Folder, files: list[str], read: Collection[str]
 ) -> tuple[list[str], list[str]]:
     """Those that are each one image's own, and those that are about many images."""
-    stems, read = image_stems(tree), set(read)
+    files = [file for file in files if not is_image_name(file)]
+    stems, read = image_stems(tree) if files else set(), set(read)
     if not stems:
         return [], []
     groups, loose = defaultdict(list), []
