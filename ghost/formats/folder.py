@@ -18,7 +18,7 @@ from ghost.formats.masks import is_named_for_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels, folders_of
 from ghost.formats.request import WriteRequest
-from ghost.formats.table_finding import side_tables, top_tables
+from ghost.formats.table_finding import is_result, side_tables, top_tables
 from ghost.formats.tree import Folder
 from ghost.formats.walk import printable
 
@@ -28,7 +28,7 @@ _DATA_SUFFIXES = (".json", ".xml", ".mat", ".xls", ".xlsx", ".yaml", ".yml", ".p
 _ANNOTATION_WORDS = re.compile(
     r"annot|label|ground.?truth|(?<![a-z])(gt|via)(?![a-z])", re.IGNORECASE
 )
-_FILES_TO_INSPECT = 20
+_FILES_TO_INSPECT, _BYTES_TO_INSPECT = 20, 16 << 20
 
 
 class ClassFolders(Format):
@@ -41,11 +41,12 @@ class ClassFolders(Format):
             return None
         has_classes = folder_labels(tree, options.subset) is not None
         sureness = Sureness.LIKELY if has_classes else Sureness.LAST_RESORT
-        companions = Companions(tree.files, tree.images)
+        companions = Companions(sorted({*tree.files} - {*tree.images}))  # it needs no images
+        images = tree.images if companions.others else []
         return Match(
             Sureness.CERTAIN if options.class_level else sureness,
             tree,
-            explains=[file for image in tree.images for file in companions.of(image)],
+            explains=[file for image in images for file in companions.of(image)],
             remedy=_REMEDY,
         )
 
@@ -97,14 +98,14 @@ def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
     suspects = [
         file
         for file in tree.files
-        if file.lower().endswith(_DATA_SUFFIXES) and file not in known and "changes" not in file
+        if file.lower().endswith(_DATA_SUFFIXES) and file not in known and not is_result(file)
         if not has_classes or (_ANNOTATION_WORDS.search(file) and not file.endswith(".csv"))
     ][:_FILES_TO_INSPECT]
     some = images[:: max(1, len(images) // _FILES_TO_INSPECT)]
     names = [printable(posixpath.basename(image)).encode() for image in some]
-    for file in suspects:
+    for file, head in zip(suspects, tree.heads(suspects, _BYTES_TO_INSPECT), strict=True):
         is_plain = file in match.explains or (not has_classes and _ANNOTATION_WORDS.search(file))
-        if images and (is_plain or any(map(tree.read(file).__contains__, names))):
+        if images and (is_plain or any(map(head.__contains__, names))):
             raise GhostError(
                 f"{tree.path} has {file!r}, which seems to annotate its images but is in no known "
                 f"format. To read the folders alone, {_REMEDY}"

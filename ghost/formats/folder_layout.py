@@ -48,9 +48,11 @@ def folder_layout(tree: Folder, options: ReadOptions) -> FolderLayout:
         if any(rows := [row_of.get(file) for file in table.files]) or 0 in rows:
             tables.append(SideTable(table, rows, _spellings(table, rows, labels)))
     listed_splits = list(splits)
+    list_splits = {side.table.name: split_in(side.table.name.rpartition("/")[2]) for side in tables}
     for side in tables:
         classes = {cell: label for label, cell in (side.spellings or {}).items()}
-        named = side.table.splits or [split_in(side.table.name.rpartition("/")[2])] * len(side.rows)
+        by_name = list_splits[side.table.name] if "train" in list_splits.values() else None
+        named = side.table.splits or [by_name] * len(side.rows)
         for row, cell, split in zip(side.rows, side.table.labels, named, strict=True):
             if row is None:
                 continue
@@ -119,5 +121,6 @@ def _spellings(
         is_one_to_one = len(pairs) == len(found) == len(set(found.values()))
         return found if table.has_named_labels or is_one_to_one else None
     classes = set(labels)
-    is_of_classes = sum(cell in classes for _, cell in cells) > len(cells) / 2
+    named = [cell for _, cell in cells if cell and cell in classes]
+    is_of_classes = len(named) > len(cells) / 2 and len(set(named)) > 1  # not one placeholder
     return {} if is_of_classes or annotation_lists([table.name]) else None

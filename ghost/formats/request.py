@@ -82,6 +82,8 @@ class WriteRequest:
                     for n in range(2, len(plan) + 2)
                     if f"changes-{n}.csv" not in plan
                 )
+            if name.startswith("/") or ".." in name.split("/"):  # as a class's name might
+                raise GhostError(f"{name!r} would lie outside the copy; nothing was written")
             (target := self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
             if isinstance(origin, bytes):
                 target.write_bytes(origin)

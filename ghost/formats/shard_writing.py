@@ -10,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ghost.dataset.columns import NO_SPLIT, split_in_cell
+from ghost.dataset.columns import NO_SPLIT, split_in, split_in_cell
 from ghost.errors import GhostError
 from ghost.formats.request import WriteRequest
 from ghost.formats.shard import Shard
@@ -34,7 +34,7 @@ def write_shards(
         )
     # A lone file stays one file, and one that names its images stays beside them.
     gains_column = bool(request.edits.splits) and not split_column
-    gains_column &= len(shards) == 1 and bool(request.match.single_file or linked)
+    gains_column &= bool(request.match.single_file or (linked and not any(map(split_in, named))))
     sizes = {file: shard.rows for file, shard in shards.items()}
     sharding = Sharding(request, named, sizes, bool(split_column) or gains_column)
     cells = _new_cells(request, shards, split_column)

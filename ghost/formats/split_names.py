@@ -27,8 +27,8 @@ class SplitNames:
         old = path.split("/")
         for at, part in enumerate(old):
             # A folder such as cones_test_1/, which holds all the splits, is not one of them.
-            parent, own = "/".join(parts), "/".join(old[: at + 1])
-            holds_splits = sum((own, s) in self.children for s in SPLITS) > 1 and not any(
+            parent, path_so_far = "/".join(parts), "/".join(old[: at + 1])
+            holds_splits = sum((path_so_far, s) in self.children for s in SPLITS) > 1 and not any(
                 self.children.get((parent, s)) for s in SPLITS if s != split_in(part)
             )
             parts.append(part if holds_splits else self._part(parent, part, split))

@@ -1,16 +1,18 @@
 """Which of a folder's text files may be tables of its images."""
 
 import posixpath
+import re
 from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ghost.dataset.columns import split_in
-from ghost.formats.request import CHANGE_LOG, log_beside
+from ghost.formats.request import log_beside
 from ghost.formats.tree import Archive, Folder
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
+_RESULT = re.compile(r"(changes(-\d+)?|decisions)\.csv$|submission|prediction", re.IGNORECASE)
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv")
 
 
@@ -25,6 +27,11 @@ def annotation_lists(files: list[str]) -> list[str]:
     return [file for file in files if file.lower().endswith("annotations.txt")]
 
 
+def is_result(file: str) -> bool:
+    """A table about the images that holds no labels of theirs: a log, or a model's answers."""
+    return bool(_RESULT.search(posixpath.basename(file)))
+
+
 def top_tables(files: list[str]) -> list[str]:
     """A .txt file is taken for notes, unless it is named for a split or `ghost apply` wrote it."""
     common = posixpath.commonprefix(files).rpartition("/")[0]
@@ -32,7 +39,7 @@ def top_tables(files: list[str]) -> list[str]:
     return [
         file
         for file in top
-        if file.lower().endswith(TABLE_SUFFIXES) and not file.endswith(CHANGE_LOG)
+        if file.lower().endswith(TABLE_SUFFIXES) and not is_result(file)
         if file[-4:].lower() != ".txt" or split_in(file) or log_beside(file) in top
     ]
 

@@ -71,18 +71,20 @@ class Folder:
     @cached_property
     def images(self) -> list[str]:
         """Known by their extensions, but for DICOM, which scanners write with none."""
-        bare = [file for file in self.files if _NO_EXTENSION.fullmatch(posixpath.basename(file))]
-        heads = zip(bare, self._heads(bare), strict=True)
-        scans = {file for file, head in heads if is_dicom(head)}
-        return [file for file in self.files if is_image_name(file) or file in scans]
+        others = [file for file in self.files if not is_image_name(file)]
+        bare = [file for file in others if _NO_EXTENSION.fullmatch(posixpath.basename(file))]
+        heads = zip(bare, self.heads(bare, 256), strict=True)
+        left_out = set(others) - {file for file, head in heads if is_dicom(head)}
+        return [file for file in self.files if file not in left_out]
 
-    def _heads(self, names: list[str]) -> Iterator[bytes]:
+    def heads(self, names: list[str], size: int) -> Iterator[bytes]:
+        """The first bytes of each file; none of one that cannot be read."""
         for path in map(self.path.joinpath, names):
             head = b""
             with suppress(OSError):
                 if path.is_file():
                     with path.open("rb") as file:
-                        head = file.read(256)
+                        head = file.read(size)
             yield head
 
     def hidden(self, folders: Iterable[str]) -> list[str]:
@@ -193,9 +195,9 @@ class Archive(Folder):
                 raise GhostError(f"cannot read {name} in {self.path}: {item}")
             yield item
 
-    def _heads(self, names: list[str]) -> Iterator[bytes]:
+    def heads(self, names: list[str], size: int) -> Iterator[bytes]:
         items = self.items(names) if names else ()
-        return (item if isinstance(item, bytes) else b"" for item in items)
+        return (item[:size] if isinstance(item, bytes) else b"" for item in items)
 
     def hidden(self, folders: Iterable[str]) -> list[str]:
         homes = set(folders)

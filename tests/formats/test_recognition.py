@@ -90,6 +90,15 @@ def test_naming_a_column_chooses_the_table(tmp_path):
     )
 
 
+def test_a_stray_list_sets_no_split_and_a_placeholder_no_label(tmp_path):
+    data = read(tmp_path / "a", UNSPLIT | {"test_errors.txt": b"cat/im0.png cat\n"})
+    assert by_stem(data) == (LABELS, ["train"] * 7)
+    answers = {"answers.csv": table("id,label", "{stem},cat", [True])}
+    assert (
+        len(read(tmp_path / "b", OTHER_LAYOUTS["flat test folder"][0] | answers).annotations) == 4
+    )
+
+
 def test_tables_that_agree_give_what_the_folders_lack(tmp_path):
     for name in ("folders split by a table", "folders split by lists"):
         assert by_stem(read(tmp_path / name, OTHER_LAYOUTS[name][0])) == (LABELS, SPLITS)
@@ -109,6 +118,10 @@ def test_tables_that_agree_give_what_the_folders_lack(tmp_path):
                 ROWS, None, False, id=lambda s, *_: s, vector=lambda *_: [0.5]
             )
         },
+        dict.fromkeys(
+            ["decisions.csv", "changes-2.csv", "sample_submission.csv"],
+            b"id,label\nim0,dog\nim2,cat\n",
+        ),
         {"notes.csv": b"a,b\n1,2\n", "config.json": b"{}"},
     ],
 )
@@ -153,6 +166,7 @@ def test_masks_stop_the_run_and_are_named(tmp_path, picture, mask):
     [
         photos("mask/{stem}.png") | photos("no_mask/{stem}.png"),
         photos("face/{stem}.png") | photos("face_mask/{stem}.png"),
+        photos("without_mask/{stem}.png") | photos("with_mask/{stem}_mask.png"),
         masks("a/{stem}.png") | masks("b/{stem}.png"),
         photos("{label}/{stem}.jpg") | photos("{label}/{stem}.png"),
     ],

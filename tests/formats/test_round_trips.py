@@ -115,6 +115,7 @@ def test_absolute_paths_lead_into_the_copy(tmp_path):
     ("edit", "message"),
     [
         (Remove("train/cat/im0.png"), "cannot be written as class folders"),
+        (Relabel("train/cat/im0.png", "../../x"), "outside the copy"),
         (DropImage("im9.png"), "has no 'im9.png'"),
         (MoveToSplit("train/cat/im0.png", "extra"), "not 'extra'"),
     ],
