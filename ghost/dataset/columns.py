@@ -14,7 +14,7 @@ IMAGE_NAMES = (
     *("image_path", "image_file", "image_name", "img_path"),
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
-_SPLIT_COLUMN_NAMES = ("set", "subset", "partition", "fold", "usage", "splits", "phase", "mode")
+_SPLIT_COLUMN_NAMES = ("set", "subset", "partition", "fold", "usage", "splits", "phase",)
 _MOST_SPLIT_SPELLINGS = 12
 SPLITS = ("train", "val", "test")
 NO_SPLIT = "unsplit"
@@ -80,8 +80,10 @@ def holds_splits(name: str, cells: Iterable[str]) -> bool:
         if len(values) > _MOST_SPLIT_SPELLINGS:
             return False
     is_usual = bool(named_like([name], _SPLIT_COLUMN_NAMES))
-    splits = set(map(split_in_cell if is_usual else split_named, values))
-    return "train" in splits and len(splits - {None}) > 1 and (is_usual or None not in splits)
+    if is_usual:  # reading it will name a value that is no split
+        return len(values) > 1 and "train" in map(split_in_cell, values)
+    splits = set(map(split_named, values))
+    return "train" in splits and len(splits) > 1 and None not in splits
 
 
 def read_splits(cells: list[str], column: str, path: Path) -> list[str]:

@@ -1,7 +1,6 @@
 """A folder per class, with or without train/, val/ and test/ above."""
 
 import posixpath
-import re
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -12,22 +11,24 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.base import Format
 from ghost.formats.companions import Companions
-from ghost.formats.folder_layout import FolderLayout, folder_layout
+from ghost.formats.folder_layout import FolderLayout, describing_tables, folder_layout
 from ghost.formats.folder_writing import Refiling, folder_plan
 from ghost.formats.masks import is_named_for_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels, folders_of
 from ghost.formats.request import WriteRequest
-from ghost.formats.table_finding import is_result, side_tables, top_tables
+from ghost.formats.table_finding import (
+    ANNOTATION_WORDS,
+    inner_tables,
+    is_result,
+    top_tables,
+)
 from ghost.formats.tree import Folder
 from ghost.formats.walk import printable
 
 NO_CLASS_FOLDER = "no label: not inside a class folder"
 _REMEDY = "pass --class-level N, where the class is the Nth folder of an image's path"
 _DATA_SUFFIXES = (".json", ".xml", ".mat", ".xls", ".xlsx", ".yaml", ".yml", ".pkl", ".h5", ".csv")
-_ANNOTATION_WORDS = re.compile(
-    r"annot|label|ground.?truth|(?<![a-z])(gt|via)(?![a-z])", re.IGNORECASE
-)
 _FILES_TO_INSPECT, _BYTES_TO_INSPECT = 20, 16 << 20
 
 
@@ -80,13 +81,19 @@ class ClassFolders(Format):
 
     def files_read(self, match: Match, options: ReadOptions) -> list[str]:
         tree = match.tree
-        return tree.paths([*tree.images, *side_tables(tree.files), "README.md"]) or [str(tree.path)]
+        return tree.paths([*tree.images, *describing_tables(tree), "README.md"]) or [str(tree.path)]
 
 
 def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
     """Files in no known format that speak of these images. Their folders may be no classes."""
     tree, images = match.tree, layout.images
-    for table in (side.table for side in layout.tables):
+    inner = inner_tables(tree.files)
+    for side in layout.tables:
+        if (table := side.table).name in inner and not side.agrees_with(layout.labels):
+            raise GhostError(
+                f"{tree.path} has {table.name!r}, which says other things of its images than "
+                f"their folders do. To audit that table, give its path; for the folders, {_REMEDY}"
+            )
         for at, files in table.other_files().items():
             if is_named_for_masks(column := table.sheet.header[at]) and set(files) & set(images):
                 raise GhostError(
@@ -99,12 +106,12 @@ def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
         file
         for file in tree.files
         if file.lower().endswith(_DATA_SUFFIXES) and file not in known and not is_result(file)
-        if not has_classes or (_ANNOTATION_WORDS.search(file) and not file.endswith(".csv"))
+        if not has_classes or (ANNOTATION_WORDS.search(file) and not file.endswith(".csv"))
     ][:_FILES_TO_INSPECT]
     some = images[:: max(1, len(images) // _FILES_TO_INSPECT)]
     names = [printable(posixpath.basename(image)).encode() for image in some]
     for file, head in zip(suspects, tree.heads(suspects, _BYTES_TO_INSPECT), strict=True):
-        is_plain = file in match.explains or (not has_classes and _ANNOTATION_WORDS.search(file))
+        is_plain = file in match.explains or (not has_classes and ANNOTATION_WORDS.search(file))
         if images and (is_plain or any(map(head.__contains__, names))):
             raise GhostError(
                 f"{tree.path} has {file!r}, which seems to annotate its images but is in no known "

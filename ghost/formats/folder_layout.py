@@ -10,7 +10,7 @@ from ghost.formats.card import card_of
 from ghost.formats.image_table import ImageTable
 from ghost.formats.masks import find_masks
 from ghost.formats.nesting import Place, folders_of, places
-from ghost.formats.table_finding import annotation_lists, path_parquets, side_tables
+from ghost.formats.table_finding import annotation_lists, inner_tables, path_parquets, side_tables
 from ghost.formats.tree import Folder, in_subset
 from ghost.formats.walk import printable
 
@@ -20,6 +20,19 @@ class SideTable:
     table: ImageTable
     rows: list[int | None]  # each line's row among the images
     spellings: dict[str, str] | None  # its cell for each class; None if it holds no classes
+
+    def agrees_with(self, labels: list[str]) -> bool:
+        spellings = self.spellings or {}
+        cells = zip(self.rows, self.table.labels, strict=True)
+        return (
+            self.spellings is not None
+            and len({*spellings.values()}) == len(spellings)
+            and all(
+                spellings.get(labels[row], labels[row]) == cell
+                for row, cell in cells
+                if row is not None and cell.strip()
+            )
+        )
 
 
 @dataclass(frozen=True)
@@ -42,9 +55,7 @@ def folder_layout(tree: Folder, options: ReadOptions) -> FolderLayout:
     labels, splits = [printable(p.label) for p in placed], [place.split for place in placed]
     row_of = {image: row for row, image in enumerate(images)}
     tables = []
-    for table in filter(
-        None, (_table(tree, name) for name in [*side_tables(tree.files), *path_parquets(tree)])
-    ):
+    for table in filter(None, (_table(tree, name) for name in describing_tables(tree))):
         if any(rows := [row_of.get(file) for file in table.files]) or 0 in rows:
             tables.append(SideTable(table, rows, _spellings(table, rows, labels)))
     listed_splits = list(splits)
@@ -64,6 +75,10 @@ def folder_layout(tree: Folder, options: ReadOptions) -> FolderLayout:
     if options.split != "none" and set(splits) == {"train"} and "train" in listed_splits:
         splits = listed_splits
     return FolderLayout(images, placed, labels, splits, masks, tables)
+
+
+def describing_tables(tree: Folder) -> list[str]:
+    return [*side_tables(tree.files), *inner_tables(tree.files), *path_parquets(tree)]
 
 
 def _placed(tree: Folder, options: ReadOptions) -> tuple[list[str], list[Place], dict[str, str]]:

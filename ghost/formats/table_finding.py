@@ -13,6 +13,10 @@ from ghost.formats.tree import Archive, Folder
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".jsonl")
 _RESULT = re.compile(r"(changes(-\d+)?|decisions)\.csv$|submission|prediction", re.IGNORECASE)
+ANNOTATION_WORDS = re.compile(
+    r"annot|label|ground.?truth|(?<![a-z])(gt|via)(?![a-z])", re.IGNORECASE
+)
+_MOST_INNER_TABLES = 20  # more are each one image's own
 _METADATA = ("metadata.csv", "metadata.jsonl", "metadata.parquet", "_classes.csv")
 
 
@@ -48,6 +52,20 @@ def side_tables(files: list[str]) -> list[str]:
     return list(
         dict.fromkeys([*metadata_tables(files), *annotation_lists(files), *top_tables(files)])
     )
+
+
+def inner_tables(files: list[str]) -> list[str]:
+    """Those below the top whose paths speak of labels, such as data/labels.csv."""
+    tables = [file for file in files if file.lower().endswith(TABLE_SUFFIXES)]
+    found = [
+        file
+        for file in tables
+        if ANNOTATION_WORDS.search(posixpath.basename(file) if file.endswith(".txt") else file)
+    ]
+    if not found or len(found) > _MOST_INNER_TABLES:
+        return []
+    known = side_tables(files)
+    return [file for file in found if file not in known and not is_result(file)]
 
 
 def path_parquets(tree: Folder) -> list[str]:

@@ -199,6 +199,19 @@ def test_with_a_class_level_masks_go_with_their_images(tmp_path, mask):
             | {"annotations.json": json.dumps([*images("{stem}.png")]).encode()},
             "annotations.json",
         ),
+        (
+            images("src/{stem}.png")
+            | {"doc/a.png": MASK, "src/labels.csv": table("", "{stem}.png {label}")},
+            "src/labels.csv",
+        ),
+        (
+            POOLED
+            | {
+                "README": b"",
+                "annotations/all.csv": table("id,kind", "../pictures/{stem}.png,{label}"),
+            },
+            "all.csv",
+        ),
         (POOLED | {"imagelabels.mat": b"MATLAB"}, "imagelabels.mat"),
         (POOLED | dict.fromkeys(images("pictures/{stem}.json"), b"{}"), "im0.json"),
         (
@@ -242,6 +255,12 @@ def test_numbered_folds_and_classes_are_no_splits_and_two_split_columns_are_refu
     assert by_stem(read(tmp_path, POOLED | {"a.csv": text})) == (SPLITS, ["train"] * 7)
     with pytest.raises(GhostError, match="'set', 'usage' all hold splits"):
         read(tmp_path, {"a.csv": table("id,label,set,usage", "{stem},{label},{split},{split}")})
+
+
+def test_a_value_that_is_no_split_is_named_in_a_column_of_splits(tmp_path):
+    text = table("id,label,subset", "{stem},{label},{split}").replace(b"test", b"private")
+    with pytest.raises(GhostError, match="'subset' holds 'private'"):
+        read(tmp_path, POOLED | {"a.csv": text})
 
 
 def test_columns_that_restate_the_label_follow_it_and_others_do_not(tmp_path):

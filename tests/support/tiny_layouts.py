@@ -222,6 +222,10 @@ OTHER_LAYOUTS = {
         UNSPLIT | {"a.csv": table("path,label,set", "{label}/{stem}.png,{label},{split}")},
         ".",
     ),
+    "folders with an inner table": (
+        PLAIN | {"meta/labels.csv": table("path,label", "{split}/{label}/{stem}.png,{dog}")},
+        ".",
+    ),
     "folders split by lists": (UNSPLIT | per_split("{}.txt", "", "{label}/{stem}.png {dog}"), "."),
     "folders with one metadata.csv": (
         UNSPLIT | {"metadata.csv": table("file_name,label", "{label}/{stem}.png,{label}")},
