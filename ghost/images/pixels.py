@@ -18,9 +18,7 @@ from ghost.images.crops import Crop, Cutter
 from ghost.images.intensity import Extent, IntensityRanges
 from ghost.images.items import Block, Item, block_digest, content_of, pixel_digest
 from ghost.images.limits import MAX_PIXELS
-from ghost.images.shown import as_png as as_png
 from ghost.images.squares import Images, resized
-from ghost.images.squares import as_image as as_image
 
 
 @dataclass
