@@ -14,7 +14,15 @@ IMAGE_NAMES = (
     *("image_path", "image_file", "image_name", "img_path"),
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
-_SPLIT_COLUMN_NAMES = ("set", "subset", "partition", "fold", "usage", "splits", "phase",)
+_SPLIT_COLUMN_NAMES = (
+    "set",
+    "subset",
+    "partition",
+    "fold",
+    "usage",
+    "splits",
+    "phase",
+)
 _MOST_SPLIT_SPELLINGS = 12
 SPLITS = ("train", "val", "test")
 NO_SPLIT = "unsplit"

@@ -226,5 +226,6 @@ def is_text(kind: pa.DataType) -> bool:
 
 def holds_bytes(kind: pa.DataType) -> bool:
     if pa.types.is_struct(kind):
-        return kind.get_field_index("bytes") >= 0 and holds_bytes(kind.field("bytes").type)
+        inner = kind.field("bytes").type if kind.get_field_index("bytes") >= 0 else None
+        return inner is not None and (pa.types.is_null(inner) or holds_bytes(inner))
     return kind in (pa.binary(), pa.large_binary(), pa.binary_view())

@@ -26,7 +26,7 @@ def write_shards(
 ) -> None:
     """`named` has the name that each shard's split is read from."""
     tree, image = request.match.tree, str(request.data.columns.image)
-    linked = set() if request.options.image_root else _linked_beside(shards, image)
+    linked = set() if request.options.image_root else _linked_beside(request, shards)
     if linked and not request.stands_alone and request.home != tree.path:
         raise GhostError(
             f"{request.match.path} names its images by relative paths, so --out must be a folder, "
@@ -62,6 +62,12 @@ def write_shards(
                     at = shard.schema.get_field_index(column)
                     edited = _with_values(batch[column], changed, values[column])
                     batch = batch.set_column(at, shard.schema.field(at), edited)
+                if linked and request.stands_alone:
+                    at = shard.schema.get_field_index(image)
+                    paths = _pointed(
+                        batch[image], f"{shard.root}/", request.home / Path(file).parent
+                    )
+                    batch = batch.set_column(at, shard.schema.field(at), paths)
                 if gains_column:
                     splits = [
                         s if s != NO_SPLIT else "" for s in request.splits[rows.start : start]
@@ -114,18 +120,30 @@ def _with_saved_states(request: WriteRequest, sharding: Sharding, plan: Plan) ->
     return {name: origin for name, origin in plan.items() if name not in old} | new
 
 
-def _linked_beside(shards: dict[str, Shard], image_column: str) -> set[str]:
+def _linked_beside(request: WriteRequest, shards: dict[str, Shard]) -> set[str]:
     """The images in the set's folder that a copy elsewhere would no longer find."""
     found = set()
     for file, shard in shards.items():
-        shard.find_files(image_column, None)
+        shard.find_files(str(request.data.columns.image), None)
         found |= {
             posixpath.join(posixpath.dirname(file), name)
             for cell, name in shard.located.items()
             if name and not name.startswith(("/", "../")) and Path(shard.root, name).is_file()
-            if not (cell.startswith("/") and Path(cell).is_file())
+            if request.stands_alone or not (cell.startswith("/") and Path(cell).is_file())
         }
     return found
+
+
+def _pointed(cells: pa.Array, old_home: str, new_home: Path) -> pa.Array:
+    """With the absolute paths that led into the source leading into the copy."""
+
+    def pointed(cell: Any) -> Any:
+        if isinstance(cell, dict):
+            return cell | {"path": pointed(cell.get("path"))}
+        is_inside = isinstance(cell, str) and cell.startswith(old_home)
+        return f"{new_home}/{cell.removeprefix(old_home)}" if is_inside else cell
+
+    return pa.array(map(pointed, cells.to_pylist()), cells.type)
 
 
 def _new_cells(

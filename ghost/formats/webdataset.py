@@ -1,15 +1,10 @@
 """WebDataset: tar files in which a sample is the members that share a name up to its first dot."""
 
-import io
-import json
-import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +15,6 @@ from ghost.dataset.columns import (
     Header,
     ReadOptions,
     read_splits,
-    split_in_cell,
     splits_by_name,
     unknown_split,
 )
@@ -33,35 +27,26 @@ from ghost.formats.base import COLUMN_OPTIONS, Format
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
-from ghost.formats.shard_counts import corrected_counts, listed_shards
-from ghost.formats.sharding import Sharding
-from ghost.formats.text_table import cell_of, value_like
+from ghost.formats.shard_counts import listed_shards
+from ghost.formats.tar_samples import (
+    NUMBER_PARTS,
+    TEXT_PARTS,
+    Sample,
+    TarShard,
+    header_of,
+    mostly_have,
+    samples_of,
+)
 from ghost.formats.tree import (
     TAR_SUFFIXES,
     Archive,
     Folder,
-    Member,
-    Plan,
-    add_member,
     archive_suffix,
-    copy_member,
-    new_archive,
     open_archive,
 )
 from ghost.formats.walk import is_image_name, printable
+from ghost.formats.webdataset_writing import write_samples
 from ghost.images.items import Item
-
-NUMBER_PARTS = ("cls", "cls2", "class", "label")
-TEXT_PARTS = (*NUMBER_PARTS, "txt", "json")  # never a pickle
-
-
-class Sample(NamedTuple):
-    key: str
-    members: dict[str, tuple[str, Member]]  # by what follows the first dot, in lower case
-
-    @property
-    def has_image(self) -> bool:
-        return any(is_image_name(name) for name, _ in self.members.values())
 
 
 class WebDataset(Format):
@@ -72,9 +57,9 @@ class WebDataset(Format):
         if isinstance(tree, Archive):
             if tree.suffix == ".zip":
                 return None
-            if _mostly_have(NUMBER_PARTS, tree):
+            if mostly_have(NUMBER_PARTS, tree):
                 return Match(Sureness.DECLARED, tree)
-            has_texts = folder_labels(tree) is None and _mostly_have(TEXT_PARTS, tree)
+            has_texts = folder_labels(tree) is None and mostly_have(TEXT_PARTS, tree)
             return Match(Sureness.LIKELY, tree) if has_texts else None
         shards = [file for file in tree.offered() if archive_suffix(file) in TAR_SUFFIXES]
         if not shards:
@@ -86,10 +71,10 @@ class WebDataset(Format):
                 return None
             raise
         # One tar with a text file for each image may be YOLO's, and is looked into on its own.
-        is_plain = len(shards) > 1 or _mostly_have((*NUMBER_PARTS, "json"), first)
+        is_plain = len(shards) > 1 or mostly_have((*NUMBER_PARTS, "json"), first)
         if not is_plain or not self.detect(first, options):
             return None
-        rows = len(_samples(first)) * len(shards)
+        rows = len(samples_of(first)) * len(shards)
         is_rival = folder_labels(tree) is not None and 2 * len(tree.images) > rows
         sureness = Sureness.LIKELY if is_rival else Sureness.DECLARED
         return Match(
@@ -100,7 +85,7 @@ class WebDataset(Format):
         return _read(match, options)
 
     def write(self, request: WriteRequest) -> None:
-        _write(request)
+        write_samples(request, *_shards(request.match, request.options))
 
     def files_read(self, match: Match, options: ReadOptions) -> list[str]:
         infos = match.tree.paths(["_info.json", "info.json", "README.md"]) or ()
@@ -110,93 +95,13 @@ class WebDataset(Format):
         return match.packed_images()
 
 
-def _key(name: str) -> str:
-    return posixpath.join(posixpath.dirname(name), posixpath.basename(name).partition(".")[0])
-
-
-def _groups(archive: Archive) -> list[Sample]:
-    """A key that comes again starts another sample, unless it only brings the missing parts."""
-    groups, latest = [], dict[str, Sample]()
-    for key, run in groupby(archive.listed, lambda entry: _key(entry[0])):
-        entries = [(name[len(key) + 1 :].lower(), (name, member)) for name, member in run]
-        is_new = key not in latest or not latest[key].members.keys().isdisjoint(dict(entries))
-        for part, entry in entries:
-            if is_new or part in latest[key].members:
-                latest[key], is_new = Sample(key, {}), False
-                groups.append(latest[key])
-            latest[key].members[part] = entry
-    return groups
-
-
-def _samples(archive: Archive) -> list[Sample]:
-    return [group for group in _groups(archive) if group.has_image]
-
-
-def _mostly_have(parts: tuple[str, ...], archive: Archive) -> bool:
-    samples = _samples(archive)
-    return sum(not s.members.keys().isdisjoint(parts) for s in samples) > len(samples) / 2
-
-
-class Shard:
-    def __init__(self, path: Path) -> None:
-        self.archive = Archive(path)
-        self.groups = _groups(self.archive)
-        self.samples = [group for group in self.groups if group.has_image]
-        wanted = {s.members[p][1] for s in self.samples for p in TEXT_PARTS if p in s.members}
-        members = list(dict.fromkeys(m for _, m in self.archive.listed if m in wanted))
-        self.texts: dict[Member, Any] = dict(zip(members, self.archive.items(members), strict=True))
-
-    def value(self, sample: Sample, part: str) -> Any:
-        name, member = sample.members[part]
-        try:
-            if not isinstance(content := self.texts[member], bytes):
-                raise ValueError(content)
-            return json.loads(content) if part == "json" else content.decode().strip()
-        except (ValueError, RecursionError) as error:
-            raise GhostError(f"cannot read {name} in {self.archive.path}: {error}") from error
-
-    def fields(self, sample: Sample) -> dict[str, str]:
-        """Its short texts by their parts' names, and its JSON object's values by their keys."""
-        found: dict[str, str] = {}
-        for part in [part for part in TEXT_PARTS if part in sample.members]:
-            value = self.value(sample, part)
-            values = value if isinstance(value, dict) else {part: value}
-            found = {key: cell_of(cell) for key, cell in values.items()} | found
-        return found
-
-    def edited(
-        self, sample: Sample, cells: dict[str, str], model: dict[str, Any]
-    ) -> dict[str, bytes]:
-        """The new content of parts. A field is changed wherever the sample holds it.
-
-        `model` is the JSON of the set's other samples, for a field that this one lacks.
-        """
-        parts, old = {}, self.value(sample, "json") if "json" in sample.members else {}
-        record = dict(old) if isinstance(old, dict) else old
-        for field, cell in cells.items():
-            is_key = isinstance(record, dict) and (field in record or field in model)
-            if field != "json" and field in TEXT_PARTS and (field in sample.members or not is_key):
-                text = self.texts[sample.members[field][1]] if field in sample.members else b""
-                parts[field] = cell.encode() + text[len(text.rstrip()) :]
-            if is_key:
-                record[field] = value_like(model.get(field, ""), cell)
-            elif field == "json":
-                record = value_like(record, cell)
-        return parts | ({"json": json.dumps(record).encode()} if record != old else {})
-
-
-def _shards(match: Match, options: ReadOptions) -> tuple[dict[str, str], dict[str, Shard]]:
+def _shards(match: Match, options: ReadOptions) -> tuple[dict[str, str], dict[str, TarShard]]:
     """The name that each shard's split is read from, and the shard."""
     path = match.tree.path
     if isinstance(match.tree, Archive):
-        return {path.name: path.name}, {path.name: Shard(path)}
+        return {path.name: path.name}, {path.name: TarShard(path)}
     named = listed_shards(match, options) or hub.chosen_shards(match, options)
-    return named, {file: Shard(path / file) for file in named}
-
-
-def _header(path: Path, fields: list[dict[str, str]]) -> Header:
-    names = list(dict.fromkeys(key for cells in fields for key in cells))
-    return Header(path, names, lambda name: (cells.get(name, "") for cells in fields))
+    return named, {file: TarShard(path / file) for file in named}
 
 
 def _image_parts(path: Path, samples: list[Sample], options: ReadOptions) -> list[str]:
@@ -218,7 +123,7 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
     named, shards = _shards(match, options)
     rows = [(file, sample) for file, shard in shards.items() for sample in shard.samples]
     fields = [shards[file].fields(sample) for file, sample in rows]
-    header = _header(path := next(iter(shards.values())).archive.path, fields)
+    header = header_of(path := next(iter(shards.values())).archive.path, fields)
     if not header.names and options.label != NO_LABEL:
         raise GhostError(f"{path} has no labels: no .cls, .json or .txt file beside its images")
     kinds = _image_parts(path, [sample for _, sample in rows], options)
@@ -267,58 +172,3 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
         description=f"WebDataset, with labels in {columns.label!r}",
         warnings=hub.gap_warnings(match, list(named)),
     )
-
-
-def _write(request: WriteRequest) -> None:
-    tree, (named, shards) = request.match.tree, _shards(request.match, request.options)
-    samples = [(shard, sample) for shard in shards.values() for sample in shard.samples]
-    model: dict[str, Any] = {}
-    for record in (shard.value(s, "json") for shard, s in samples if "json" in s.members):
-        if isinstance(record, dict):
-            model |= {key: value for key, value in record.items() if value not in (None, "")}
-    header = _header(tree.path, [shard.fields(sample) for shard, sample in samples])
-    split_column = request.data.columns.split
-    if request.options.split == "none":
-        with suppress(GhostError):
-            split_column = header.split_column(ReadOptions(request.data.columns.label), "")
-    old_splits = list(header.cells(split_column)) if split_column and request.edits.splits else []
-    spellings = {split_in_cell(cell): cell for cell in old_splits}
-
-    def new_cells(row: int) -> dict[str, str]:
-        cells, split = {}, request.splits[row]
-        if label := request.new_labels.get(row):
-            cells = {str(request.data.columns.label): label} | request.restated(label)
-        if old_splits and split not in (split_in_cell(old_splits[row]), NO_SPLIT):
-            cells[str(split_column)] = spellings.get(split, split)
-        return cells
-
-    sizes = {file: len(shard.samples) for file, shard in shards.items()}
-    sharding = Sharding(request, named, sizes, bool(split_column))
-    # A client joins neighbours of one key, so a sample that would meet its own key gets another.
-    last_keys: dict[str, str] = {}
-    with sharding.writers(lambda path, _: new_archive(path, archive_suffix(path.name))) as each:
-        for file, first, writers in each:
-            shard, row = shards[file], first - 1
-            with shard.archive.opened() as old:
-                for sample in shard.groups:
-                    target, parts = sharding.names[file], dict[str, bytes]()
-                    if sample.has_image:
-                        row += 1
-                        target = sharding.targets[file][row - first] or ""
-                        if cells := new_cells(row):
-                            parts = shard.edited(sample, cells, model)
-                    if target not in writers:
-                        continue
-                    key = sample.key + "-2" * (last_keys.get(target) == sample.key)
-                    last_keys[target] = key
-                    for part in dict.fromkeys([*sample.members, *parts]):
-                        name, member = sample.members.get(part, (f"{sample.key}.{part}", None))
-                        name, new = key + name[len(sample.key) :], writers[target]
-                        if part in parts:
-                            add_member(new, name, io.BytesIO(parts[part]), len(parts[part]), member)
-                        elif member:
-                            copy_member(old, member, new, name)
-    if not isinstance(tree, Archive):
-        plan: Plan = {file: file for file in tree.files if file not in named}
-        plan |= request.corrected_card(sizes, sharding.holdings) | corrected_counts(tree, sharding)
-        request.carry_out(plan)

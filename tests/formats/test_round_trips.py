@@ -2,9 +2,20 @@
 
 import shutil
 
+import pyarrow.parquet as pq
 import pytest
 from round_trips import contents_of, edited_copy, model_of, read_copy
-from tiny_layouts import LAYOUTS, OTHER_LAYOUTS, PLAIN, POOLED, table, zipped
+from tiny_layouts import (
+    LAYOUTS,
+    OTHER_LAYOUTS,
+    PLAIN,
+    POOLED,
+    ROWS,
+    as_parquet,
+    named,
+    table,
+    zipped,
+)
 from tiny_sources import contents, write_files
 
 from ghost import GhostError
@@ -109,6 +120,17 @@ def test_absolute_paths_lead_into_the_copy(tmp_path):
     text = table("path,label", f"{tmp_path}/in/pictures/{{stem}}.png,{{label}}")
     write(write_files(tmp_path / "in", POOLED | {"a.csv": text}), tmp_path / "new")
     assert (tmp_path / "new/a.csv").read_bytes() == text.replace(b"/in/", b"/new/")
+
+    def path(stem, *_):
+        return {"bytes": None, "path": f"{tmp_path}/in/pictures/{stem}.png"}
+
+    shard = as_parquet(ROWS, None, False, image=path, label=named)
+    write(write_files(tmp_path / "in", {"a.parquet": shard}) / "a.parquet", tmp_path / "other")
+    paths = [
+        cell["path"] for cell in pq.read_table(tmp_path / "other/a.parquet")["image"].to_pylist()
+    ]
+    assert paths == [f"{tmp_path}/other/{name}" for name in POOLED]
+    assert contents(tmp_path / "other").items() >= POOLED.items()
 
 
 @pytest.mark.parametrize(
