@@ -11,7 +11,8 @@ from ghost.dataset.listing import Listing
 from ghost.devices.cpu import keep_freed_memory, threads_restored
 from ghost.features.backbone import Backbone
 from ghost.images.codecs import own_limits
-from ghost.images.pixels import Block, cut_out, square_pictures
+from ghost.images.items import Block
+from ghost.images.pixels import cut_out, square_pictures
 from ghost.parallel import threaded_map
 
 # On a CPU, a batch whose activations stay in the core's own cache. AMX wants more.
