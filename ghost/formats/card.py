@@ -209,7 +209,7 @@ def _rewrite_patterns(entry: dict[str, Any], old: Patterns, after: dict[str, Hol
     for file in sorted(after.keys() - _splits_of(new, after).keys()):
         split = splits[file]
         name = next((n for n in old if split_in(n) == split), _CLIENT_NAMES.get(split, split))
-        folder = next((f for f in _folders_above(file) if len(splits_under[f]) == 1), None)
+        folder = next((f for f in _folders_above(file) if len(splits_under[f]) == 1), "")
         pattern = f"{glob.escape(folder)}/**" if folder else glob.escape(file)
         if pattern not in new.setdefault(name, []):
             new[name].append(pattern)

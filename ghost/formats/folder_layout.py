@@ -47,23 +47,24 @@ class FolderLayout:
 
 def folder_layout(tree: Folder, options: ReadOptions) -> FolderLayout:
     if options.label == NO_LABEL:  # then no layout is too odd
-        rows = len(tree.images)
+        count = len(tree.images)
         return FolderLayout(
-            tree.images, [Place("train")] * rows, [""] * rows, ["train"] * rows, {}, []
+            tree.images, [Place("train")] * count, [""] * count, ["train"] * count, {}, []
         )
     images, placed, masks = _placed(tree, options)
     labels, splits = [printable(p.label) for p in placed], [place.split for place in placed]
     row_of = {image: row for row, image in enumerate(images)}
     tables = []
     for table in filter(None, (_table(tree, name) for name in describing_tables(tree))):
-        if any(rows := [row_of.get(file) for file in table.files]) or 0 in rows:
+        rows = [row_of.get(file) for file in table.files]
+        if any(row is not None for row in rows):
             tables.append(SideTable(table, rows, _spellings(table, rows, labels)))
     listed_splits = list(splits)
     list_splits = {side.table.name: split_in(side.table.name.rpartition("/")[2]) for side in tables}
     for side in tables:
         classes = {cell: label for label, cell in (side.spellings or {}).items()}
         by_name = list_splits[side.table.name] if "train" in list_splits.values() else None
-        named = side.table.splits or [by_name] * len(side.rows)
+        named = side.table.splits or [by_name or "train"] * len(side.rows)
         for row, cell, split in zip(side.rows, side.table.labels, named, strict=True):
             if row is None:
                 continue

@@ -80,8 +80,7 @@ def _write_array(target: IO[bytes], pieces: list[Piece]) -> None:
             f"rows cannot move between the splits of {first.path}, whose shapes differ"
         )
     if any(cells for *_, cells in pieces):
-        wholes = [(np.concatenate(list(member.blocks())), *rest) for member, *rest in pieces]
-        arrays = [_with_cells(array, cells)[kept] for array, kept, cells in wholes]  # type: ignore[arg-type, index]
+        arrays = [_with_cells(np.concatenate([*m.blocks()]), new)[rows] for m, rows, new in pieces]
         np.lib.format.write_array(target, np.concatenate(arrays), allow_pickle=False)
         return
     dtype = np.result_type(*(dtype for _, dtype in headers)) if len(pieces) > 1 else headers[0][1]

@@ -73,12 +73,10 @@ class Shard:
     def holds_images(self) -> bool:
         """Their bytes, and not only their paths."""
         columns = [field.name for field in self.schema if holds_bytes(field.type)]
-        first = (
-            next((b.slice(0, 1).to_pylist()[0] for b in self.batches(columns) if len(b)), {})
-            if columns
-            else {}
-        )
-        return any(cell["bytes"] if isinstance(cell, dict) else cell for cell in first.values())
+        for batch in filter(len, self.batches(columns)) if columns else ():
+            cells = batch.slice(0, 1).to_pylist()[0].values()
+            return any(cell["bytes"] if isinstance(cell, dict) else cell for cell in cells)
+        return False
 
     def holds_words(self, column: str) -> bool:
         if column not in self.schema.names:

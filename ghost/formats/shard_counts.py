@@ -57,7 +57,8 @@ def corrected_counts(tree: Folder, sharding: Sharding) -> Plan:
         for key, entry in list(splits.items()):
             lengths = dict(zip(entry["filenames"], entry.get("shard_lengths", ()), strict=False))
             files = [f for f in entry["filenames"] if f in rows or f not in sharding.sizes]
-            counts = [rows.get(file, lengths.get(file, 0)) for file in files]
+            lengths |= rows
+            counts = [lengths.get(file, 0) for file in files]
             entry |= {"filenames": files, "shard_lengths": counts, "num_samples": sum(counts)}
             if not files:
                 del splits[key]

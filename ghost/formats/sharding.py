@@ -55,7 +55,7 @@ class Sharding:
         start = 0
         for file, size in sizes.items():
             home = self.names[file]
-            self.targets[file] = targets = []
+            targets = self.targets.setdefault(file, [])
             for row in range(start, start := start + size):
                 split = request.splits[row]
                 if row in request.edits.dropped:
@@ -99,9 +99,9 @@ class Writers(Generic[Writer]):
 
     def __iter__(self) -> Iterator[tuple[str, int, dict[str, Writer]]]:
         """Each old shard, its first row in the whole set, and the writers that its rows go to."""
-        sharding, start = self.sharding, 0
+        sharding, start, written = self.sharding, 0, set(self.sharding.written)
         needed = {
-            file: {sharding.names[file], *targets} & set(sharding.written)
+            file: written.intersection({sharding.names[file], *targets})
             for file, targets in sharding.targets.items()
         }
         last_use = {name: file for file, names in needed.items() for name in names}

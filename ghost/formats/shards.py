@@ -42,7 +42,7 @@ from ghost.progress import counted
 
 class Shards(Format):
     name = "Parquet or Arrow"
-    options = (*COLUMN_OPTIONS, "image_root", "subset")
+    options: tuple[str, ...] = (*COLUMN_OPTIONS, "image_root", "subset")
     suffixes = (".parquet", ".pq", ".arrow", ".feather", ".ipc")
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:

@@ -37,7 +37,7 @@ def table_plan(request: WriteRequest, rows: Rows) -> tuple[Plan, dict[int, str]]
     offered = _beside(tree, named) if is_one_file else tree.files
     companions, present = Companions(offered, () if is_one_file else tree.images), set(offered)
     free, moved = FreeNames(offered), {}
-    kept: dict[str, str] = {}  # the old path of each file that a row of the copy names
+    kept: Plan = {}  # the old path of each file that a row of the copy names
     for at, (table, row) in enumerate(rows):
         if at in request.edits.dropped:
             editor.drop(table, row)
@@ -68,11 +68,12 @@ def table_plan(request: WriteRequest, rows: Rows) -> tuple[Plan, dict[int, str]]
     if is_one_file:
         if len(contents) == 1:
             contents = {str(request.file): contents[tables[0].name]}
-        plan: Plan = dict(kept) if request.stands_alone else {}
+        plan = kept if request.stands_alone else {}
     else:
         ours = {file for files in named.values() for file in files.values()}
         gone = ours | companions.only_of(ours) | contents.keys()
-        plan = {file: file for file in tree.files if file not in gone} | dict(kept)
+        plan = {file: file for file in tree.files if file not in gone}
+        plan |= kept
         after = {
             moved.get(at, table.files[row]): Holding(1, request.splits[at])
             for at, (table, row) in enumerate(rows)

@@ -2,6 +2,7 @@
 
 import io
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from ghost.dataset.columns import (
@@ -54,7 +55,7 @@ def write_samples(
     sharding = Sharding(request, named, sizes, bool(split_column))
     # A client joins neighbours of one key, so a sample that would meet its own key gets another.
     last_keys: dict[str, str] = {}
-    with sharding.writers(lambda path, _: new_archive(path, archive_suffix(path.name))) as each:
+    with sharding.writers(_new_shard) as each:
         for file, first, writers in each:
             shard, row = shards[file], first - 1
             with shard.archive.opened() as old:
@@ -80,3 +81,7 @@ def write_samples(
         plan: Plan = {file: file for file in tree.files if file not in named}
         plan |= request.corrected_card(sizes, sharding.holdings) | corrected_counts(tree, sharding)
         request.carry_out(plan)
+
+
+def _new_shard(path: Path, _: str) -> Any:
+    return new_archive(path, archive_suffix(path.name))

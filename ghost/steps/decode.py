@@ -117,8 +117,10 @@ def _write_beside(
     index, kept = stored.index, stored.index["row"].to_numpy()
     for name, values in (places or {}).items():
         index = index.set_column(index.column_names.index(name), name, [np.asarray(values)[kept]])
-    differing = {"classes": [], "picture_side": stored.side, "skipped": len(listing.problems)}
-    write_arrow(out / layout.INDEX, index, **notes | differing | {"whole_images": None})
+    notes = notes.copy()
+    notes["classes"], notes["whole_images"] = [], None
+    notes["picture_side"], notes["skipped"] = stored.side, len(listing.problems)
+    write_arrow(out / layout.INDEX, index, **notes)
     return key_of(
         index["full_digest"].to_numpy(), *index.select(["id", "split"]).to_pydict().values()
     )

@@ -301,6 +301,11 @@ def test_a_card_that_datasets_could_not_read_is_named(tmp_path, front):
         read(tmp_path, PLAIN | {"README.md": f"---\n{front}\n---\n".encode()})
 
 
+def test_a_folder_of_some_shards_is_read_and_its_gaps_are_named(tmp_path):
+    data = read(tmp_path, {"train-00000-of-00002.parquet": as_parquet(ROWS, label=named)})
+    assert data.image_labels() == LABELS and "train-00001-of-00002" in data.warnings[0]
+
+
 def test_a_zip_may_hold_utf8_names_without_saying_so(tmp_path):
     class Unflagged(zipfile.ZipInfo):
         def _encodeFilenameFlags(self):
