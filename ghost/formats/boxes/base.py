@@ -95,6 +95,7 @@ class Form(ABC):
         self.tree, self.images, self.files = tree, images, files
         self.options, self.named_by = options, named_by
         self.warnings: list[str] = []
+        self.originals: dict[str, bytes] = {}  # the images' own files that `write` is to change
         self.how = ""  # what had to be inferred to read it, for the description
 
     @classmethod

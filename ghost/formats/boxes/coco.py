@@ -40,7 +40,8 @@ class Coco(Form):
             names = [name for name in names if stem(name) not in stems]
         if not tree.named:
             names = [name for name in names if not stem(name).startswith(_OTHER_TASKS)]
-        return [name for name in names if _is_coco(ascii_of(tree.read(name)))]
+        contents = zip(names, tree.contents(names), strict=True)
+        return [name for name, content in contents if _is_coco(ascii_of(content))]
 
     def read(self) -> list[Scene]:
         self.category_ids: dict[str, Any] = {}  # by name, over all the files
@@ -120,13 +121,13 @@ def _is_coco(content: bytes) -> bool:
     return (
         b'"images"' in content
         and b'"annotations"' in content
-        and (b'"categories"' in content or b'"category_id"' in content)
+        and (b'"category_id"' in content or b'"categories"' in content)
     )
 
 
 def _id(value: Any) -> str:
     """The same for 7, 7.0 and '7'."""
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(int(value) if type(value) is float and value.is_integer() else value)
 
 
 def _file_name(entry: dict[str, Any]) -> str:
@@ -142,12 +143,13 @@ def _parse(text: str, file: str) -> tuple[dict[str, Any], dict[str, list[Box]], 
     def annotation(key: int, start: int) -> int:
         entry, end = value_at(text, start)
         entry = entry if isinstance(entry, dict) else {}
-        if isinstance(entry.get("image_id"), str) or isinstance(entry.get("category_id"), str):
+        image, category = _id(entry.get("image_id")), _id(entry.get("category_id"))
+        if not (image + category).isascii():  # then the text's Latin-1 has garbled them
             entry = value_of(text[start:end])
-        category = _id(entry.get("category_id"))
+            image, category = _id(entry.get("image_id")), _id(entry.get("category_id"))
         box = _box(key, entry, categories.setdefault(category, category), file)
-        boxes[_id(entry.get("image_id"))].append(box)
-        if isinstance(entry.get("id"), int | str):
+        boxes[image].append(box)
+        if type(entry.get("id")) in (int, str):
             ids.append(entry["id"])
         return end
 
@@ -168,7 +170,7 @@ def _box(key: int, entry: dict[str, Any], category: str, file: str) -> Box:
         attributes = entry.get("attributes")
         attributes = attributes if isinstance(attributes, dict) else {}
         problem = None
-        if str(entry.get("iscrowd") or 0).strip().lower() not in ("0", "0.0", "false"):
+        if (crowd := entry.get("iscrowd")) and str(crowd).strip().lower() not in ("0", "false"):
             if not isinstance(entry.get("segmentation"), dict) or not entry.get("bbox"):
                 return Box(key, category, problem=CROWD)
             problem = None if "occluded" in attributes else _MASK_OR_CROWD  # CVAT's attribute

@@ -51,8 +51,7 @@ def plan_copy(reading: Reading, request: WriteRequest) -> Plan:
     plan = _files_as_they_are(reading, request)
     form.warnings.clear()
     _name_images(form, edits, plan)
-    _place_files(form, edits, plan)
-    form.write(edits, plan)
+    _write(form, edits, plan)
     if isinstance(form, ObjectsLines):
         rows = Counter((edit.file, edit.split or "train") for edit in edits if not edit.is_dropped)
         after = {file: Holding(count, split) for (file, split), count in rows.items()}
@@ -96,6 +95,16 @@ def _name_images(form: Form, edits: list[SceneEdits], plan: Plan) -> None:
         edit.written_as = new if new != written else None
 
 
+def _write(form: Form, edits: list[SceneEdits], plan: Plan) -> None:
+    if not form.suffixes:  # in one pass, since an archive is slow to open
+        changing = {e.scene.file for e in edits if e.changes_anything and not e.is_dropped}
+        files = list(filter(form.tree.has, sorted(changing)))
+        files = [files[at] for at in form.tree.fastest_order(files)]
+        form.originals = dict(zip(files, form.tree.contents(files), strict=True))
+    _place_files(form, edits, plan)
+    form.write(edits, plan)
+
+
 def _place_files(form: Form, edits: list[SceneEdits], plan: Plan) -> None:
     """Move or drop each image with its own files. One that is listed twice may stay."""
     leaving = [
@@ -129,8 +138,7 @@ def _settle_other_forms(reading: Reading, edits: list[SceneEdits], plan: Plan) -
         if not moves and not second.difference:
             draft, mirrored = dict(plan), second.mirrored(by_scene)
             try:
-                _place_files(second.form, mirrored, draft)
-                second.form.write(mirrored, draft)
+                _write(second.form, mirrored, draft)
             except GhostError:  # such as a class that it has no number for
                 pass
             else:

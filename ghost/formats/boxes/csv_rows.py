@@ -112,6 +112,8 @@ class _Table:
             read_text_table(form.tree.path / file, form.tree.read(file), KNOWN),
         )
         self.sheet, self.has_header = self.text.sheet, self.text.has_header
+        if not self.sheet.rows and len(form.files) == 1:
+            raise GhostError(f"{self.sheet.path} has no rows under its header")
         self.at: BoxColumns = box_columns(self.sheet, form.options)
         self.split_at = self.at.split
         self.rows_of: dict[Scene, list[int]] = {}

@@ -1,5 +1,8 @@
 """Detection sets as formats: from the scenes of any form to a Dataset, and back."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -35,7 +38,8 @@ class BoxFormat(Format):
         return found[1] if found and found[0] is self.form else None
 
     def read(self, match: Match, options: ReadOptions) -> Dataset:
-        return _dataset(Reading(self.form, match, options))
+        with _collector_paused():
+            return _dataset(Reading(self.form, match, options))
 
     def write(self, request: WriteRequest) -> None:
         request.carry_out(plan_copy(Reading(self.form, request.match, request.options), request))
@@ -75,6 +79,18 @@ class BoxFormat(Format):
 
 
 BOX_FORMATS: tuple[Format, ...] = (*map(BoxFormat, FORMS), ObjectsShards(), UnreadBoxes())
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """It would go over a million boxes again and again, and none of them is garbage."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _dataset(reading: Reading) -> Dataset:

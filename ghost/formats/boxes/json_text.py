@@ -11,6 +11,7 @@ from typing import Any
 
 Span = tuple[int, int]
 _GAP = re.compile(r"(?:\xef\xbb\xbf)?[ \t\r\n]*")
+_COMMA = re.compile(r"[ \t\r\n]*,[ \t\r\n]*")
 value_at = json.JSONDecoder().raw_decode
 
 
@@ -50,10 +51,9 @@ def walk(text: str, at: int, brackets: str, visit: Callable[[Any, int], int]) ->
             key, at = value_at(text, at)
             at = _skip(text, at, ":")[1]
         end = visit(key, at)
-        sign, at = _skip(text, end, f",{brackets[1]}")
-        if sign != ",":
-            return text.index(sign, end) + 1
-        place += 1
+        if not (comma := _COMMA.match(text, end)):
+            return text.index(_skip(text, end, f",{brackets[1]}")[0], end) + 1
+        at, place = comma.end(), place + 1
 
 
 class Array:

@@ -83,8 +83,8 @@ class LabelMe(Form):
                 plan[edit.file] = bytes_of(self._edited(edit))
 
     def _edited(self, edit: SceneEdits) -> str:
-        if self.tree.has(edit.scene.file):
-            record = Members(text_of(self.tree.read(edit.scene.file)))
+        if edit.scene.file in self.originals:
+            record = Members(text_of(self.originals[edit.scene.file]))
         else:
             width, height = image_size(self.images, edit.scene.image)
             path = posixpath.relpath(f"/{edit.image}", posixpath.dirname(f"/{edit.file}"))

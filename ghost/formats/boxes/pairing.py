@@ -82,6 +82,9 @@ def find_images(
     hints = [(split or None, "") for split in splits or map(by_file.get, files)]
     photographs = [x for x in images.files if is_image_name(x) and not is_derived(x)]
     photographs = photographs or list(filter(is_image_name, images.files))
+    by_name = {image.rpartition("/")[2]: image for image in photographs}
+    if len(by_name) == len(photographs) and all(cell in by_name for cell in cells):
+        return [by_name[cell] for cell in cells]  # the usual case needs no search
     found = list(beside)
     for part, rows in _rows_by_part(photographs, cells, files).items():
         among = Selection(images, [x for x in photographs if x.startswith(part)])

@@ -24,8 +24,8 @@ READABLE = (
 )
 _NUMBERS = rb"(?:[-+]?\d+\.?\d*(?:e[-+]?\d+)?[ \t,;]+){3}[-+]?\d"
 _JSON = re.compile(
-    rb'"(b(ounding)?_?box(es)?|box2d|boxes|coordinates|shape_attributes|rectanglelabels|x_?min'
-    rb'|exterior|polygons?|segments_info)"\s*:',
+    rb'"(b(ounding)?_?box(es)?|box2d|boxes|shape_attributes|rectanglelabels|x_?min|exterior'
+    rb'|polygons?|segments_info)"\s*:|"coordinates"\s*:\s*{[^}]*"width"',
     re.IGNORECASE,
 )
 _OWN_FILE = {
@@ -34,10 +34,10 @@ _OWN_FILE = {
     ".xml": re.compile(rb"<(robndbox|bndbox|polygon|box|xmin|bbox)\b", re.IGNORECASE),
     ".csv": re.compile(_NUMBERS),
 }
+# A fifth number is the class. With none, as in Tiny ImageNet's lists, the folders give it.
+_LISTED = rb"\.(?:jpe?g|png|bmp|ppm)[\s;,]+(?:\d+\r?\n)?" + _NUMBERS + rb"[\d.]*[ \t,;]+\d"
 _WHOLE_SET = {
-    ".txt": re.compile(
-        rb"\.(?:jpe?g|png|bmp|ppm)[ \t;,\r\n]+(?:\d+\s+)?" + _NUMBERS, re.IGNORECASE
-    ),
+    ".txt": re.compile(_LISTED, re.IGNORECASE),
     ".json": _JSON,
     ".jsonl": _JSON,
     ".odgt": re.compile(rb'"gtboxes"'),

@@ -93,8 +93,8 @@ class Voc(Form):
 
     def _edited(self, edit: SceneEdits) -> bytes:
         name = posixpath.basename(edit.image)
-        if self.tree.has(edit.scene.file):
-            document = Document(self.tree.read(edit.scene.file))
+        if edit.scene.file in self.originals:
+            document = Document(self.originals[edit.scene.file])
         else:
             document = Document(_empty_file(name, *image_size(self.images, edit.scene.image)))
         objects = document.root.findall("object")

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from contextlib import suppress
 from itertools import islice
 
 from ghost.dataset.columns import ReadOptions, split_in, split_named
@@ -39,15 +40,12 @@ from ghost.progress import counted
 
 DARKNET_SUFFIXES = (".names", ".data")
 _CLASS_LISTS = (".names", "classes.txt", "_darknet.labels")
-_NUMBER = rb"[-+]?[\d.]+(?:[eE][-+]?\d+)?"
-_LINE = re.compile(
-    rb"^(?:\xef\xbb\xbf|\xff\xfe)?[ \t]*%b(?:[ \t]+%b){4}" % (_NUMBER, _NUMBER), re.M
-)
+_BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 _CLASS = re.compile(rb"[-+.\deE]+")
 _PREDICTIONS = re.compile(r"(^|/)runs/(detect|segment|pose|obb|track|val|train)/")
 _MOST_SHARE = 10  # of an image's side; beyond it, the numbers are pixels
 _TRAINERS_SLACK = 0.01  # by how much Ultralytics lets a number leave 0 to 1
-_FILES_TO_RECOGNISE = 50
+_FILES_TO_RECOGNISE, _LINES_TO_RECOGNISE = 50, 20
 
 
 class Yolo(Form):
@@ -86,7 +84,7 @@ class Yolo(Form):
             bare = bare.union(backgrounds(self.images, scenes, self.options))
         images = [image for image in self.images.files if image in bare and image not in taken]
         follows_rule = all(
-            scene.file == label_path(scene.image) for scene in scenes if "." in scene.image[-6:]
+            scene.file == label_path(scene.image) for scene in scenes if is_image_name(scene.image)
         )
         files = map(label_path, images) if follows_rule else files_for(images, scenes, ".txt")
         scenes += [
@@ -94,7 +92,7 @@ class Yolo(Form):
             for image, file in zip(images, files, strict=True)
         ]
         self.splits.assign(scenes, by_split)
-        self._warn(description)
+        self._warn(description, {scene.file for scene in scenes if not scene.left_out})
         return scenes
 
     def _description(self) -> Description | None:
@@ -176,7 +174,7 @@ class Yolo(Form):
             raise ValueError("its numbers are not shares of the image's sides")
         return found
 
-    def _warn(self, description: Description | None) -> None:
+    def _warn(self, description: Description | None, files: set[str]) -> None:
         if not description:
             return
         name = posixpath.basename(description.path)
@@ -185,7 +183,7 @@ class Yolo(Form):
                 f"the paths in {name} lead to no images here, so the splits are the folders' or "
                 "the lists'"
             )
-        if unfit := self.skipped_by_trainer:
+        if unfit := [file for file in self.skipped_by_trainer if file in files]:
             self.warnings.append(
                 f"Ultralytics skips the whole image for {counted(len(unfit), 'label file')}, such "
                 f"as {unfit[0]!r}: a line is malformed or out of bounds, or polygons and boxes mix"
@@ -217,7 +215,7 @@ class Yolo(Form):
 
     def _lines(self, edit: SceneEdits, is_renumbered: bool) -> list[bytes]:
         old = edit.scene.file
-        lines = self.tree.read(old).splitlines(keepends=True) if self.tree.has(old) else []
+        lines = self.originals.get(old, b"").splitlines(keepends=True)
         end = b"\r\n" if lines and lines[0].endswith(b"\r\n") else b"\n"
         has_outlines = self.has_outlines
         for box in edit.scene.boxes:
@@ -252,7 +250,14 @@ class Yolo(Form):
 
 
 def _has_boxes(content: bytes) -> bool:
-    return bool(_LINE.search(ascii_of(content[:10_000])))
+    """Other forms have lines of numbers too, but those are pixels."""
+    for line in ascii_of(content).lstrip(_BYTE_ORDER_MARKS).splitlines()[:_LINES_TO_RECOGNISE]:
+        with suppress(ValueError):
+            number, *values = map(float, line.split())
+            are_shares = len(values) >= 4 and all(abs(v) <= _MOST_SHARE for v in values[:4])
+            if number.is_integer() and are_shares and b"." in line:
+                return True
+    return False
 
 
 def _written(values: Rectangle | list[float]) -> list[bytes]:
@@ -284,7 +289,7 @@ class _Classes:
         for file in tree.files:
             if file.endswith(_CLASS_LISTS):
                 lines = "".join(text_lines(tree.path / file, tree.read(file))).strip().splitlines()
-                self.lists[file] = {str(n): name.strip() for n, name in enumerate(lines)}
+                self.lists[file] = {str(n): name.strip() or str(n) for n, name in enumerate(lines)}
 
     def _list_for(self, file: str) -> str:
         folder = posixpath.dirname(file)

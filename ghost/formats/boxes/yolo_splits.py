@@ -4,11 +4,13 @@ import os
 import posixpath
 import re
 from collections import defaultdict
+from contextlib import suppress
 from functools import partial
 
 import yaml
 
 from ghost.dataset.columns import SPLITS, split_named
+from ghost.errors import GhostError
 from ghost.formats.boxes.base import Form, Scene, SceneEdits
 from ghost.formats.boxes.pairing import stem
 from ghost.formats.boxes.split_lists import Line, assign_splits, lines_of, listed_images, rewritten
@@ -100,7 +102,7 @@ class YoloSplits:
             entries, wanted = self._resplit(edits, plan)
         others = [
             (other, self._entries_of(other))
-            for other in descriptions_in(self.tree, self.tree.files)
+            for other in descriptions_in(self.tree, self.tree.files, is_strict=False)
             if not self.description or other.path != self.description.path
         ]
         used = (
@@ -109,9 +111,12 @@ class YoloSplits:
         spare = (f for f in self.tree.files if stem(f).endswith(("trainval", *SPLITS, "valid")))
         spare = (f for f in spare if f.endswith(".txt") and f not in self.labels)
         images = list(filter(is_image_name, self.form.images.files))
-        for entry in dict.fromkeys([*filter(self._is_list, used), *spare, *wanted]):
-            if entry in plan or entry in wanted:
-                self._write_list(entry, images, by_scene, wanted.get(entry), plan)
+        needed = dict.fromkeys([*filter(self._is_list, used), *wanted])
+        for entry in (entry for entry in needed if entry in plan or entry in wanted):
+            self._write_list(entry, images, by_scene, wanted.get(entry), plan)
+        for entry in [entry for entry in spare if entry in plan and entry not in needed]:
+            with suppress(GhostError):  # nothing uses it, and it may be of another layout
+                self._write_list(entry, images, by_scene, None, plan)
         for other, own in others:
             if own and inside(self.tree, other.path) in plan:
                 is_twin = own == self.entries

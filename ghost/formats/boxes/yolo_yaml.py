@@ -23,6 +23,7 @@ SUFFIXES = (".yaml", ".yml")
 SPLIT_KEYS = {"train": "train", "val": "val", "validation": "val", "valid": "val", "test": "test"}
 _PATH_KEYS = (*SPLIT_KEYS, "minival")
 _HAS_CLASSES = re.compile(rb"""(^|[\s{,]|\xbf)["']?(names|nc)["']?\s*:""")
+_AT_THE_TOP = re.compile(rb"^(\xef\xbb\xbf)?(names|nc|train)\b", re.MULTILINE)
 _PLAIN = re.compile(r"[A-Za-z][\w.-]*[/.][\w./-]+|train|val|valid|test|images")
 _LEVELS_UP = 3  # a relative `path` starts where its author ran the trainer, often above the file
 
@@ -41,7 +42,7 @@ class Description:
         if not isinstance(names, list | dict):
             return {}
         pairs = names.items() if isinstance(names, dict) else enumerate(names)
-        return {str(number): str(name).strip() for number, name in pairs}
+        return {str(number): str(name).strip() or str(number) for number, name in pairs}
 
 
 def label_path(image: str) -> str:
@@ -110,17 +111,24 @@ def named_description(path: Path) -> Description:
     return found
 
 
-def descriptions_in(tree: Folder, files: list[str]) -> list[Description]:
-    """Those of a folder or an archive. They are followed only as far as they stay inside it."""
+def descriptions_in(tree: Folder, files: list[str], is_strict: bool = True) -> list[Description]:
+    """Those of a folder or an archive. They are followed only as far as they stay inside it.
+
+    With `is_strict`, one that is not valid YAML is refused, and not passed over.
+    """
     names = [file for file in files if file.lower().endswith(SUFFIXES)]
     known = {"", *tree.files} if names else set()
     for folder in set(map(posixpath.dirname, known)):
         known |= {folder[:end] for end, sign in enumerate(f"{folder}/") if sign == "/"}
-    found = (
-        _describe(f"{tree.path}/{name}", content, lambda path: inside(tree, path) in known)
-        for name, content in zip(names, tree.contents(names), strict=True)
-        if _HAS_CLASSES.search(content)
-    )
+    found = []
+    for name, content in zip(names, tree.contents(names), strict=True):
+        try:
+            if _HAS_CLASSES.search(content):
+                path = f"{tree.path}/{name}"
+                found.append(_describe(path, content, lambda place: inside(tree, place) in known))
+        except GhostError:
+            if is_strict and _AT_THE_TOP.search(content):  # else it is some other program's
+                raise
     return list(filter(None, found))
 
 

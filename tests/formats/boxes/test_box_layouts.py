@@ -395,3 +395,24 @@ def test_a_named_file_is_copied_with_its_images(tmp_path, form, name):
     model, _ = edited_copy(source, tmp_path / "out", seed=1)
     shutil.rmtree(tmp_path / "in")
     assert read_copy(tmp_path / "out") == contents_of(model)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("cat/cat_boxes.txt", b"a.png\t0\t10\t30\t28\nz.png\t1\t1\t9\t9\n"),  # Tiny ImageNet's
+        ("bounding_boxes.txt", b"1 60.0 27.0 325.0 304.0\n"),  # CUB's
+        ("cat/a.json", b'{"coordinates": [52.5, 13.4]}'),
+    ],
+)
+def test_class_folders_stay_classes_beside_numbers_that_name_none(tmp_path, name, content):
+    files = {"cat/a.png": encoded(picture("a")), "dog/b.png": encoded(picture("b")), name: content}
+    assert read(tmp_path, files).annotations["label"].to_pylist() == ["cat", "dog"]
+
+
+def test_another_programs_yaml_file_is_no_obstacle(tmp_path):
+    files = yolo() | {"deploy.yaml": b"spec:\n  names: {{ template }\n---\n"}
+    assert held(read(tmp_path, files)) == SCENES
+    assert written(tmp_path, files, []) == files
+    with pytest.raises(GhostError, match=r"data\.yaml is not valid YAML"):
+        read(tmp_path, yolo() | {"data.yaml": b"train: images/train\nnames: [cat"})
