@@ -162,6 +162,17 @@ def objects_lines(scenes=SCENES):
     return files
 
 
+def objects_parquet_metadata(scenes=SCENES):
+    files = objects_lines(scenes)
+    for name in [name for name in files if name.endswith(".jsonl")]:
+        rows = map(json.loads, files.pop(name).splitlines())
+        fields = {"bbox": pa.list_(pa.list_(pa.float64())), "category": pa.list_(pa.string())}
+        schema = pa.schema({"file_name": pa.string(), "objects": pa.struct(fields)})
+        pq.write_table(pa.Table.from_pylist(list(rows), schema), file := io.BytesIO())
+        files[name.replace(".jsonl", ".parquet")] = file.getvalue()
+    return files
+
+
 def objects_shards(scenes=SCENES):
     """As `datasets` pushes them: numbered classes, whose names are in the file's metadata."""
     numbers = {"feature": {"dtype": "float32", "_type": "Value"}, "length": 4, "_type": "List"}
@@ -185,7 +196,7 @@ def objects_shards(scenes=SCENES):
 
 
 FORMS = [coco, voc, yolo, yolo_lists, darknet, roboflow, labelme, cvat, box_rows]
-FORMS += [objects_lines, objects_shards]
+FORMS += [objects_lines, objects_parquet_metadata, objects_shards]
 
 
 def without_splits(form, scenes=SCENES):

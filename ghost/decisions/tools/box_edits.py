@@ -109,6 +109,6 @@ def say_drawn_edits(edits: Sequence[DrawnEdit]) -> None:
     )
     if edits:
         log.info(
-            f"From the labelling tool, besides: {added:,} boxes added, {moved:,} moved, and "
-            f"{counted(dropped, 'image')} dropped"
+            f"Drawn in the labelling tool: {added:,} added and {moved:,} moved"
+            + f"; {counted(dropped, 'whole image')} dropped" * bool(dropped)
         )

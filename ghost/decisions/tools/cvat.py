@@ -92,7 +92,9 @@ def write_boxes(folder: Path, images: list[SentImage], classes: list[str]) -> No
             pixels = zip(EDGES, edges_of(box.view), (sent.width, sent.height) * 2, strict=True)
             edges = {edge: f"{share * side:.2f}" for edge, share, side in pixels}
             shape = SubElement(image, "box", edges, label=box.label, source="file", occluded="0")
-            SubElement(shape, "attribute", name=REMARK).text = box.suspect and box.suspect.remark
+            SubElement(shape, "attribute", name=REMARK).text = (
+                box.suspect.remark if box.suspect else ""
+            )
             SubElement(shape, "attribute", name=BOX_NAME).text = box.name
         tag = SubElement(image, "tag", label=STAMP, source="file")
         SubElement(tag, "attribute", name=STAMP).text = sent.stamp

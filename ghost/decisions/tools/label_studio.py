@@ -134,7 +134,7 @@ def read_boxes(tasks: list[dict[str, Any]]) -> Iterator[ReturnedImage]:
         data = task.get("data", task)
         answers = [a["result"] for a in task.get("annotations", ()) if not a.get("was_cancelled")]
         if "data" not in task and (task.get("annotation_id") or task.get(CHOICE)):  # JSON-MIN
-            regions = task.get(CHOICE) if isinstance(task.get(CHOICE), list) else []
+            regions = task[CHOICE] if isinstance(task.get(CHOICE), list) else []
             answers = [[region | {"value": region} for region in regions]]
             answers[0] += [{"value": {"choices": [task.get(_WHOLE_IMAGE)]}}]
         for results in answers:

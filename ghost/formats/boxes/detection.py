@@ -30,7 +30,8 @@ class BoxFormat(Format):
     edits = BOX_EDITS
 
     def __init__(self, form: type[Form]) -> None:
-        self.form, self.name, self.suffixes = form, form.name, form.suffixes
+        self.form, self.name = form, form.name
+        self.suffixes = tuple(dict.fromkeys(f".{s.rpartition('.')[2]}" for s in form.suffixes))
         self.options = ("image_root", "subset", *form.columns)
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:

@@ -88,7 +88,12 @@ class LabelMe(Form):
         else:
             width, height = image_size(self.images, edit.scene.image)
             path = posixpath.relpath(f"/{edit.image}", posixpath.dirname(f"/{edit.file}"))
-            empty = {"version": "5.0.0", "flags": {}, "shapes": [], "imagePath": path}
+            empty: dict[str, Any] = {
+                "version": "5.0.0",
+                "flags": {},
+                "shapes": [],
+                "imagePath": path,
+            }
             empty |= {"imageData": None, "imageHeight": height, "imageWidth": width}
             record = Members(json.dumps(empty, indent=2))
         shapes, texts = record.arrays["shapes"], []
@@ -102,8 +107,8 @@ class LabelMe(Form):
         for label, added in edit.added:
             shape = {"label": label, **_as_rectangle(added), "group_id": None, "flags": {}}
             texts.append(json.dumps(shape))
-        path = {"imagePath": json.dumps(edit.written_as)} if edit.written_as else {}
-        return record.replaced({"shapes": shapes.holding(texts)} | path)
+        renamed = {"imagePath": json.dumps(edit.written_as)} if edit.written_as else {}
+        return record.replaced({"shapes": shapes.holding(texts)} | renamed)
 
 
 def _flat(shape: dict[str, Any]) -> list[float]:

@@ -1,8 +1,12 @@
-"""A Hugging Face image folder whose metadata.jsonl has `objects`, a line for each image."""
+"""A Hugging Face image folder whose metadata has `objects`, a line or a row for each image."""
 
+import io
 import json
 import posixpath
 from collections import defaultdict
+
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from ghost.dataset.columns import ReadOptions, split_in
 from ghost.errors import GhostError
@@ -15,11 +19,12 @@ from ghost.formats.boxes.pairing import find_images, image_size
 from ghost.formats.split_names import SplitNames
 from ghost.formats.tree import Folder, Plan
 
+METADATA_PARQUET = "metadata.parquet"
 _PATH_FIELDS = ("file_name", "image_file_name", "image")
 
 
 class ObjectsLines(Form):
-    name, flag, suffixes = "Hugging Face's objects", "objects", (".jsonl",)
+    name, flag, suffixes = "Hugging Face's objects", "objects", (".jsonl", METADATA_PARQUET)
 
     @classmethod
     def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
@@ -27,12 +32,13 @@ class ObjectsLines(Form):
             boxes = (f'"{field}"'.encode() in content for field in BOX_FIELDS)
             return f'"{COLUMN}"'.encode() in content and any(boxes)
 
-        return [f for f in files if f.lower().endswith(cls.suffixes) and has_objects(tree.read(f))]
+        names = [file for file in files if file.lower().endswith(cls.suffixes)]
+        return [n for n in names if has_objects(b"".join(_lines(tree, n)))]
 
     def read(self) -> list[Scene]:
         self.objects, scenes = Objects(card_classes(self.tree)), []
         for file in self.files:
-            lines = enumerate(self.tree.read(file).splitlines())
+            lines = enumerate(_lines(self.tree, file))
             own = [self._scene(file, key, line) for key, line in lines if line.strip()]
             found = find_images(self.images, [s.written_as for s in own], [file] * len(own))
             for scene, image in zip(own, found, strict=True):
@@ -73,7 +79,7 @@ class ObjectsLines(Form):
         changed = [edit for edit in edits if edit.changes_anything]
         files: dict[str, list[bytes]] = defaultdict(list)
         for file in {name for e in changed for name in (e.scene.file, e.file)} & {*self.files}:
-            files[file] = self.tree.read(file).splitlines(keepends=True)
+            files[file] = _lines(self.tree, file)
         for edit in changed:
             lines, key = files[edit.scene.file], int(edit.scene.key)
             line, lines[key] = b"" if edit.is_dropped else self._edited(lines[key], edit), b""
@@ -81,12 +87,15 @@ class ObjectsLines(Form):
                 lines[key] = line
             else:
                 files[edit.file].append(line.removeprefix(b"\xef\xbb\xbf"))
+        models = {edit.file: edit.scene.file for edit in changed} | {f: f for f in self.files}
         for file, lines in files.items():
-            plan[file] = b"".join(
-                x if x.endswith((b"\n", b"\r")) else x + b"\n" for x in lines if x
-            )
-            if not bytes(plan[file]).strip():  # `datasets` cannot load an empty one
-                del plan[file]
+            if not any(map(bytes.strip, lines)):  # `datasets` cannot load an empty one
+                plan.pop(file, None)
+            elif file.endswith(METADATA_PARQUET):
+                plan[file] = _as_parquet(lines, self.tree.read(models[file]))
+            else:
+                ended = (x if x.endswith((b"\n", b"\r")) else x + b"\n" for x in lines if x)
+                plan[file] = b"".join(ended)
 
     def _edited(self, line: bytes, edit: SceneEdits) -> bytes:
         record, values = json.loads(line), {}
@@ -95,6 +104,28 @@ class ObjectsLines(Form):
         if edit.written_as:
             values[_path_field(record)] = edit.written_as
         return bytes_of(with_values(text_of(line), values))
+
+
+def _lines(tree: Folder, file: str) -> list[bytes]:
+    """A Parquet file's rows are given as JSON too. One that cannot be read has none."""
+    if not file.endswith(METADATA_PARQUET):
+        return tree.read(file).splitlines(keepends=True)
+    try:
+        table = pq.read_table(pa.BufferReader(tree.read(file)))
+        rows = table.to_pylist() if COLUMN in table.column_names else []
+        return [json.dumps(row).encode() for row in rows]
+    except (pa.ArrowException, TypeError):
+        return []
+
+
+def _as_parquet(lines: list[bytes], model: bytes) -> bytes:
+    schema = pq.read_schema(pa.BufferReader(model))
+    try:
+        table = pa.Table.from_pylist([json.loads(line) for line in lines if line], schema)
+    except pa.ArrowException as error:
+        raise GhostError(f"{METADATA_PARQUET} cannot hold the new boxes: {error}") from error
+    pq.write_table(table, file := io.BytesIO())
+    return file.getvalue()
 
 
 def _path_field(record: dict[str, object]) -> str:

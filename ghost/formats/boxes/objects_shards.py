@@ -15,6 +15,7 @@ from ghost.errors import GhostError
 from ghost.formats.boxes.base import BOX_EDITS, FAULTS, Scene, SceneEdits
 from ghost.formats.boxes.meanings import interpret
 from ghost.formats.boxes.objects import BOX_FIELDS, COLUMN, Objects, card_classes, class_names
+from ghost.formats.boxes.objects_lines import METADATA_PARQUET
 from ghost.formats.boxes.pairing import upright_size
 from ghost.formats.boxes.rows import annotations_of, described, scene_edits
 from ghost.formats.card import card_of
@@ -44,7 +45,7 @@ class ObjectsShards(Shards):
             file
             for file in tree.offered()
             if file.lower().endswith(self.suffixes) and "/cache-" not in f"/{file}"
-            if _has_objects(Shard(tree.path / file))
+            if not file.endswith(METADATA_PARQUET) and _has_objects(Shard(tree.path / file))
         ]
         if not files:
             return None

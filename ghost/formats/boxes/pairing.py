@@ -100,7 +100,8 @@ def _rows_by_part(images: list[str], cells: list[str], files: list[str]) -> dict
 
     Batches and years number their images alike, and each has its own annotations.
     """
-    namesakes, by_folder, found = defaultdict(list), defaultdict(list), defaultdict(list)
+    namesakes, by_folder = defaultdict(list), defaultdict(list)
+    found: dict[str, list[int]] = defaultdict(list)
     for image in images:
         for name in (stem(image), posixpath.basename(image)):
             namesakes[name].append(image)

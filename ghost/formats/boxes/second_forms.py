@@ -55,6 +55,12 @@ class SecondForm:
             alike = [s for s in alike if s.split == scene.split] if len(alike) > 1 else alike
             if scene.image in by_path or len(alike) == 1:
                 self.partners[scene] = by_path.get(scene.image) or alike[0]
+        # Namesakes in other folders are the same pictures only if their boxes bear that out.
+        namesakes = [own for own, theirs in self.partners.items() if own.image != theirs.image]
+        paired = sum(len(self.pairs[own]) for own in namesakes)
+        if 2 * paired < sum(not box.problem for own in namesakes for box in own.boxes):
+            for own in namesakes:
+                del self.partners[own], self.pairs[own]
 
     @property
     def files(self) -> list[str]:
@@ -107,7 +113,7 @@ class SecondForm:
         free = np.array([box.rectangle for box in theirs], float) * audited_scale
         labels = np.array([box.label for box in theirs])
         for box in ours:
-            pixels = box.rectangle * own_scale
+            pixels = own_scale * box.rectangle
             slack = np.maximum(_SLACK_PIXELS, _SLACK_SHARE * np.abs(pixels[[2, 3, 2, 3]]))
             gaps = (np.abs(free - pixels) / slack).max(axis=1)
             if gaps[nearest := (gaps + 0.5 * (labels != box.label) * (gaps <= 1)).argmin()] <= 1:
@@ -139,5 +145,5 @@ class SecondForm:
 
 
 def _scaled(box: Rectangle, factors: np.ndarray) -> Rectangle:
-    x, y, width, height = (box * factors).tolist()
+    x, y, width, height = (factors * box).tolist()
     return x, y, width, height

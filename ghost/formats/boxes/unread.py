@@ -57,7 +57,7 @@ def unread_files(
     stems, read = image_stems(tree) if files else set(), set(read)
     if not stems:
         return [], []
-    groups, loose = defaultdict(list), []
+    groups, loose = defaultdict[tuple[str, str], list[str]](list), []
     for file in files:
         suffix = posixpath.splitext(file)[1].lower()
         if file in read or file.endswith(CHANGE_LOG) or file.startswith("runs/"):

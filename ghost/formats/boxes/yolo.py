@@ -8,7 +8,7 @@ from itertools import islice
 
 from ghost.dataset.columns import ReadOptions, split_in, split_named
 from ghost.errors import GhostError
-from ghost.files.csv_in import quoted, text_lines
+from ghost.files.csv_in import quoted
 from ghost.formats.boxes import yolo_yaml
 from ghost.formats.boxes.base import (
     FAULTS,
@@ -31,6 +31,7 @@ from ghost.formats.boxes.pairing import (
     without_suffix,
 )
 from ghost.formats.boxes.shapes import around, centre_of, centred, fitted, outline_of
+from ghost.formats.boxes.yolo_classes import CLASS_LISTS, ClassNames
 from ghost.formats.boxes.yolo_splits import YoloSplits
 from ghost.formats.boxes.yolo_yaml import Description, label_path
 from ghost.formats.tree import Folder, Plan
@@ -39,7 +40,6 @@ from ghost.images.crops import Rectangle
 from ghost.progress import counted
 
 DARKNET_SUFFIXES = (".names", ".data")
-_CLASS_LISTS = (".names", "classes.txt", "_darknet.labels")
 _BYTE_ORDER_MARKS = b"\xef\xbb\xbf\xff\xfe"
 _CLASS = re.compile(rb"[-+.\deE]+")
 _PREDICTIONS = re.compile(r"(^|/)runs/(detect|segment|pose|obb|track|val|train)/")
@@ -53,9 +53,7 @@ class Yolo(Form):
 
     @classmethod
     def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
-        names = [
-            file for file in files if file.endswith(".txt") and not file.endswith(_CLASS_LISTS)
-        ]
+        names = [file for file in files if file.endswith(".txt") and not file.endswith(CLASS_LISTS)]
         names = [name for name in names if not _PREDICTIONS.search(name)] or names
         stems = image_stems(images_tree(tree, options)) if names else set()
         paired = [name for name in names if stem(name) in stems and not split_named(stem(name))]
@@ -72,7 +70,7 @@ class Yolo(Form):
     def read(self) -> list[Scene]:
         description = self._description()
         self.splits = YoloSplits(self, description)
-        self.classes = _Classes(self.tree, description)
+        self.classes = ClassNames(self.tree, description)
         self.keypoints = _numbers_for_keypoints(description)
         by_split = self.splits.images_by_split()
         listed = set().union(*by_split.values())
@@ -106,7 +104,7 @@ class Yolo(Form):
             for one in found
             if all(h.startswith(posixpath.dirname(one.path) + "/") for h in homes)
         ]
-        is_a_part = self.options.subset and around_all
+        is_a_part = any(one.entries or self.options.subset for one in around_all)
         return yolo_yaml.chosen_description(self.tree, around_all if is_a_part else found)
 
     def _labelled_scenes(self, listed: set[str]) -> list[Scene]:
@@ -273,63 +271,3 @@ def _numbers_for_keypoints(description: Description | None) -> int:
     except FAULTS:
         raise GhostError(f"{description.path}: kpt_shape must be two whole numbers") from None
     return points * each
-
-
-class _Classes:
-    """What the numbers in each label file stand for: by the YAML file, or the nearest list."""
-
-    def __init__(self, tree: Folder, description: Description | None) -> None:
-        self.tree, self.description = tree, description
-        self.lists: dict[str, dict[str, str]] = {}
-        self.extended: set[str] = set()
-        self._nearest: dict[str, str] = {}
-        if description and description.names:
-            self.lists[description.path] = description.names
-            return
-        for file in tree.files:
-            if file.endswith(_CLASS_LISTS):
-                lines = "".join(text_lines(tree.path / file, tree.read(file))).strip().splitlines()
-                self.lists[file] = {str(n): name.strip() or str(n) for n, name in enumerate(lines)}
-
-    def _list_for(self, file: str) -> str:
-        folder = posixpath.dirname(file)
-        if folder not in self._nearest:
-
-            def nearness(name: str) -> tuple[int, bool, bool]:
-                parts = name.split("/")[:-1]
-                shared = len(posixpath.commonprefix([parts, folder.split("/")]))
-                return shared, shared == len(parts), split_in(name) == split_in(folder)
-
-            best = max(map(nearness, self.lists), default=None)
-            nearest = [name for name in self.lists if nearness(name) == best]
-            longest = max(nearest, key=lambda name: len(self.lists[name]), default="")
-            if any(not self.lists[n].items() <= self.lists[longest].items() for n in nearest):
-                raise GhostError(
-                    f"the class numbers in {self.tree.path / folder} could go by any of "
-                    f"{quoted(nearest, 4)}, which differ; keep one, or put theirs in that folder"
-                )
-            self._nearest[folder] = longest
-        return self._nearest[folder]
-
-    def of(self, file: str) -> dict[str, str]:
-        return self.lists.get(self._list_for(file), {})
-
-    def number(self, label: str, file: str) -> bytes:
-        """A folder's own list gains a class that it lacks."""
-        name, names = self._list_for(file), self.of(file)
-        if not names and label.isdigit():
-            return label.encode()
-        if label not in names.values():
-            if not names or not self.tree.has(name) or not name.endswith(_CLASS_LISTS):
-                raise GhostError(f"{file} has no number for the class {label!r}")
-            names[str(len(names))] = label
-            self.extended.add(name)
-        return next(number for number in names if names[number] == label).encode()
-
-    def write(self, plan: Plan) -> None:
-        for name in self.extended:
-            plan[name] = "".join(f"{label}\n" for label in self.lists[name].values()).encode()
-
-    def shared_names(self) -> list[str] | None:
-        used = [self.lists.get(name, {}) for name in self._nearest.values()]
-        return list(used[0].values()) if used and all(own == used[0] for own in used) else None

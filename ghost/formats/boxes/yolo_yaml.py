@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import yaml
 
@@ -187,7 +187,7 @@ def with_entries(description: Description, entries: dict[str, list[str]]) -> byt
         return description.content
     gone |= {"download"}  # it would fetch the old labels
     text = description.content.decode("utf-16" if b"\0" in description.content else "utf-8-sig")
-    root = yaml.compose(text, yaml.BaseLoader)
+    root = cast(yaml.MappingNode, yaml.compose(text, yaml.BaseLoader))
     end = "\r\n" if "\r\n" in text else "\n"
     if root.flow_style or re.search(r"[:-] +[&*]\w", text):  # its lines do not stand alone
         values = {k: v for k, v in read_yaml(text, description.path).items() if k not in gone}
@@ -196,6 +196,8 @@ def with_entries(description: Description, entries: dict[str, list[str]]) -> byt
     lines = text.removesuffix("\n").removesuffix("\r").split(end)
     indent = " " * root.value[0][0].start_mark.column
     new = {key: f"{indent}{key}: {_as_yaml(own)}" for key, own in changed.items() if own}
+    if changed.get("val") == []:  # Ultralytics demands the key
+        new["val"] = f"{indent}val:"
     last = root.value[0][0].start_mark.line
     for key, value in reversed(root.value):
         if key.value in gone or key.value in changed:

@@ -416,3 +416,10 @@ def test_another_programs_yaml_file_is_no_obstacle(tmp_path):
     assert written(tmp_path, files, []) == files
     with pytest.raises(GhostError, match=r"data\.yaml is not valid YAML"):
         read(tmp_path, yolo() | {"data.yaml": b"train: images/train\nnames: [cat"})
+
+
+def test_another_set_with_the_same_names_is_copied_as_it_is(tmp_path):
+    other = under("other", yolo({"a": ("train", [(0, 20, 1, 15, 5)]), "b": ("val", [])}))
+    edits = [Remove("ours/images/train/a.png#0"), DropImage("ours/images/val/b.png")]
+    new = written(tmp_path, under("ours", yolo()) | other, edits, subset="ours")
+    assert other.items() <= new.items()
