@@ -31,7 +31,6 @@ class ObjectsShards(Shards):
     """The images, ids and splits are read as those of any other shards are."""
 
     name = "Hugging Face's objects in Parquet or Arrow"
-    options = ("image", "split", "group", "together", "image_root", "subset")
     edits = BOX_EDITS
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
