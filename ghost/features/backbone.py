@@ -10,10 +10,12 @@ from torch import Tensor, nn
 
 from ghost.devices.precision import best_dtype, int8_kernel
 from ghost.features import families
+from ghost.features.blocks import BlockBuilder
 from ghost.features.checkpoint import CONFIG, WEIGHTS, Checkpoint, Unusable
 from ghost.features.dinov2 import Dinov2, is_plain_dinov2
 from ghost.features.families import Forward
 from ghost.features.processors import Processor, timm_processor, transformers_processor
+from ghost.features.siglip import is_plain_siglip, siglip_forward
 from ghost.kernels.transformer import WIDTH_MULTIPLE
 
 
@@ -63,16 +65,27 @@ def _load(
         forward = _autocast(model, lambda pixel_values: model(pixel_values), device, dtype)
         return Backbone(timm_processor(model, side), forward, side, device, arithmetic)
 
+    def builder(width: int, inner_width: int, heads: int, epsilon: float) -> BlockBuilder:
+        suits_int8 = not (wanted or width % WIDTH_MULTIPLE or inner_width % WIDTH_MULTIPLE)
+        return BlockBuilder(
+            heads, epsilon, device, dtype, int8_kernel(device) if suits_int8 else None
+        )
+
+    blocks = None
     if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
-        widths = config["hidden_size"], config["hidden_size"] * config.get("mlp_ratio", 4)
-        suits_int8 = wanted is None and not any(width % WIDTH_MULTIPLE for width in widths)
-        kernel = int8_kernel(device) if suits_int8 else None
-        weights = load_file(checkpoint.folder / WEIGHTS)
-        forward = Dinov2(config, weights, side, device, dtype, kernel)
-        arithmetic += " and int8" * bool(kernel)
+        width, heads = config["hidden_size"], config["num_attention_heads"]
+        blocks = builder(width, width * config.get("mlp_ratio", 4), heads, config["layer_norm_eps"])
+        forward = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), side, blocks)
     else:
-        built = families.build(checkpoint.folder, config["model_type"], side)
-        forward = _autocast(*built, device, dtype)
+        model, forward = families.build(checkpoint.folder, config["model_type"], side)
+        if is_plain_siglip(config):
+            sizes = model.config
+            widths = sizes.hidden_size, sizes.intermediate_size
+            blocks = builder(*widths, sizes.num_attention_heads, sizes.layer_norm_eps)
+        forward = (
+            siglip_forward(model, blocks) if blocks else _autocast(model, forward, device, dtype)
+        )
+    arithmetic += " and int8" * bool(blocks and blocks.kernel)
     return Backbone(transformers_processor(checkpoint, side), forward, side, device, arithmetic)
 
 

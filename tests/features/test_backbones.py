@@ -19,8 +19,8 @@ from tiny_sources import write_files
 from ghost import GhostError
 from ghost.devices.precision import best_dtype
 from ghost.features.backbone import load_backbone
+from ghost.features.blocks import _tiled_attention
 from ghost.features.checkpoint import find_checkpoint
-from ghost.features.dinov2 import _tiled_attention
 from ghost.features.embedder import Embedder
 from ghost.features.processors import DINOV2_PROCESSOR, IMAGENET
 from ghost.features.sizes import FAMILIES
