@@ -19,16 +19,15 @@ def siglip_forward(model: Any, builder: BlockBuilder) -> Forward:
     """From transformers' vision model, whose embedding and pooling are kept."""
     model.requires_grad_(False)
     blocks = builder.blocks(map(_block_weights, model.encoder.layers))
-    embed, norm, pool = (
-        part.to(builder.device, builder.dtype).eval()
-        for part in (model.embeddings, model.post_layernorm, model.head)
-    )
+    embed = model.embeddings.to(builder.device, builder.dtype)
+    # In bfloat16 on a CPU, the attention that pools would take longer than all the blocks.
+    pool = nn.Sequential(model.post_layernorm, model.head).to(builder.device).eval()
 
     def forward(pixel_values: Tensor) -> Tensor:
         tokens = embed(pixel_values.to(builder.dtype), interpolate_pos_encoding=True)
         for block in blocks:
             tokens = block(tokens)
-        return pool(norm(tokens.to(builder.dtype)))
+        return pool(tokens.float())
 
     return forward
 

@@ -44,16 +44,22 @@ def fill_cache(
     shards: int = 1,
 ) -> FeatureCache:
     """Compute what the cache lacks of one of `shards` equal runs of the distinct images."""
-    embedder = embedder_of(plan)
-    kept = cache_of(store, embedder, cache)
     rows = np.array_split(distinct_rows(store.full_digests), shards)[shard]
+    return cache_rows(store, embedder_of(plan), rows, device, cores, cache)
+
+
+def cache_rows(
+    store: Store, embedder: Embedder, rows: np.ndarray, device: str, cores: int, cache: str | None
+) -> FeatureCache:
+    """Compute what the cache lacks of these rows of the store."""
+    kept, rows = cache_of(store, embedder, cache), rows[distinct_rows(store.full_digests[rows])]
     missing = rows[~kept.has(store.full_digests[rows])]
     log.info(f"Features: {len(rows) - len(missing):,} cached, {len(missing):,} to compute")
     if len(missing):
-        source = store.notes["source"]
         listing = listing_behind(store)
         if len(listing.ids) != len(getattr(store, "labelled", store)) + store.notes["skipped"]:
-            raise GhostError(f"{source['location']} changed during the audit; run it again")
+            location = store.notes["source"]["location"]
+            raise GhostError(f"{location} changed during the audit; run it again")
         places = store.index["row"].to_numpy()[missing]
         missing, places = missing[places.argsort()], np.sort(places)
         embedder.compute(listing, places, store.full_digests[missing], kept, device, cores)
