@@ -34,6 +34,7 @@ VERDICT_COLUMNS = pa.schema(
         "fits_rival": pa.bool_(),
         "decision": pa.string(),
         "related_group": pa.int64(),
+        "conflict": pa.bool_(),
     }
 )
 

@@ -167,7 +167,7 @@ NEIGHBOURS = Step(
 )
 # The runs are not among the needs: their folder is named by the plan's key.
 EVIDENCE = Step("evidence", "steps.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS,))
-JUDGE = Step("judge", "steps.judge:judge", (layout.BELIEFS, layout.LABEL_MODEL), (EVIDENCE,))
+JUDGE = Step("judge", "steps.judge:judge", (layout.BELIEFS,), (EVIDENCE,))
 SELF_CHECK = Step("self_check", "steps.judge:self_check", (layout.SELF_CHECK,), (JUDGE,), version=2)
 AGGREGATE = Step(
     "aggregate",
