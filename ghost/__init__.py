@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ghost.api.embed import embed
     from ghost.api.image_checks import find_copies, find_flaws
     from ghost.api.probabilities import class_probabilities
+    from ghost.api.report import report
     from ghost.api.split import split
     from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
@@ -36,6 +37,7 @@ __all__ = [
     "ghost_loss",
     "ghost_margin_loss",
     "hom_distance",
+    "report",
     "split",
 ]
 
@@ -50,6 +52,7 @@ _HOMES = {
     "find_flaws": "ghost.api.image_checks",
     "assign_distinct": "ghost.groups.assign",
     "audit": "ghost.api.audit",
+    "report": "ghost.api.report",
     "class_probabilities": "ghost.api.probabilities",
     "general_ghost_loss": "ghost.general_loss",
     "ghost_bce_loss": "ghost.general_loss",

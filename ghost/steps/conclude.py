@@ -82,7 +82,7 @@ def conclude(
         "decided": len(decided.outcomes),
         "filed": [*filed.items()],
     }
-    write_sheets(store, judged, overlap, waiting, decided.conflicts)
+    write_sheets(store, judged, overlap, waiting, decided.conflicts, groups.issues())
     write_text(folder / layout.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
     write_arrow(folder / layout.AUDIT, judged.table, **notes)
 
