@@ -43,6 +43,7 @@ NEIGHBOURS = WORK / "neighbours.arrow"
 GHOSTS = WORK / "ghosts.arrow"
 TWINS = WORK / "twins.arrow"
 COPIES = WORK / "copies.arrow"
+SUSPECT_PAIRS = WORK / "suspect_pairs.arrow"  # too weak to report, but `ghost split` heeds them
 FLAWS = WORK / "flaws.arrow"
 BELIEFS = WORK / "beliefs.arrow"
 SELF_CHECK = WORK / "self_check.json"

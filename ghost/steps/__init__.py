@@ -151,11 +151,11 @@ PREPARE = Step(
 TWINS = Step(
     "twins",
     "steps.twins:find_twins",
-    (layout.TWINS, layout.TWINS_CSV, layout.COPIES),
+    (layout.TWINS, layout.TWINS_CSV, layout.COPIES, layout.SUSPECT_PAIRS),
     (DECODE,),
     means=("device", "cores", "cache"),
     uses=(PREPARE,),
-    version=3,
+    version=4,
 )
 FLAWS = Step("flaws", "steps.flaws:write_flaws", (layout.FLAWS,), (DECODE,), means=("cores",))
 NEIGHBOURS = Step(
