@@ -34,7 +34,7 @@ rule neighbours:
 
 
 rule twins:
-    """The copies of each picture."""
+    """The copies and related images."""
     input:
         inputs_of(steps.TWINS),
     output:
@@ -47,8 +47,9 @@ rule twins:
         runtime=runtime("twins"),
     params:
         folder=folder,
+        flags=flags("cache"),
     shell:
-        "ghost twins {params.folder:q} --cores {threads} 2>&1 | tee {log:q}"
+        "ghost twins {params.folder:q} {params.flags} --cores {threads} 2>&1 | tee {log:q}"
 
 
 rule flaws:
