@@ -74,6 +74,13 @@ def _index(folder: Path, index: pa.Table, notes: Notes) -> tuple[pa.Table, Notes
     if not has_full_digests:  # the hash of the stored pixels still tells this folder's rows apart
         index = index.append_column("full_digest", index["digest"])
         notes["picture_side"] = read_matrix(folder / layout.IMAGES).shape[1]
+    options = notes["source"]["options"]
+    if (
+        not options["split"]
+        and not notes["skipped"]
+        and index["split"].unique().to_pylist() == ["train"]
+    ):
+        options["split"] = "none"  # a column of splits was known by its name alone
     return index, {"unlabelled": None, "numbered_classes": None} | notes | {
         "has_full_digests": has_full_digests,
         "whole_images": None,
