@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from ghost import GhostError, assign_distinct
 from ghost.cli import app
 from ghost.files.arrow import read_arrow, write_arrow
-from ghost.paper import hungarian
+from ghost.paper import analyses, hungarian, surfaces
 from ghost.paper.comparison import PUBLISHED, cosine, published_matrix
 from ghost.paper.relabel import VARIANTS, Relabelling
 from ghost.results import layout
@@ -76,19 +76,29 @@ def test_the_new_label_must_be_a_wrong_one(folder):
         Relabelling.open(folder, 0, "8")
 
 
-def test_every_figure_is_drawn(folder):
+def test_the_figures_show_the_audits_own_counts(folder, monkeypatch):
+    drawn = {}
+    for module in (analyses, surfaces):
+        monkeypatch.setattr(module, "save", lambda figure, path: drawn.update({path.stem: figure}))
     run("analyses", folder)
-    run("surfaces", folder / "analysis" / "surfaces.png")
-    figures = {path.stem: Image.open(path).convert("L") for path in folder.glob("analysis/*.png")}
-    assert set(figures) == {
-        "ghost_classes",
-        "hits",
-        "spread",
-        "surfaces",
-        "thresholds",
-        "unanimous",
-    }
-    assert all(np.asarray(figure).std() > 10 for figure in figures.values())
+    run("surfaces", folder / "surfaces.png")
+    rows = [r for r in read_arrow(folder / layout.AUDIT)[0].to_pylist() if r["split"] == "train"]
+    agreed = [row for row in rows if row["ghost_votes"] == 2]
+    near = [sum(row["ghost_mean"] < limit for row in agreed) for limit in analyses.THRESHOLDS]
+    assert 0 < near[-1] < len(agreed) < len(rows)
+
+    def heights(name):
+        return [bar.get_height() for bar in drawn[name].patches]
+
+    assert heights("ghost_classes") == [len(agreed), len(rows) - len(agreed)]
+    assert heights("hits") == [
+        sum(r["in_sanity"] and r["hits"] == n for r in rows) for n in range(3)
+    ]
+    assert drawn["spread"].collections[0].get_array().sum() == len(agreed)
+    counts = [text.get_text() for text in drawn["unanimous"].texts]
+    assert sum(int(count) for count in counts if count.isdigit()) == len(agreed)
+    assert [axes.get_title().split()[2] for axes in drawn["thresholds"].axes] == [*map(str, near)]
+    assert [axes.patches[-1].radius for axes in drawn["surfaces"].axes[:2]] == [0.1, 0.9]
 
 
 @given(st.integers(2, 4), st.integers(0, 99))
