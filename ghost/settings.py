@@ -70,6 +70,15 @@ class Settings(Strict):
     probabilities: Location | None = _about(
         None, "Your own model's held-out class probabilities, in the same forms or as CSV."
     )
+    thorough: bool = _about(
+        False, "Also ask a vision-language model which class's name fits each doubtful image."
+    )
+    descriptions: Location | None = _about(
+        None, "For --thorough: a CSV file with the columns class and description."
+    )
+    thorough_model: Location = _about(
+        "google/siglip-base-patch16-224", "A SigLIP repository or local folder.", min_length=1
+    )
     evidence: Literal["all", "train"] = _about("all", "Whose labels speak for the other images.")
     decisions: Files | None = _about(
         None, "A reviewer's decisions, which are learnt from and not asked again. May be repeated."
@@ -113,6 +122,8 @@ class Request(Settings):
             "backbone": self.has_local_backbone,
             "features": True,
             "probabilities": True,
+            "descriptions": True,
+            "thorough_model": Path(self.thorough_model).is_dir(),
             "cache": self.cache != NO_CACHE,
         }
         given = {name: getattr(self, name) for name in is_path if is_path[name]}

@@ -90,6 +90,17 @@ $defs:
         description: Your own model's held-out class probabilities, in the same forms
           or as CSV.
         title: Probabilities
+      thorough: {default: false, description: Also ask a vision-language model which
+          class's name fits each doubtful image., title: Thorough, type: boolean}
+      descriptions:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: 'For --thorough: a CSV file with the columns class and description.'
+        title: Descriptions
+      thorough_model: {default: google/siglip-base-patch16-224, description: A SigLIP
+          repository or local folder., minLength: 1, title: Thorough Model, type: string}
       evidence:
         default: all
         description: Whose labels speak for the other images.
@@ -274,6 +285,17 @@ properties:
     description: Your own model's held-out class probabilities, in the same forms
       or as CSV.
     title: Probabilities
+  thorough: {default: false, description: Also ask a vision-language model which class's
+      name fits each doubtful image., title: Thorough, type: boolean}
+  descriptions:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: 'For --thorough: a CSV file with the columns class and description.'
+    title: Descriptions
+  thorough_model: {default: google/siglip-base-patch16-224, description: A SigLIP
+      repository or local folder., minLength: 1, title: Thorough Model, type: string}
   evidence:
     default: all
     description: Whose labels speak for the other images.

@@ -16,6 +16,8 @@ SAFETY = 3
 GPU_SPEED_UP = 50
 # Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
 MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "twins": 2, "analyse": 2}
+MEMORY_KB["names"] = 6
+NAMES_MODEL_MB, NAMES_SECONDS = 1_000, 0.4  # the vision-language model, and an image on one core
 SECONDS = {
     "decode": 0.01,
     "features": 0.0,
@@ -23,6 +25,7 @@ SECONDS = {
     "train": 0.0,
     "twins": 0.005,
     "analyse": 0.002,
+    "names": 0.01,
 }
 
 
@@ -55,6 +58,7 @@ def _growth(attempt: int) -> int:
 def memory_mb(step: str, folder: Path, source: str, attempt: int) -> int:
     sizes = _sizes(step, folder, source)
     growing = sizes.get("mapped_mb", 0) + sizes.get("images", 0) * MEMORY_KB[step] / 1000
+    growing += NAMES_MODEL_MB * (step == "names")
     return math.ceil(BASE_MEMORY_MB + growing) * _growth(attempt)
 
 
@@ -75,5 +79,6 @@ def minutes(
     if step in ("features", "prepare") and "feature_seconds" in sizes:
         seconds += sizes.get("images", 0) * SECONDS["decode"] / shards
         in_networks += sizes["feature_seconds"] / shards
+    in_networks += sizes.get("images", 0) * NAMES_SECONDS * (step == "names")
     seconds += in_networks / (GPU_SPEED_UP if on_gpu else 1)
     return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * _growth(attempt)

@@ -42,6 +42,7 @@ def run_steps(folder: Path, request: Request) -> None:
         update(steps.PREPARE, steps.TWINS)
         with training.running(JUDGING):
             update(steps.NEIGHBOURS, steps.FLAWS)
+        update(steps.NAMES)
         training.begin(ENSEMBLE)
         update(steps.EVIDENCE, steps.JUDGE)
         if request.self_check:
@@ -106,7 +107,8 @@ def audit(
     is_named = isinstance(source, str | os.PathLike)
     found = find_source(os.fspath(source), steps.read_options(request)) if is_named else None
 
-    inputs = [request.features, request.probabilities, *(request.decisions or ())]
+    inputs = [request.features, request.probabilities, request.descriptions]
+    inputs += request.decisions or ()
     with quietly(quiet), claimed(folder, found, inputs):
         given = folder / layout.GIVEN
         paths = {name: str(save_vectors(value, name, given)) for name, value in in_memory.items()}

@@ -26,6 +26,9 @@ class SettingKeywords(TypedDict, total=False):
     feature_size: int | None
     features: Any  # a file, an array or a DataFrame
     probabilities: Any
+    thorough: bool
+    descriptions: Location | None
+    thorough_model: Location
     evidence: Literal["all", "train"]
     decisions: Location | Sequence[Location] | None
     self_check: bool

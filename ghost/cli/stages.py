@@ -99,6 +99,13 @@ def neighbours(folder: Folder) -> None:
 
 
 @app.command()
+@with_settings(*steps.NAMES.options)
+def names(folder: Folder, request: Request) -> None:
+    """Step: with --thorough, ask a vision-language model about the classes' names."""
+    steps.NAMES.run(folder, request)
+
+
+@app.command()
 @with_settings(*steps.TWINS.options)
 def twins(folder: Folder, request: Request) -> None:
     """Step: find the copies of each picture, and write twins.csv."""
@@ -119,6 +126,8 @@ def judge(
 ) -> None:
     """Step: weigh the held-out evidence into each image's chance of each class."""
     if not planted:
+        if not steps.NAMES.is_finished(folder):  # only a thorough audit must run that step itself
+            steps.NAMES.run(folder, Request())
         steps.EVIDENCE.update(folder, Request())
     (steps.SELF_CHECK if planted else steps.JUDGE).run(folder, Request())
 

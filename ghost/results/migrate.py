@@ -28,8 +28,9 @@ Upgrade = Callable[[Path, pa.Table, Notes], tuple[pa.Table, Notes]]
 def read_upgraded(folder: Path, file: Path) -> tuple[pa.Table, Notes]:
     """Read an Arrow file of a result folder, with the columns and notes that it has today."""
     table, notes = read_arrow(folder / file)
-    if notes["format_version"] < FORMAT_VERSION and file in UPGRADES:
-        return UPGRADES[file](folder, table, notes)
+    upgrade = UPGRADES.get(file) or UPGRADES.get(file.parent)
+    if notes["format_version"] < FORMAT_VERSION and upgrade:
+        return upgrade(folder, table, notes)
     return table, notes
 
 
@@ -65,6 +66,7 @@ def keep_feature_order(folder: Path) -> None:
     plan = json.loads((folder / layout.PLAN).read_bytes())
     if plan["features"]:
         order = read_arrow(folder / layout.INDEX)[0].select(["id", "digest", "row"])
+        order = _row_order(folder, order, {})[0]
         path = folder / layout.ROW_ORDERS / f"{plan['inputs_key']}.arrow"
         write_arrow(path, order, classes=[], settings={})
 
@@ -120,6 +122,10 @@ def _copies(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Note
     return table.append_column("related_group", table["copy_group"]), notes | {"cut_chains": 0}
 
 
+def _row_order(folder: Path, order: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
+    return order.append_column("full_digest", pa.nulls(len(order), pa.uint64())), notes
+
+
 def _beliefs(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
     return _with_audit_id(folder, table, {"shifts": {}} | notes)
 
@@ -131,4 +137,5 @@ UPGRADES: dict[Path, Upgrade] = {
     layout.GHOSTS: _with_audit_id,
     layout.TWINS: _twins,
     layout.COPIES: _copies,
+    layout.ROW_ORDERS: _row_order,
 }

@@ -103,6 +103,11 @@ def _model_state(folder: Path, request: Request) -> str:
     return files_fingerprint([*given, *sorted(map(str, weights))])
 
 
+def _names_state(folder: Path, request: Request) -> str:
+    weights = sorted(map(str, Path(request.thorough_model).glob("*")))
+    return files_fingerprint([*filter(None, [request.descriptions]), *weights])
+
+
 def _decisions_state(folder: Path, request: Request) -> str:
     record = Record.read(folder, DECODE.name)
     source = Path(record.settings["source"] if record else "")
@@ -119,6 +124,7 @@ COLUMNS: tuple[str, ...] = (
     "together_column",
 )
 COLUMNS += ("image_root", "subset", "class_level")
+THOROUGH = ("thorough", "descriptions", "thorough_model")
 DECODE = Step(
     "decode",
     "steps.read_source:read_source",
@@ -135,7 +141,7 @@ PLAN = Step(
     (DECODE,),
     (
         *("preset", "backbone", "feature_size", "features", "probabilities", "evidence"),
-        *("epochs", "learning_rate", "decoder"),
+        *("epochs", "learning_rate", "decoder", *THOROUGH),
     ),
     means=("seeds", "cores", "cache"),
     watches=_model_state,
@@ -165,8 +171,17 @@ NEIGHBOURS = Step(
     (PREPARE, TWINS),
     version=2,
 )
+NAMES = Step(
+    "names",
+    "steps.names:ask_names",
+    (layout.NAMES,),
+    (NEIGHBOURS,),
+    THOROUGH,
+    means=("device", "cores", "cache"),
+    watches=_names_state,
+)
 # The runs are not among the needs: their folder is named by the plan's key.
-EVIDENCE = Step("evidence", "steps.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS,))
+EVIDENCE = Step("evidence", "steps.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS, NAMES))
 JUDGE = Step("judge", "steps.judge:judge", (layout.BELIEFS,), (EVIDENCE,))
 SELF_CHECK = Step("self_check", "steps.judge:self_check", (layout.SELF_CHECK,), (JUDGE,), version=2)
 AGGREGATE = Step(
@@ -187,7 +202,7 @@ CONCLUDE = Step(
     version=2,
 )
 PAGE = Step(
-    "review_page", "steps.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=2
+    "review_page", "steps.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=3
 )
 FIGURES = {
     name: Step(f"{name}_figure", f"steps.render:{name}", (Path(f"{name}.png"),), (source,))

@@ -34,7 +34,7 @@ names:
   ghost:GhostLoss: ghost backend reduction validate
   ghost:HitOrMiss: in_features num_classes n
   ghost:assign_distinct: probabilities names
-  ghost:audit: source out cores profile account partition gpu_partition snakemake_args settings
+  ghost:audit: source out cores profile account partition gpu_partition snakemake_args
   ghost:class_probabilities: folder
   ghost:general_ghost_loss: predictions labels label_loss other_loss significant class_weights ghost reduction
     validate

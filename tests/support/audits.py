@@ -76,7 +76,7 @@ def audited(source, out, features=None, *, seeds=2, check=False, **settings):
     steps.TWINS.update(out, request)
     for role in filter(Plan.read(out).needs, (JUDGING, ENSEMBLE)):
         train_runs(out, role, range(run_count(role, seeds)), seeds, "cpu")
-    judging = steps.NEIGHBOURS, steps.FLAWS, steps.EVIDENCE, steps.JUDGE
+    judging = steps.NEIGHBOURS, steps.NAMES, steps.FLAWS, steps.EVIDENCE, steps.JUDGE
     optional = [steps.SELF_CHECK] * check + [steps.AGGREGATE] * bool(seeds)
     for step in (*judging, *optional, steps.CONCLUDE):
         step.update(out, request)

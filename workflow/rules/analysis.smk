@@ -33,6 +33,26 @@ rule neighbours:
         "ghost neighbours {params.folder:q} 2>&1 | tee {log:q}"
 
 
+rule names:
+    """With `thorough`, a vision-language model's answers for the doubtful images."""
+    input:
+        inputs_of(steps.NAMES),
+    output:
+        written_by(steps.NAMES),
+    log:
+        log_file("names"),
+    localrule: not IS_THOROUGH  # else it has nothing to compute
+    threads: 16 if IS_THOROUGH else 1
+    resources:
+        mem_mb=memory("names"),
+        runtime=runtime("names"),
+    params:
+        folder=folder,
+        flags=flags(*steps.NAMES.options),
+    shell:
+        "ghost names {params.folder:q} {params.flags} --cores {threads} 2>&1 | tee {log:q}"
+
+
 rule twins:
     """The copies and related images."""
     input:

@@ -18,6 +18,7 @@ shell.prefix('set -euo pipefail; ghost() {{ {GHOST} "$@"; }}; ')
 
 OUT = "" if HERE in AUDITS else "results/{name}/"
 JOBS = {name: Jobs(Path(OUT.format(name=name)), request) for name, request in AUDITS.items()}
+IS_THOROUGH = any(request.thorough for request in AUDITS.values())
 CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
 
 if workflow.is_main_process:

@@ -14,6 +14,8 @@ set-resources:
     gpu: 1
   prepare:
     gpu: 1
+  names:
+    gpu: 1
   train:
     gpu: 1
   train_relabelled:
