@@ -529,6 +529,15 @@ def test_a_box_is_shown_in_its_image(me, tmp_path):
     assert shares == pytest.approx((8 / 40, 10 / 30), abs=0.01)
 
 
+def test_copies_of_whole_images_are_shown_but_no_key_drops_their_boxes(me, tmp_path):
+    ghost("decode", write_files(tmp_path / "in", coco()), "--out", folder := tmp_path / "audit")
+    me.open(fake_results(folder, copies=[(0, len(Store.open(folder)) - 1)]), "copies")
+    assert me.page.locator("#evidence .scene").count() == 2
+    assert me.page.is_hidden("#drop-spares") and "--drop-copies" in me.text("#copy-advice")
+    me.press("d Control+a d k")
+    assert me.saved() == []
+
+
 def test_unlabelled_images_take_a_suggestion_but_have_no_label_to_keep(me, tmp_path):
     truth = np.arange(66) % 3
     source, features = write_source(tmp_path, truth, clusters(truth, 0.5))
