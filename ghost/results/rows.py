@@ -65,6 +65,15 @@ def held_out_groups(
     )
     is_most = counts[cells] > np.maximum(MOST_OF_A_CLASS * np.bincount(classes)[classes], 1)
     related = np.where(np.isin(related, related[is_most]), -1, related)
+    # Where most groups mix labels, they are look-alike parts that were labelled one by one.
+    grouped = related >= 0
+    sides = np.unique(np.stack([related, classes])[:, grouped], axis=1)[0]
+    if (
+        not store.has_boxes
+        and grouped.any()
+        and (np.bincount(sides)[related[grouped]] > 1).mean() > 0.5
+    ):
+        related = np.full(len(store), -1)
     together = class_numbers(store.together, store.together.drop_null().unique())
     if store.has_boxes:  # the boxes of a copied image are no copies of each other
         together, copies = merged(together, copies), np.full(len(store), -1)
