@@ -139,7 +139,25 @@ class ImageGroups:
         if which not in ("all", "leaks"):
             raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
         agreed = [rows for rows in self.ranked(audit) if not self.disputed[rows].any()]
-        return spare_copies(agreed, self.images.is_train, which == "leaks", self._decided)
+        spares = set(spare_copies(agreed, self.images.is_train, which == "leaks", self._decided))
+        for first, again in self._listed_twice.items():
+            if first in spares and again not in spares:  # the row that has the boxes must stay
+                spares.add(again)
+                if (self.copies == self.copies[first]).sum() == 2:
+                    spares.remove(first)
+        return sorted(spares)
+
+    @cached_property
+    def _listed_twice(self) -> dict[int, int]:
+        """For an image that two splits list: its row with the boxes, and its row without."""
+        if not self.store.has_boxes:
+            return {}
+        rows, boxed = (
+            {name: row for row, name in enumerate(self.ids.to_pylist())},
+            set(self.of_rows.tolist()),
+        )
+        again = ((row, rows.get(f"{name} (2)")) for name, row in rows.items())
+        return {first: row for first, row in again if row is not None and row not in boxed}
 
     def summary(self, recognised: np.ndarray | None = None) -> dict[str, Any]:
         """Return this part of summary.json.
@@ -239,4 +257,6 @@ class ImageGroups:
             strict=True,
         ):
             found[image].append((tuple(size), label))
+        for first, again in self._listed_twice.items():
+            found[again] = found[first]
         return defaultdict(list, {image: sorted(each) for image, each in found.items()})
