@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter
+from time import process_time
 
 import numpy as np
 import pyarrow as pa
@@ -21,10 +21,10 @@ from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.devices.hardware import describe_hardware
-from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.files.arrow import to_array
 from ghost.log import log
 from ghost.parallel import usable_cores
+from ghost.results.copies import group_numbers
 from ghost.settings import Request
 
 EACH = 30
@@ -53,15 +53,11 @@ def _grocery(data: Path, folder: Path) -> FaultySet:
 
 def _photographs(data: Path, folder: Path) -> list[Row]:
     planted, cache, out = _grocery(data, folder), str(folder / "cache"), folder / "audit"
-    find_checkpoint(PHOTO_BACKBONE)  # so that no download is timed
-    start = perf_counter()
-    table = audit(planted.table, out, cache=cache)
-    cold = perf_counter()
-    audit(planted.table, folder / "again", cache=cache)
-    warm = perf_counter()
+    table = audit(planted.table, out, cache=cache, seeds=1, self_check=False)
+    start = process_time()
     for step in (steps.TWINS, steps.FLAWS):
         step.run(out, Request())
-    seconds = perf_counter() - warm
+    seconds = process_time() - start
 
     no_class = to_array(table["verdict"]) == "no_class"
     ours = {
@@ -70,9 +66,8 @@ def _photographs(data: Path, folder: Path) -> list[Row]:
         **stranger_scores(planted, to_array(table["strangeness"])),
         "strangers_no_class": no_class[planted.kinds == STRANGER].mean(),
         "untouched_no_class": no_class[planted.kinds == UNTOUCHED].mean(),
-        "seconds": seconds,
-        "added_to_audit": seconds / (cold - start - seconds),
-        "added_with_warm_cache": seconds / (warm - cold - seconds),
+        "recall_with_related": copy_scores(planted, group_numbers(table)[1])["recall"],
+        "cpu_seconds": seconds,
     }
     features = embed(planted.paths, cache=cache)
     inputs = {"features": features, "standardised": (features - features.mean(0)) / features.std(0)}

@@ -27,8 +27,7 @@ def plot_checks(rows: list[Row], hardware: str) -> Figure:
         _bars(axes, *panel)
     figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     notes = [
-        f"The checks add {rows[0]['added_to_audit']:.0%} to the grocery audit's time, or "
-        f"{rows[0]['added_with_warm_cache']:.0%} with its features cached.",
+        f"The checks take {rows[0]['cpu_seconds']:.0f} CPU seconds of the grocery audit.",
         "The peers are tuned on the truth.",
         *(
             f"Digits saved at five angles: {row['found']} of {row['errors']} wrong labels found, "

@@ -17,7 +17,7 @@ from ghost.files.csv_in import quoted
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results import layout
-from ghost.results.copies import SUSPECT_PAIRS, ImageGroups
+from ghost.results.copies import ImageGroups
 from ghost.results.readers import read_result
 from ghost.results.store import Store, class_numbers
 
@@ -89,7 +89,7 @@ def _groups(store: Store, data: Dataset, part_related: bool) -> np.ndarray:
 def _with_suspects(store: Store, groups: np.ndarray, is_fixed: np.ndarray | None) -> np.ndarray:
     """Join images that may be related too, as far as that costs the classes' shares nothing."""
     rows = store.images_store.index["row"].to_numpy()
-    pairs = np.column_stack(read_arrow(store.folder / SUSPECT_PAIRS)[0].columns)
+    pairs = np.column_stack(read_arrow(store.folder / layout.SUSPECT_PAIRS)[0].columns)
     rarest = np.full(len(rows), len(rows))  # the size of each image's smallest class
     np.minimum.at(rarest, store.image_rows, np.bincount(store.labels + 1)[store.labels + 1])
     limits = np.minimum(SUSPECTS_OF_A_CLASS * rarest[pairs].min(axis=1), MOST_SUSPECTS)

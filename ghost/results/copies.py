@@ -20,7 +20,6 @@ from ghost.results.readers import Outcomes, read_audit_table, read_result
 from ghost.results.store import Store, class_numbers
 from ghost.tasks.base import issue_table
 
-SUSPECT_PAIRS = layout.WORK / "suspect_pairs.arrow"  # too weak to report, but a split heeds them
 SAME_SIZE = 2  # decimals of an image's side, within which two copies' boxes are the same boxes
 
 
@@ -143,7 +142,7 @@ class ImageGroups:
         for first, again in self._listed_twice.items():
             if first in spares and again not in spares:  # the row that has the boxes must stay
                 spares.add(again)
-                if (self.copies == self.copies[first]).sum() == 2:
+                if spares.issuperset(np.flatnonzero(self.copies == self.copies[first]).tolist()):
                     spares.remove(first)
         return sorted(spares)
 
@@ -152,10 +151,8 @@ class ImageGroups:
         """For an image that two splits list: its row with the boxes, and its row without."""
         if not self.store.has_boxes:
             return {}
-        rows, boxed = (
-            {name: row for row, name in enumerate(self.ids.to_pylist())},
-            set(self.of_rows.tolist()),
-        )
+        rows = {name: row for row, name in enumerate(self.ids.to_pylist())}
+        boxed = set(self.of_rows.tolist())
         again = ((row, rows.get(f"{name} (2)")) for name, row in rows.items())
         return {first: row for first, row in again if row is not None and row not in boxed}
 

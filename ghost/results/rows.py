@@ -9,7 +9,7 @@ from ghost.analysis.folds import merged
 from ghost.results.copies import saved_groups
 from ghost.results.store import Store, class_numbers
 
-MOST_OF_A_CLASS = 0.5
+MOST_OF_A_CLASS, MOST_MIXED = 0.5, 0.5
 
 
 @dataclass(frozen=True)
@@ -65,20 +65,20 @@ def held_out_groups(
     )
     is_most = counts[cells] > np.maximum(MOST_OF_A_CLASS * np.bincount(classes)[classes], 1)
     related = np.where(np.isin(related, related[is_most]), -1, related)
-    # Where most groups mix labels, they are look-alike parts that were labelled one by one.
-    grouped = related >= 0
-    sides = np.unique(np.stack([related, classes])[:, grouped], axis=1)[0]
-    if (
-        not store.has_boxes
-        and grouped.any()
-        and (np.bincount(sides)[related[grouped]] > 1).mean() > 0.5
-    ):
-        related = np.full(len(store), -1)
+    if not store.has_boxes and _mixed_share(related, classes) > MOST_MIXED:
+        related = np.full(len(store), -1)  # they are look-alike parts, labelled one by one
     together = class_numbers(store.together, store.together.drop_null().unique())
     if store.has_boxes:  # the boxes of a copied image are no copies of each other
         together, copies = merged(together, copies), np.full(len(store), -1)
     together = merged(together, related)
     return copies, np.where(np.bincount(together)[together] > 1, together, -1)
+
+
+def _mixed_share(groups: np.ndarray, classes: np.ndarray) -> float:
+    """The share of the grouped rows whose group holds more than one class."""
+    grouped = groups >= 0
+    classes_in = np.bincount(np.unique(np.stack([groups, classes])[:, grouped], axis=1)[0])
+    return float((classes_in[groups[grouped]] > 1).sum() / max(grouped.sum(), 1))
 
 
 def copy_numbers(store: Store) -> np.ndarray:

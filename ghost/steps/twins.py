@@ -19,7 +19,7 @@ from ghost.files.matrix import read_matrix
 from ghost.results import layout
 from ghost.results.audited_source import listing_behind
 from ghost.results.close_up import with_close_look
-from ghost.results.copies import SUSPECT_PAIRS, ImageGroups, paths_of
+from ghost.results.copies import ImageGroups, paths_of
 from ghost.results.plan import Plan
 from ghost.results.rows import Rows, held_out_groups
 from ghost.results.store import Store
@@ -46,7 +46,7 @@ def find_twins(
     table = pa.table({name: pa.array(cells, mask=cells < 0) for name, cells in columns.items()})
     notes |= {"held_out_key": _held_out_key(groups), "cut_chains": found.cut_chains}
     suspects = pa.table(dict(zip("ab", found.suspects.T, strict=True)))
-    write_arrow(folder / SUSPECT_PAIRS, suspects, classes=[], settings={})
+    write_arrow(folder / layout.SUSPECT_PAIRS, suspects, classes=[], settings={})
     if store.has_boxes:
         write_arrow(images.folder / layout.COPIES, table, **notes)
     write_arrow(folder / layout.COPIES, table.take(store.image_rows), **notes)

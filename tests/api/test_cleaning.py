@@ -142,6 +142,8 @@ def test_the_judges_hold_out_a_related_group_unless_it_is_most_of_a_class(photos
     related[few := np.flatnonzero(store.labels == 1)[:5]] = 1
     together = held_out_groups(store, np.full(len(store), -1), related)[1]
     assert np.flatnonzero(together >= 0).tolist() == few.tolist()
+    related[np.flatnonzero(store.labels == 2)[0]] = 1  # and now the groups mix their classes
+    assert held_out_groups(store, np.full(len(store), -1), related)[1].max() == -1
 
 
 @pytest.fixture(scope="module")
