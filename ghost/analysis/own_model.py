@@ -1,6 +1,5 @@
 """The user's own probabilities: which column is which class, and whether to trust them."""
 
-import warnings
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -12,10 +11,37 @@ from ghost.files.matrix import blocks
 
 ROUNDING = 0.02
 FEWEST_TO_TELL = 100
+ALL_BUT = 0.001  # of the labels: a model that misses no more can find no error
+FEW, MANY = 0.01, 0.05  # missed in a split that was trained on, and in one that was not
 HELD_OUT = (
     "A model repeats the labels that it was trained on, wrong ones too: give each row the "
     "prediction of a model that never saw it, as sklearn's cross_val_predict does"
 )
+
+
+def match_classes(
+    values: np.ndarray, classes: Sequence[str], names: Sequence[str] | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The chances [rows, columns], and the column of each class.
+
+    One column is the chance of one of two classes: that which it is named after, or else the
+    second in sorted order. Columns of classes that have no labels stay, and are matched to none.
+    """
+    if values.shape[1] > 1:
+        return values, class_columns(classes, values.shape[1], names)
+    if len(classes) != 2:
+        raise GhostError(
+            f"the probabilities have one column, but the labels have {len(classes):,} classes; "
+            "give a column for each class"
+        )
+    if not 0 <= values.min() <= values.max() <= 1:
+        raise GhostError(
+            "one column of probabilities must lie from 0 to 1; apply sigmoid to logits"
+        )
+    both = np.column_stack([1 - values.astype(np.float64), values])
+    if names and names[0] in classes:
+        return both, np.array([int(name == names[0]) for name in classes])
+    return both, class_columns(classes, 2, None)
 
 
 def class_columns(classes: Sequence[str], width: int, names: Sequence[str] | None) -> np.ndarray:
@@ -62,18 +88,24 @@ def require_held_out(
     largest = sizes.argmax()
     if sizes[largest] < FEWEST_TO_TELL:
         return
-    is_easy = neighbours is not None and (labels[neighbours[:, 0]] == labels).mean() > 0.995
+    by_features = 1.0  # the share of the largest split whose nearest image in it has another label
+    if neighbours is not None:
+        rows = np.flatnonzero(examples.splits == largest)
+        first = (examples.splits[neighbours[rows]] == largest).argmax(axis=1)
+        by_features = (labels[neighbours[rows, first]] != labels[rows]).mean()
     seen = f"they agree with {1 - missed[largest]:.1%} of {sizes[largest]:,} labels"
-    if missed[largest] <= 0.001 and not is_easy:
+    if missed[largest] <= ALL_BUT and by_features >= 5 * ALL_BUT:
         raise GhostError(
             f"the probabilities look in-sample: {seen}, so they can find no error. {HELD_OUT}"
         )
-    worst = missed[sizes >= FEWEST_TO_TELL].max()
-    if missed[largest] <= 0.01 and worst > 0.05:
-        message = (
-            f"the probabilities may be in-sample: {seen}, but only {1 - worst:.0%} in another split"
+    worst = np.where(sizes >= FEWEST_TO_TELL, missed, 0).argmax()
+    # If the features find the largest split nearly as easy, the gap is the data's own.
+    is_explained = by_features <= 4 * missed[largest]
+    if missed[largest] <= FEW and missed[worst] > MANY and not is_explained:
+        raise GhostError(
+            f"the probabilities look in-sample: {seen}, but with only {1 - missed[worst]:.0%} in "
+            f"another split. {HELD_OUT}. If they are held out, check each split by itself"
         )
-        warnings.warn(f"{message}. {HELD_OUT}", stacklevel=4)
 
 
 def _require_matching_columns(predicted: np.ndarray, examples: Examples) -> None:

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -45,6 +45,8 @@ def read_vectors(path: Path, what: str, classes: list[str]) -> VectorFile:
     values = found.values
     if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiub":
         raise GhostError(f"{path} must hold one array of numbers")
+    if values.ndim == 1 and what == "probabilities":  # of one of two classes
+        found = replace(found, values=(values := values[:, None]))
     if values.ndim != 2 or not values.shape[1]:
         raise GhostError(
             f"{path} has shape {values.shape}, but {what} must be a row for each image"
@@ -62,7 +64,7 @@ def _npz(path: Path, what: str, classes: list[str]) -> VectorFile:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         arrays = dict(archive)
     key = _id_column(list(arrays), [name for name in arrays if arrays[name].dtype.kind in "US"])
-    matrix = _only(path, what, [name for name, array in arrays.items() if array.ndim == 2])
+    matrix = _only(path, what, [n for n, array in arrays.items() if array.ndim == 2 or n == what])
     ids, columns = (
         arrays[n].astype(str).tolist() if n in arrays else None for n in (key, "classes")
     )

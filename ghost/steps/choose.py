@@ -8,7 +8,6 @@ from typing import Any
 from ghost.errors import GhostError
 from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import Embedder
-from ghost.files.csv_in import quoted
 from ghost.files.keys import hash_files, key_of
 from ghost.log import log
 from ghost.results.plan import Plan
@@ -17,7 +16,7 @@ from ghost.results.store import Store
 from ghost.results.store_writing import median_side
 from ghost.settings import Settings
 from ghost.steps.estimate import announcement, with_costs
-from ghost.steps.given import open_given, open_probabilities, replaced_images
+from ghost.steps.given import open_probabilities, open_vectors
 from ghost.steps.inputs import LARGEST_SCRATCH_SIDE, scratch_side
 from ghost.training.recipe import HEAD, MOST_CYCLES, SCRATCH_NETWORKS, choose_recipe
 
@@ -54,12 +53,10 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
 
     if settings.probabilities:
         open_probabilities(Path(settings.probabilities), store)
-        _warn_if_replaced(Path(settings.probabilities), store)
     sizes: dict[str, float]
     weights, depends_on = None, [store.digests, store.labels, store.is_train]
     if features:
-        file, rows = open_given(Path(features), "features", store)
-        _warn_if_replaced(Path(features), store)
+        file, rows = open_vectors(Path(features), "features", store)
         inputs_key, sizes = hash_files([Path(features)]), {"width": file.values.shape[1]}
         depends_on.append(rows)
     elif network == HEAD:
@@ -84,8 +81,3 @@ def default_backbone(store: Store, settings: Settings) -> str:
         return "paper"
     is_sketch = store.images.shape[3] == 1 and store.picture_side <= LARGEST_SCRATCH_SIDE
     return "small" if is_sketch and not settings.feature_size else PHOTO_BACKBONE
-
-
-def _warn_if_replaced(path: Path, store: Store) -> None:
-    if images := replaced_images(path, store):
-        log.warning(f"{path.name} is older than the pictures of {quoted(images, 3)}")

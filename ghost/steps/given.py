@@ -11,25 +11,25 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.analysis.own_model import class_columns, require_chances
+from ghost.analysis.own_model import match_classes, require_chances
 from ghost.analysis.standardise import require_finite
 from ghost.errors import GhostError
 from ghost.features.vectors import VectorFile, read_vectors
-from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
+from ghost.files.arrow import DamagedFile, write_arrow
+from ghost.files.csv_in import quoted
 from ghost.files.keys import hash_files
 from ghost.log import log
 from ghost.results import layout
+from ghost.results.migrate import read_upgraded
 from ghost.results.store import Store
 
 
-def open_given(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndarray]:
-    """The file, and the row of it that belongs to each row of the store."""
-    file, memory = (
-        read_vectors(path, what, store.classes),
-        _memory(store.folder, hash_files([path])),
-    )
+def open_vectors(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndarray]:
+    """The file of features or probabilities, and its row for each row of the store."""
+    file = read_vectors(path, what, store.classes)
+    memory = layout.ROW_ORDERS / f"{hash_files([path])}.arrow"
     try:
-        before = read_arrow(memory)[0]
+        before = read_upgraded(store.folder, memory)[0]
     except DamagedFile:
         before = None
     if file.ids is None:
@@ -40,17 +40,21 @@ def open_given(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndar
         rows = _by_id(path, file.ids, store, before)
     require_finite(file.values, rows, lambda row: _named(what, store, rows, row))
     if before is None:
-        _remember(memory, store, rows)
+        table = store.index.select(["id", "digest", "full_digest"])
+        table = table.append_column("row", pa.array(rows))
+        write_arrow(store.folder / memory, table, classes=[], settings={})
+    else:
+        _refuse_stale(path, what, store, rows, before)
     return file, rows
 
 
-def rows_of_unlabelled(file: VectorFile, later: Store) -> np.ndarray | None:
+def rows_of_unlabelled(file: VectorFile, unlabelled: Store) -> np.ndarray | None:
     """None unless the file has finite numbers for them all."""
     try:
         rows = (
-            later.index["row"].to_numpy()
+            unlabelled.index["row"].to_numpy()
             if file.ids is None
-            else _by_id(Path(), file.ids, later, None)
+            else _by_id(Path(), file.ids, unlabelled, None)
         )
         require_finite(file.values, rows, str)
     except GhostError:
@@ -61,29 +65,31 @@ def rows_of_unlabelled(file: VectorFile, later: Store) -> np.ndarray | None:
 
 def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The values, the row of them for each image, and the column for each class."""
-    file, rows = open_given(path, "probabilities", store)
-    require_chances(file.values, rows, lambda row: _named("probabilities", store, rows, row))
-    names, width = file.columns, file.values.shape[1]
+    file, rows = open_vectors(path, "probabilities", store)
+    names, width = file.columns, max(2, file.values.shape[1])
     numbered = store.notes["numbered_classes"]
     if numbered and len(numbered) == width and not set(names or ()) & set(store.classes):
-        names = numbered
-    return file.values, rows, class_columns(store.classes, width, names)
+        names = numbered[-file.values.shape[1] :]
+    values, columns = match_classes(file.values, store.classes, names)
+    require_chances(values, rows, lambda row: _named("probabilities", store, rows, row))
+    return values, rows, columns
 
 
-def replaced_images(path: Path, store: Store) -> list[str]:
-    """The ids whose pictures are not those that the unchanged file was first used with."""
-    before = read_arrow(_memory(store.folder, hash_files([path])))[0]
-    is_new = ~np.isin(store.digests, before["digest"].to_numpy())
-    return [] if is_new.all() else store.index["id"].filter(is_new).to_pylist()  # all: a new size
-
-
-def _memory(folder: Path, file_key: str) -> Path:
-    return folder / layout.ROW_ORDERS / f"{file_key}.arrow"
-
-
-def _remember(memory: Path, store: Store, rows: np.ndarray) -> None:
-    table = store.index.select(["id", "digest"]).append_column("row", pa.array(rows))
-    write_arrow(memory, table, classes=[], settings={})
+def _refuse_stale(path: Path, what: str, store: Store, rows: np.ndarray, before: pa.Table) -> None:
+    """Refuse a file whose rows were first used with other pictures than they are now."""
+    places = pc.index_in(rows, before["row"].combine_chunks())
+    thumbnail, whole = (
+        pc.not_equal(before[name].take(places), store.index[name])
+        for name in ("digest", "full_digest")
+    )
+    # A thumbnail changes with --image-size too, so it counts only where no more is known.
+    if not pc.all(thumbnail).as_py():
+        whole = pc.coalesce(whole, thumbnail)
+    if replaced := store.index["id"].filter(whole).to_pylist():
+        raise GhostError(
+            f"{path} is older than the pictures of {quoted(replaced, 3)}: they have changed since "
+            f"it was first used here, and it has not. Compute the {what} again"
+        )
 
 
 def _named(what: str, store: Store, rows: np.ndarray, row: int) -> str:

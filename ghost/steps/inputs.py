@@ -16,7 +16,7 @@ from ghost.results.rows import Rows
 from ghost.results.store import Store
 from ghost.results.suggestions import inputs_path
 from ghost.steps.features import cached_features
-from ghost.steps.given import open_given, open_probabilities, rows_of_unlabelled
+from ghost.steps.given import open_probabilities, open_vectors, rows_of_unlabelled
 
 SMALL_SIDE = 28
 LARGEST_SCRATCH_SIDE = 32
@@ -51,7 +51,7 @@ def write_inputs(folder: Path, device: str, cores: int, cache: str | None) -> No
             unlabelled = resized(like(np.array(later.images), store.images), side)
     else:
         if plan.features:
-            given, positions = open_given(Path(plan.features), "features", store)
+            given, positions = open_vectors(Path(plan.features), "features", store)
             features, others = given.values, rows_of_unlabelled(given, later) if later else None
         else:
             features = cached_features(extended(store), plan, device, cores, cache)

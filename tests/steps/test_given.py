@@ -39,6 +39,7 @@ def seen_classes(photos, file=layout.INPUTS, **settings):
     return dict(zip(names, np.array(CLASSES)[rows.argmax(1)], strict=True))
 
 
+SMALL = {"features": {}, "probabilities": {"backbone": "small"}}
 OWN_CLASSES = {Path(name).name: name[:3] for name in NAMES}
 
 
@@ -53,15 +54,48 @@ def test_an_unchanged_file_without_ids_is_refused_once_images_have_moved(photos,
     assert seen_classes(photos, features=tmp_path / "f.npy")["zzz.png"] == "ant"
 
 
-def test_changes_that_keep_the_order_keep_the_file(photos, tmp_path, capsys):
+def test_changes_that_keep_the_order_keep_the_file(photos, tmp_path):
     np.save(tmp_path / "f.npy", CHANCES)
     seen_classes(photos, features=tmp_path / "f.npy")
     (photos / NAMES[5]).rename(photos / "bee/ant5.png")
     assert seen_classes(photos, features=tmp_path / "f.npy") == OWN_CLASSES
-    (photos / NAMES[0]).write_bytes(encoded(pixels("another")))
-    seen_classes(photos, features=tmp_path / "f.npy")
-    assert "f.npy is older than the pictures of 'ant/ant0.png'" in capsys.readouterr().out
     assert seen_classes(photos, features=tmp_path / "f.npy", image_size=4) == OWN_CLASSES
+
+
+@pytest.mark.parametrize("what", ["features", "probabilities"])
+@pytest.mark.parametrize("replaced", [NAMES[:1], NAMES])
+def test_a_file_that_is_older_than_its_pictures_is_refused(photos, tmp_path, what, replaced):
+    np.save(tmp_path / "f.npy", CHANCES)
+    prepared(photos, tmp_path / "out", **{what: tmp_path / "f.npy"}, **SMALL[what])
+    write_files(photos, {name: encoded(pixels(f"another {name}")) for name in replaced})
+    with pytest.raises(GhostError, match=r"older than the pictures of 'ant/ant0\.png'"):
+        prepared(photos, tmp_path / "out", **{what: tmp_path / "f.npy"}, **SMALL[what])
+
+
+@pytest.mark.parametrize("column", [None, "chance", "ant", "bee"])
+def test_one_column_is_the_chance_of_one_of_two_classes(tmp_path, column):
+    photos = write_files(tmp_path / "photos", NAMES[:12])
+    chance = np.where(TRUTH[:12] == (column != "ant"), 0.9, 0.2)
+    path = save_vectors(
+        pd.DataFrame({column: chance}) if column else chance, "probabilities", tmp_path
+    )
+    seen = seen_classes(photos, layout.PROBABILITIES, probabilities=path, backbone="small")
+    assert seen.items() <= OWN_CLASSES.items()
+
+
+def test_probabilities_that_fit_the_training_split_alone_yield_no_verdict():
+    truth, splits = np.arange(900) % 3, np.repeat(["train", "test"], [600, 300])
+    features = np.random.default_rng(0).normal(size=(900, 4)) + 2 * np.eye(3, 4)[truth]
+    predicted = np.where(np.arange(900) % np.where(splits == "test", 7, 200), truth, truth - 1)
+    arrays = {"probabilities": 0.01 + 0.97 * np.eye(3)[predicted], "splits": splits}
+    for also in ({}, {"features": features}):
+        with pytest.raises(GhostError, match="only 86% in another split"):
+            ghost.check_labels(truth, **arrays, **also)
+    # The same gap is real if the features show it too: the test split's labels are worse.
+    features += 5 * np.eye(3, 4)[truth]
+    arrays["probabilities"] = 0.01 + 0.97 * np.eye(3)[truth]
+    table = ghost.check_labels(predicted % 3, features=features, **arrays)
+    assert table["suggested"].to_pylist()[600:] == truth[600:].tolist()
 
 
 @pytest.mark.parametrize("form", ["npz", "parquet", "wide parquet", "csv"])
