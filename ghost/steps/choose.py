@@ -8,6 +8,7 @@ from typing import Any
 from ghost.errors import GhostError
 from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.features.embedder import Embedder
+from ghost.features.prompts import class_phrases
 from ghost.files.keys import hash_files, key_of
 from ghost.log import log
 from ghost.results.plan import Plan
@@ -18,16 +19,27 @@ from ghost.settings import Settings
 from ghost.steps.estimate import announcement, with_costs
 from ghost.steps.given import open_probabilities, open_vectors
 from ghost.steps.inputs import LARGEST_SCRATCH_SIDE, scratch_side
+from ghost.steps.names import find_model
 from ghost.training.recipe import HEAD, MOST_CYCLES, SCRATCH_NETWORKS, choose_recipe
 
 
 def write_plan(folder: Path, cores: int, **values: Any) -> str:
     store, settings = Store.open(folder), Settings(**values)
+    _check_thorough(store, settings)
     plan = with_costs(store, choose_plan(store, settings), settings.cache)
     log.info(announcement(plan, settings.seeds, cores))
     plan.write(folder)
     probabilities = plan.probabilities and hash_files([Path(plan.probabilities)])
     return key_of(recorded_key(folder, "decode"), plan.key, plan.settings(), probabilities)
+
+
+def _check_thorough(store: Store, settings: Settings) -> None:
+    """Refuse before the long work, and download here: a cluster's nodes often have no network."""
+    if settings.thorough:
+        class_phrases(store.classes, settings.descriptions)
+        find_model(settings.thorough_model)
+    elif settings.descriptions:
+        raise GhostError("--descriptions are for the vision-language model; add --thorough")
 
 
 def choose_plan(store: Store, settings: Settings) -> Plan:
