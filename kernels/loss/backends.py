@@ -4,7 +4,6 @@ A backend is a module with `distance`, `loss` and `loss_and_gradient`, as in `re
 ones add `apply_upstream`, for their backward pass.
 """
 
-import sys
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -35,7 +34,7 @@ def _triton() -> ModuleType:
 
 
 def _warn_of_fallback(reason: str) -> None:
-    log.warning(f"the loss runs in plain PyTorch, which is slower: {reason}", file=sys.stderr)
+    log.warning(f"the loss runs in plain PyTorch, which is slower: {reason}")
 
 
 def _auto_on_gpu(device: torch.device) -> str:
