@@ -76,9 +76,7 @@ class Jobs:
             plan = Plan.read(self.folder)
         except GhostError:
             return False
-        return (role == JUDGING and not plan.from_scratch) or not plan.unfinished(
-            self.folder, role, numbers
-        )
+        return not plan.needs(role) or not plan.unfinished(self.folder, role, numbers)
 
     def training(self, role: str) -> list[str]:
         """The receipts of a role's jobs. Only the plan knows whether networks judge."""

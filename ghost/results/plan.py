@@ -33,6 +33,7 @@ class Plan:
     weights: str | None = None  # the folder of a pretrained backbone
     probabilities: str | None = None
     evidence: str = "all"
+    trains: bool = True  # false for a set without classes to tell apart
 
     @property
     def from_scratch(self) -> bool:
@@ -40,7 +41,7 @@ class Plan:
         return self.recipe.network != HEAD
 
     def needs(self, role: str) -> bool:
-        return role == ENSEMBLE or (role == JUDGING and self.from_scratch)
+        return self.trains and (role == ENSEMBLE or self.from_scratch)
 
     def unfinished(self, folder: Path, role: str, numbers: Iterable[int]) -> list[int]:
         return [n for n in numbers if not is_finished(self.run_path(folder, role, n))]
@@ -72,4 +73,4 @@ class Plan:
             saved = json.loads(path.read_bytes())
         except (OSError, ValueError) as error:
             raise GhostError(f"{path} is missing or damaged; run `ghost plan` first") from error
-        return cls(**upgraded_plan(saved) | {"recipe": Recipe(**saved["recipe"])})
+        return cls(**upgraded_plan(saved | {"recipe": Recipe(**saved["recipe"])}))

@@ -71,17 +71,28 @@ class Step:
             return False
         return replace(record, key=wanted.key, sizes=None) == wanted
 
-    def _run(self, folder: Path, request: Request, wanted: Record) -> None:
-        if self.needs and not self.action.startswith("steps.render"):
-            from ghost.results.migrate import require_step_records  # it loads pyarrow
+    def _action(self, folder: Path) -> Callable[..., str | None]:
+        """The usual one, unless the set's task has its own."""
+        if self.needs:
+            from ghost.results.migrate import require_step_records  # these load pyarrow
+            from ghost.results.store import Store
 
-            require_step_records(folder)
+            if not self.action.startswith("steps.render"):
+                require_step_records(folder)
+            store = Store.open(folder)
+            module = store.task.steps if len(store.classes) > 1 else "steps.checks_only"
+            if module and self.name in (actions := resolve_name(f"ghost.{module}:ACTIONS")):
+                return actions[self.name]
+        return resolve_name(f"ghost.{self.action}")
+
+    def _run(self, folder: Path, request: Request, wanted: Record) -> None:
+        action = self._action(folder)
         # The old key stays for now: if the step refuses its input, the old results still open.
         if old := Record.read(folder, self.name):
             replace(old, sizes=None).write(folder, self.name)
         arguments: dict[str, Any] = {n: getattr(request.located(), n) for n in self.options}
         arguments |= {f"with_{s.name}": bool(wanted.settings[f"with_{s.name}"]) for s in self.uses}
-        content_key = resolve_name(f"ghost.{self.action}")(folder, **arguments)
+        content_key = action(folder, **arguments)
         sizes = sizes_of(folder, (file.as_posix() for file in self.writes))
         replace(wanted, key=content_key or wanted.key, sizes=sizes).write(folder, self.name)
 

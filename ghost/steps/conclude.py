@@ -46,8 +46,8 @@ def conclude(
 ) -> None:
     """Each `with_` says whether that step is finished, since the verdicts do not wait for it."""
     store, plan = Store.open(folder), Plan.read(folder)
-    ghosts, ensemble = _ghosts(store) if with_aggregate else _no_matrix_yet(store, plan)
-    flaws = read_result(store, layout.FLAWS)[0]["flaws"] if with_flaws else _no_flaws(store)
+    ghosts, ensemble = _ghosts(store) if with_aggregate else no_matrix_yet(store, plan)
+    flaws = read_flaws(store, with_flaws)
     decided = given_decisions(store, decisions)
     for remark in decided.remarks:
         log.info(remark)
@@ -67,7 +67,10 @@ def conclude(
     groups = ImageGroups.of(store, decided.outcomes)
     summary = summarise(judged) | groups.summary(verdicts.recognised)
     summary |= _self_check(folder, self_check and with_self_check)
-    summary |= {"decisions": _decision_counts(store, judged, decided), "unlabelled": len(waiting)}
+    summary |= {
+        "decisions": decision_counts(store, judged.table, decided),
+        "unlabelled": len(waiting),
+    }
     checked: list[Check] = ["labels", "copies", "related", "strangers"]
     findings = detailed_findings(
         summary, judged, plan, overlap, waiting, decided.remarks, ensemble["findings"]
@@ -92,7 +95,7 @@ def _ghosts(store: Store) -> tuple[pa.Table, EnsembleNotes]:
     return table, cast(EnsembleNotes, {key: notes[key] for key in EnsembleNotes.__annotations__})
 
 
-def _no_matrix_yet(store: Store, plan: Plan) -> tuple[pa.Table, EnsembleNotes]:
+def no_matrix_yet(store: Store, plan: Plan) -> tuple[pa.Table, EnsembleNotes]:
     table = with_empty_columns(store.index.select(ROW_COLUMNS), GHOST_COLUMNS)
     table = table.drop_columns("in_sanity").append_column("in_sanity", [np.zeros(len(store), bool)])
     return table, {
@@ -106,7 +109,9 @@ def _no_matrix_yet(store: Store, plan: Plan) -> tuple[pa.Table, EnsembleNotes]:
     }
 
 
-def _no_flaws(store: Store) -> pa.ChunkedArray:
+def read_flaws(store: Store, were_checked: bool) -> pa.ChunkedArray:
+    if were_checked:
+        return read_result(store, layout.FLAWS)[0]["flaws"]
     return pa.chunked_array([pa.nulls(len(store), pa.list_(pa.string()))])
 
 
@@ -115,12 +120,12 @@ def _self_check(folder: Path, has_run: bool) -> dict[str, Any]:
     return {"self_check": counts, "cleaning": counts.pop("cleaning", None) if counts else None}
 
 
-def _decision_counts(store: Store, judged: Judged, decided: Decided) -> dict[str, int]:
-    actions = Counter(judged.table["decision"].drop_null().to_pylist())
+def decision_counts(store: Store, table: pa.Table, decided: Decided) -> dict[str, int]:
+    actions = Counter(table["decision"].drop_null().to_pylist())
     return {
         "kept": actions["keep"],
         "relabelled": actions["relabel"],
-        "dropped": len(store) - len(judged.table),
+        "dropped": len(store) - len(table),
         "conflicts": len(decided.disputed),
     }
 

@@ -24,6 +24,7 @@ ISSUES = pa.schema(
 class Task(ABC):
     noun: str  # for the rows of the audit table, in the plural
     columns: tuple[str, ...] = ()  # of the store's index, which the audit table ends with
+    steps: str | None = None  # a module whose ACTIONS replace those of the steps that they name
 
     @abstractmethod
     def fits(self, index: pa.Table) -> bool:
