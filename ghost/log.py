@@ -5,8 +5,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from tqdm import tqdm
-
 log = logging.getLogger("ghost")
 
 
@@ -16,7 +14,11 @@ class _Console(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         is_warning = record.levelno >= logging.WARNING
         stream = sys.stderr if is_warning else sys.stdout
-        tqdm.write("Warning: " * is_warning + record.getMessage(), stream)
+        line = "Warning: " * is_warning + record.getMessage()
+        if bars := sys.modules.get("tqdm"):  # not imported here: the loss needs only torch
+            bars.tqdm.write(line, stream)
+        else:
+            print(line, file=stream)
         stream.flush()
 
 
