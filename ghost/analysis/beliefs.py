@@ -1,9 +1,6 @@
-"""Each image's chance of each class, by Bayes' rule on the fitted label model.
+"""Each image's chance of each class, by Bayes' rule on the fitted label model."""
 
-docs/verdicts.md has the reasons for the constants.
-"""
-
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -12,52 +9,47 @@ from ghost.analysis.examples import Examples
 from ghost.analysis.label_model import LabelModel, softmax
 from ghost.files.matrix import blocks
 
-# Around this rate, the fitted pattern of errors passes from the judges' own to the annotators'.
-JUDGES_ERROR_RATE = 0.04
-# The judges' blunders alone make the error rate seem to rise by about this much on hard images.
-JUDGES_RISE = 0.015
-SHARPENING = 20
-MOST_SHARPENING = 2.5
+TINY = 1e-35
 
 
 @dataclass(frozen=True)
 class Beliefs:
     """All that the verdicts rest on."""
 
-    candidates: np.ndarray  # [rows, C] classes; the given label is the first
-    from_image: np.ndarray  # the chance of each
-    with_label: np.ndarray
+    candidates: np.ndarray  # [rows, C] classes; the row's label is the first
+    from_image: np.ndarray  # the chance of each, whatever the label
+    posterior: np.ndarray  # the same in the light of the label, at the reference error rate
+    outside: np.ndarray  # whether it fits a class of the user's model that has no labels
     misfit: np.ndarray
     isolation: np.ndarray
 
+    @property
+    def suspicion(self) -> np.ndarray:
+        """The log odds of a wrong label at the reference rate. It orders the suspects."""
+        wrong = self.posterior[:, 1:].sum(axis=1, dtype=np.float64)
+        log_odds = np.log(wrong + TINY) - np.log(self.posterior[:, 0].astype(np.float64) + TINY)
+        return np.where(self.outside, log_odds.clip(min=0), log_odds)
+
+    @property
+    def recognised(self) -> np.ndarray:
+        """Whether the judges see the label in the image."""
+        return (self.from_image.argmax(axis=1) == 0) & ~self.outside
+
+    def take(self, rows: np.ndarray) -> "Beliefs":
+        return Beliefs(**{name: values[rows] for name, values in vars(self).items()})
+
 
 def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> Beliefs:
-    sampled = examples.take(evidence.sample)
-    split_rates = model.rates()[:, sampled.labels].mean(axis=1)
-    rate = split_rates[sampled.splits].mean()
-    sharpness = _sharpness(rate, model.values["rise"][0], len(sampled))
-    trust = 1 / (1 + (JUDGES_ERROR_RATE / rate) ** 4)
-    level = replace(model, values=model.values | {"rise": np.zeros(1)})
-
-    from_image, with_label = (np.empty(evidence.candidates.shape, np.float32) for _ in range(2))
+    """Apply the model to every row."""
+    from_image, posterior = (np.empty(evidence.candidates.shape, np.float32) for _ in range(2))
+    model = model.at_reference_rate()
     for block in blocks(len(examples), 65_536):
         batch = model.batch(evidence, examples, block)
         logits = model.class_logits(batch)
         from_image[block] = softmax(logits)[0].T
-        even = np.empty_like(logits)  # if all errors were alike
-        even[0] = np.log1p(-split_rates)[batch.splits]
-        even[1:] = np.log(split_rates / (model.classes - 1))[batch.splits]
-        given = even + trust * (level.label_log_chances(batch) - even)
-        with_label[block] = softmax(sharpness * logits + given)[0].T
-    with_label[examples.verified] = np.arange(evidence.candidates.shape[1]) == 0
-    return Beliefs(evidence.candidates, from_image, with_label, evidence.misfit, evidence.isolation)
-
-
-def _sharpness(rate: float, rise: float, rows: int) -> float:
-    """How much surer to be of the true class than of the label that an annotator would give.
-
-    Mistakes that follow the look of an image are mostly fitted as doubt about its class. People's
-    mistakes do so, and unlike a script's they grow more frequent on hard images.
-    """
-    beyond_chance = rise - 2 * np.sqrt(3 / (rate * rows))  # the leads have a variance of a third
-    return 1 + float(np.clip(SHARPENING * (rate * beyond_chance - JUDGES_RISE), 0, MOST_SHARPENING))
+        posterior[block] = softmax(logits + model.label_log_chances(batch))[0].T
+    posterior[examples.verified] = np.arange(posterior.shape[1]) == 0
+    outside = evidence.outside & ~examples.verified
+    return Beliefs(
+        evidence.candidates, from_image, posterior, outside, evidence.misfit, evidence.isolation
+    )

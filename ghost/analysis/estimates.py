@@ -1,43 +1,185 @@
-"""Counts of verdicts, and the estimated number of wrong labels with its interval."""
+"""How many labels are wrong, and each one's chance, from the beliefs and people's decisions."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ghost.analysis.verdicts import VERDICTS, Verdicts
+from ghost.analysis import spot_check
+from ghost.analysis.bounds import Bounds
+from ghost.analysis.chances import Chances, in_order_of
+from ghost.analysis.conflicts import Conflicts
+from ghost.analysis.examples import DROPPED, UNDECIDED, Examples
+from ghost.analysis.prior import Prior
 
-# The interval allows for chance, and for all the odds being off by this factor either way.
-ODDS_FACTOR = 2.0
-UNSEEN = 0.1  # more errors, of which the images show nothing
-DEVIATIONS = 1.645
+NOBODY = np.arange(0)
+FEWEST_ANSWERS = 10  # in a split, before they recalibrate its chances
+READ_SHARE = 0.9  # the top of the list counts as read as far as this share of it is decided
 
 
-def estimates(
-    verdicts: Verdicts, groups: np.ndarray, names: list[str]
-) -> dict[str, dict[str, Any]]:
-    """For each name; `groups` holds each row's position in `names`."""
+@dataclass(frozen=True)
+class Estimate:
+    """Of the wrong labels that are left among some rows, after the decisions."""
 
-    def total(values: np.ndarray) -> np.ndarray:
-        return np.bincount(groups, values, len(names))
+    wrong: float
+    low: int
+    high: int
+    found: int  # rows that were relabelled or dropped
+    answers: int  # in a spot check
 
-    p = verdicts.p_wrong * verdicts.judged
-    images, judged, chance = (
-        total(np.ones(len(p))),
-        total(verdicts.judged),
-        np.sqrt(total(p * (1 - p))),
-    )
-    low, high = (total(f * p / (1 - p + f * p)) for f in (1 / ODDS_FACTOR, ODDS_FACTOR))
-    high *= 1 + UNSEEN
-    low, high = np.floor(low - DEVIATIONS * chance), np.ceil(high + DEVIATIONS * chance)
-    counts = {name: total(verdicts.verdict == number) for number, name in enumerate(VERDICTS)}
-    expected, recognised = total(p), total(verdicts.recognised)
-    return {
-        name: {
-            "images": int(images[i]),
-            "verdicts": {verdict: int(count[i]) for verdict, count in counts.items()},
-            "estimated_wrong": round(float(expected[i]), 2),
-            "interval": [int(max(low[i], 0)), int(min(high[i], judged[i]))],
-            "held_out_accuracy": round(recognised[i] / images[i], 4) if images[i] else None,
+    def as_summary(self) -> dict[str, Any]:
+        """Under the names that summary.json has."""
+        return {
+            "estimated_wrong": round(self.wrong, 2),
+            "interval": [self.low, self.high],
+            "found_wrong": self.found,
+            "spot_checked": self.answers,
         }
-        for i, name in enumerate(names)
-    }
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """What is known once people have decided some rows, or none."""
+
+    prior: Prior
+    outcomes: np.ndarray  # UNDECIDED, DROPPED or a class for each row
+    strata: Sequence[spot_check.Stratum] = ()  # of the spot check, if there can be one
+
+    @classmethod
+    def undecided(cls, prior: Prior) -> "Assessment":
+        return cls(prior, np.full(len(prior.examples), UNDECIDED))
+
+    def strata_of(self, splits: Sequence[int]) -> list[spot_check.Stratum]:
+        return [stratum for stratum in self.strata if stratum.split in splits]
+
+    @cached_property
+    def is_decided(self) -> np.ndarray:
+        return (self.outcomes != UNDECIDED) | self.prior.examples.verified
+
+    @cached_property
+    def is_wrong(self) -> np.ndarray:
+        """A drop counts too, since that is the answer for an image of none of the classes."""
+        return (self.outcomes != UNDECIDED) & (self.outcomes != self.prior.examples.labels)
+
+    @cached_property
+    def decided_examples(self) -> Examples:
+        """Under the decided labels. A dropped row is still there, but is a copy of none."""
+        before, outcomes = self.prior.examples, self.outcomes
+        copies = None if before.copies is None else np.where(outcomes == DROPPED, -1, before.copies)
+        labels = np.where(outcomes >= 0, outcomes, before.labels)
+        return replace(before, labels=labels, verified=self.is_decided, copies=copies)
+
+    @cached_property
+    def conflicts(self) -> Conflicts:
+        return Conflicts.find(self.decided_examples, self.prior.beliefs.from_image[:, 0])
+
+    @cached_property
+    def sampled(self) -> dict[int, list[spot_check.Stratum]]:
+        """The strata of each split that has had a spot check."""
+        if not self.is_decided.any() or not self.strata:
+            return {}
+        return {
+            split: strata
+            for split in self.prior.orders
+            if spot_check.covers(self.tally(strata := self.strata_of([split])))
+        }
+
+    def tally(self, strata: list[spot_check.Stratum]) -> spot_check.Tally:
+        return spot_check.tally(strata, self.is_decided, self.is_wrong)
+
+    @cached_property
+    def chances(self) -> Chances:
+        """0 for a decided row."""
+        prior = self.prior
+        result = Chances(prior.chances.p_wrong.copy(), prior.chances.vouched.copy())
+        for split, rows in prior.orders.items():
+            if len(answered := self._telling(split)) < FEWEST_ANSWERS:
+                continue
+            found, (_, left, _) = self.is_wrong[rows].sum(), self._bounds([split])
+            result.p_wrong[rows], result.vouched[rows] = prior.curves[split].after_answers(
+                Bounds(left.low + found, left.high + found), answered, self.is_wrong[rows[answered]]
+            )
+        return Chances(*(values * ~self.is_decided for values in result))
+
+    def chances_by(self, suspicion: np.ndarray) -> Chances:
+        """The same chances, dealt out among each split's undecided rows by a newer ranking."""
+        result = Chances(*(values.copy() for values in self.chances))
+        for rows in self.prior.orders.values():
+            rows = rows[~self.is_decided[rows]]
+            for values in result:
+                values[rows] = in_order_of(suspicion[rows], values[rows])
+        return result
+
+    def _telling(self, split: int) -> np.ndarray:
+        """The places in a split's order whose answers speak for other rows.
+
+        Those are the spot check and the top of the list. Rows that a person picked out by eye, or
+        only wrote down when they were wrong, would mislead.
+        """
+        rows = self.prior.orders[split]
+        surplus = np.append(0, (self.is_decided[rows] - READ_SHARE).cumsum())
+        is_telling = np.zeros(len(self.outcomes), bool)
+        is_telling[rows[: surplus.argmax()]] = True
+        for stratum in self.sampled.get(split, []):
+            is_telling[stratum.sampled(self.is_decided)] = True
+        return np.flatnonzero((is_telling & self.is_decided)[rows])
+
+    @cached_property
+    def _borne_out(self) -> float:
+        """The share of the vouched errors among the decided rows that people have confirmed."""
+        vouched = self.prior.chances.vouched[self.is_decided].sum()
+        return min(float((self.is_wrong.sum() + 1) / (vouched + 1)), 1)
+
+    def _label_bounds(self, rows: np.ndarray) -> Bounds:
+        low, high = self.prior.bounds(rows[~self.is_decided[rows]])
+        return Bounds(low * self._borne_out, high)
+
+    def _rows(self, splits: list[int]) -> np.ndarray:
+        return np.concatenate([NOBODY, *(self.prior.orders.get(s, NOBODY) for s in splits)])
+
+    def _bounds(self, splits: list[int]) -> tuple[float, Bounds, int]:
+        """The spot check's estimate, the bounds of all these splits, and the number of answers."""
+        sampled = [split for split in splits if split in self.sampled]
+        rest = self._label_bounds(self._rows([split for split in splits if split not in sampled]))
+        if not sampled:
+            return 0, rest, 0
+        counts = self.tally([stratum for split in sampled for stratum in self.sampled[split]])
+        estimate, (low, high) = spot_check.confidence_interval(counts)
+        # The images' own bounds narrow the interval, unless the answers speak against them.
+        alone = self._label_bounds(self._rows(sampled))
+        low = max(low, alone.low) if alone.low <= estimate else low
+        high = min(high, alone.high) if estimate <= alone.high else high
+        return estimate, Bounds(low + rest.low, high + rest.high), int(counts.answered.sum())
+
+    def of_splits(self, splits: list[int] | None = None) -> Estimate:
+        """Of these splits together, or of all rows."""
+        numbers = self.prior.examples.splits
+        splits = np.unique(numbers).tolist() if splits is None else splits
+        estimate, bounds, answers = self._bounds(splits)
+        rest = self._rows([split for split in splits if split not in self.sampled])
+        estimate += self.chances.p_wrong[rest].sum() if len(rest) else 0
+        among = np.isin(numbers, splits)
+        bounds = Bounds(max(bounds.low, self.conflicts.fewest_wrong(among)), bounds.high)
+        return _rounded(estimate, bounds, self.is_wrong[among].sum(), answers)
+
+    def of_classes(self) -> list[Estimate]:
+        """By label. A spot check has too few answers in a class to narrow its bounds."""
+        labels, overall = self.prior.examples.labels, self.of_splits()
+        # Where the answers have shown more errors than the images allow, any class may hold them.
+        beyond = max(overall.high - np.ceil(self._label_bounds(np.arange(len(labels))).high), 0)
+        ends = np.bincount(labels, minlength=self.prior.examples.classes).cumsum()
+        result = []
+        for rows in np.split(np.argsort(labels, kind="stable"), ends[:-1]):
+            low, high = self._label_bounds(rows)
+            high = min(high + beyond, overall.high, (~self.is_decided[rows]).sum())
+            wrong, found = self.chances.p_wrong[rows].sum(), self.is_wrong[rows].sum()
+            result.append(_rounded(wrong, Bounds(min(low, high), high), found, 0))
+        return result
+
+
+def _rounded(wrong: float, bounds: Bounds, found: int, answers: int) -> Estimate:
+    low = int(bounds.low)
+    high = max(int(np.ceil(bounds.high)), low)
+    return Estimate(float(np.clip(wrong, low, high)), low, high, int(found), answers)

@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# The outcome of a review is one of these, or the class that a person gave the row.
+UNDECIDED, DROPPED = -1, -2
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -14,9 +17,7 @@ class Examples:
     verified: np.ndarray  # whether a person has confirmed it
     copies: np.ndarray | None = None  # a number that copies of one picture share, or -1
     together: np.ndarray | None = None  # the same for a patient, a video or a site
-    truths: np.ndarray | None = (
-        None  # the class that a review found, whatever the label; or below 0
-    )
+    truths: np.ndarray | None = None  # the outcome of a review, whatever the label
 
     @classmethod
     def plain(cls, labels: np.ndarray, classes: int) -> "Examples":
@@ -30,6 +31,14 @@ class Examples:
             None if g is None else g[rows] for g in (self.copies, self.together, self.truths)
         )
         return Examples(self.labels[rows], self.classes, *columns, *optional)
+
+    def repeats(self) -> np.ndarray:
+        """Whether each row is a copy of an earlier one, under the same label."""
+        if self.copies is None:
+            return np.zeros(len(self), bool)
+        result = self.copies >= 0
+        result[np.unique(self.copies * self.classes + self.labels, return_index=True)[1]] = False
+        return result
 
     def __len__(self) -> int:
         return len(self.labels)

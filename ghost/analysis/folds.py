@@ -33,7 +33,7 @@ class Folds:
     pictures: np.ndarray  # a number that copies share
     groups: np.ndarray  # a number that all share which are held out as one
     reference_rows: np.ndarray  # the rows whose labels are evidence, in `order`: copies count once
-    of: np.ndarray  # each row's fold; -1 if its group has no witness
+    of: np.ndarray  # each row's fold; -1 if its group has no reference row
 
     @classmethod
     def find(cls, inputs: Vectors, examples: Examples) -> "Folds":
@@ -62,10 +62,10 @@ class Folds:
 
     @cached_property
     def group_sizes(self) -> np.ndarray:
-        """In reference_rows."""
+        """The number of reference rows in each group."""
         return np.bincount(self.groups[self.reference_rows], minlength=len(self.groups))
 
-    def witnesses_of(self, groups: np.ndarray) -> list[np.ndarray]:
+    def reference_rows_of(self, groups: np.ndarray) -> list[np.ndarray]:
         members, ends = self._by_group
         return [members[ends[g] - self.group_sizes[g] : ends[g]] for g in groups]
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.linalg import eigh
 
 from ghost.files.matrix import blocks
 
@@ -42,7 +43,7 @@ class Projection:
         centred = sample.reshape(len(sample), -1).astype(np.float32)
         mean = centred.mean(axis=0)
         centred -= mean
-        variances, axes = np.linalg.eigh(centred.T @ centred / len(centred))
+        variances, axes = eigh(centred.T @ centred / len(centred), driver="evd")  # stays float32
         variances, axes = variances[::-1][:size], axes[:, ::-1][:, :size]
         floor = max(variances[0], 1e-6) * 1e-6
         return cls(mean, np.ascontiguousarray(axes), np.sqrt(variances.clip(min=floor)))
@@ -76,8 +77,8 @@ def nearest_outside(
     for block in blocks(len(rows), 16_384):
         places = find(vectors[rows[block]], count + largest)
         near = np.where(places < 0, -1, among[places])
-        is_own = groups[near] == groups[rows[block], None]
-        others = np.argsort(is_own, axis=1, kind="stable")[:, :count]
+        is_in_group = groups[near] == groups[rows[block], None]
+        others = np.argsort(is_in_group, axis=1, kind="stable")[:, :count]
         found[block] = np.take_along_axis(near, others, 1)
     return found
 

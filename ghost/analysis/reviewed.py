@@ -6,11 +6,8 @@ import numpy as np
 
 from ghost.analysis.beliefs import Beliefs, infer_beliefs
 from ghost.analysis.evidence import Evidence
-from ghost.analysis.examples import Examples
+from ghost.analysis.examples import DROPPED, Examples
 from ghost.analysis.label_model import fit_label_model
-
-# An outcome is one of these, or the class that a person gave the row.
-UNDECIDED, DROPPED = -1, -2
 
 
 def beliefs_after_review(evidence: Evidence, examples: Examples, outcomes: np.ndarray) -> Beliefs:
@@ -20,9 +17,9 @@ def beliefs_after_review(evidence: Evidence, examples: Examples, outcomes: np.nd
     labels, a set would seem to have had no errors as soon as the plain ones were corrected.
     """
     sample = evidence.sample[outcomes[evidence.sample] != DROPPED]
-    told = replace(examples, truths=outcomes)
-    model = fit_label_model(replace(evidence, sample=sample), told)
-    beliefs = infer_beliefs(model, evidence, told)
+    reviewed = replace(examples, truths=outcomes)
+    model = fit_label_model(replace(evidence, sample=sample), reviewed)
+    beliefs = infer_beliefs(model, evidence, reviewed)
 
     rows = np.flatnonzero(outcomes >= 0)
     candidates, from_image = beliefs.candidates.copy(), beliefs.from_image
@@ -31,5 +28,6 @@ def beliefs_after_review(evidence: Evidence, examples: Examples, outcomes: np.nd
     place = (candidates[rows] == outcomes[rows, None]).argmax(axis=1)
     for values in (candidates, from_image):
         values[rows, 0], values[rows, place] = values[rows, place], values[rows, 0]
-    beliefs.with_label[rows] = np.arange(candidates.shape[1]) == 0
+    beliefs.posterior[rows] = np.arange(candidates.shape[1]) == 0
+    beliefs.outside[rows] = False
     return replace(beliefs, candidates=candidates)

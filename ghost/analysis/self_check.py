@@ -29,28 +29,30 @@ def look_alikes(rivals: np.ndarray, examples: Examples) -> np.ndarray:
     return counts.argmax(axis=1).ravel()  # a column in SciPy 1.13
 
 
-def check_itself(case: JudgeInputs, real: Verdicts, split_names: list[str]) -> dict[str, Any]:
+def check_itself(
+    judge_inputs: JudgeInputs, real: Verdicts, split_names: list[str]
+) -> dict[str, Any]:
     """Errors go into every split: half to a look-alike class, half to any. `real` has none."""
-    examples, random = case.examples, np.random.default_rng(0)
+    examples, random = judge_inputs.examples, np.random.default_rng(0)
     labels, is_look_alike = examples.labels.copy(), np.zeros(len(examples), bool)
-    alike, was_wrong = look_alikes(real.rival, examples), real.verdict == WRONG
+    alike, was_suspected = look_alikes(real.rival, examples), real.suspected
     for split in range(len(split_names)):
         members = examples.splits == split
-        rows = _chosen(np.flatnonzero(members & ~was_wrong), members.sum(), random)
+        rows = _chosen(np.flatnonzero(members & ~was_suspected), members.sum(), random)
         labels[rows] += random.integers(1, examples.classes, len(rows))
         labels[rows[1::2]], is_look_alike[rows[1::2]] = alike[examples.labels[rows[1::2]]], True
     changed = replace(examples, labels=labels % examples.classes)
 
-    evidence = gather_evidence(replace(case, examples=changed))
+    evidence = gather_evidence(replace(judge_inputs, examples=changed))
     beliefs = infer_beliefs(fit_label_model(evidence, changed), evidence, changed)
     verdicts, planted = reach_verdicts(beliefs, changed), changed.labels != examples.labels
-    flagged = verdicts.verdict == WRONG
+    accused = (verdicts.verdict == WRONG) & ~planted & ~was_suspected
 
     def counts(rows: np.ndarray) -> dict[str, int]:
         return {
             "planted": int((rows & planted).sum()),
-            "found": int((rows & planted & flagged).sum()),
-            "false_alarms": int((rows & ~planted & flagged & ~was_wrong).sum()),
+            "found": int((rows & planted & verdicts.suspected).sum()),
+            "false_alarms": int((rows & accused).sum()),
         }
 
     return {

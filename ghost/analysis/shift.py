@@ -24,7 +24,7 @@ def measure_shifts(
     """For each split but "train".
 
     One linear model learns from the training rows alone, and one from all. Wrong labels cost both
-    alike, so the gap between them on a split's own rows is what that split alone can teach.
+    alike, so the gap between them on a split's rows is what that split alone can teach.
     """
     if len(splits) == 1:
         return {}
@@ -37,26 +37,26 @@ def measure_shifts(
         for learnt_from in (is_train, np.ones(len(rows), bool))
     )
 
-    def loss(own: np.ndarray, trained: np.ndarray) -> tuple[float, float]:
+    def loss(members: np.ndarray, trained: np.ndarray) -> tuple[float, float]:
         """And its standard error. More rows help any model, so training rows must fare better."""
-        gap = pooled[own].astype(int) - alone[own]
+        gap = pooled[members].astype(int) - alone[members]
         in_training = alone[trained].mean() if trained.any() else 0
-        return min(gap.mean(), in_training - alone[own].mean()), gap.std() / len(gap) ** 0.5
+        return min(gap.mean(), in_training - alone[members].mean()), gap.std() / len(gap) ** 0.5
 
     result = {}
     for number, name in enumerate(splits):
-        if name == "train" or not (own := sample.splits == number).any():
+        if name == "train" or not (members := sample.splits == number).any():
             continue
-        lost, error = loss(own, is_train)
+        lost, error = loss(members, is_train)
         by_class = {
-            classes[k]: loss(own & (sample.labels == k), is_train & (sample.labels == k))[0]
-            for k in np.flatnonzero(np.bincount(sample.labels[own]) >= 5)
+            classes[k]: loss(members & (sample.labels == k), is_train & (sample.labels == k))[0]
+            for k in np.flatnonzero(np.bincount(sample.labels[members]) >= 5)
         }
         is_large = bool(lost >= max(LARGE_FROM, STANDARD_ERRORS * error))
         hit = [k for k in by_class if is_large and by_class[k] >= CLASS_HIT_FROM]
         result[name] = {
-            "accuracy_from_train": float(alone[own].mean()),
-            "accuracy_from_all": float(pooled[own].mean()),
+            "accuracy_from_train": float(alone[members].mean()),
+            "accuracy_from_all": float(pooled[members].mean()),
             "is_large": is_large,
             "classes": sorted(hit, key=lambda k: -by_class[k]),
         }

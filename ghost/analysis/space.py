@@ -19,6 +19,7 @@ SAMPLE_ROWS = 20_000
 MOST_KEPT_ROWS = 50_000
 NEIGHBOURS = 40
 CLOSEST = 10
+LIFT = 8  # a constant coordinate is added, which weighs as much as this many average components
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,17 @@ class Points:
         return self.like(self.inputs[rows])
 
     def like(self, inputs: np.ndarray) -> np.ndarray:
-        return unit_rows(self.projection(inputs))
+        projected = self.projection(inputs)
+        # On a sphere of few dimensions, a point near the centre would pass for a clear case.
+        height = np.sqrt(LIFT * np.square(self.projection.deviations).mean())
+        return unit_rows(np.column_stack([projected, np.full(len(projected), height)]))
 
 
 @dataclass(frozen=True)
 class Space:
     folds: Folds
     points: Points
-    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] reference_rows of other groups, nearest first
+    neighbours: np.ndarray  # [rows, up to NEIGHBOURS] reference rows of other groups, nearest first
     isolation: np.ndarray  # how far one must go to meet several rows of any one class
 
 
@@ -89,9 +93,9 @@ def _neighbours(points: Points, folds: Folds) -> np.ndarray:
         )
         for fold in np.unique(folds.of[is_large])
     ]
-    count = min(NEIGHBOURS, *(len(among) - own for _, among, own in searches))
+    count = min(NEIGHBOURS, *(len(among) - spare for _, among, spare in searches))
     near = np.empty((len(points), count), np.int32)
-    for rows, among, own in searches:
+    for rows, among, spare in searches:
         if len(rows):
-            near[rows] = nearest_outside(folds.groups, own, points, among, count, rows)
+            near[rows] = nearest_outside(folds.groups, spare, points, among, count, rows)
     return near[folds.first]

@@ -10,6 +10,9 @@ from ghost.files.matrix import blocks
 
 BLOCK = 4096
 MOST_DEVIATIONS = 100
+MOST_MEAN_DEVIATIONS = 6  # over a row, so that no single row becomes a principal component
+SAMPLE_ROWS = 1024
+OUT_OF_PROPORTION = 20  # times the distance from the centre within which nine rows in ten lie
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,8 @@ class Standardised:
 
     @classmethod
     def by(cls, features: np.ndarray, rows: np.ndarray) -> "Standardised":
-        """`rows` set the scale."""
-        rows = np.sort(rows)
+        """`rows` set the scale, except for any that are out of all proportion to the rest."""
+        rows = _of_usual_size(features, np.sort(rows))
         parts = [rows[block] for block in blocks(len(rows), BLOCK)]
         mean = sum(features[part].sum(axis=0, dtype=np.float64) for part in parts) / len(rows)
         squares = sum(np.square(features[part] - mean).sum(axis=0) for part in parts)
@@ -36,7 +39,20 @@ class Standardised:
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
         scaled = (self.features[rows] - self.mean) / self.deviation
-        return scaled.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS, out=scaled).astype(np.float16)
+        scaled = scaled.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS, out=scaled).astype(np.float32)
+        sizes = np.sqrt(np.einsum("...i,...i", scaled, scaled) / scaled.shape[-1])
+        scaled /= np.maximum(sizes / MOST_MEAN_DEVIATIONS, 1)[..., None]
+        return scaled.astype(np.float16)
+
+
+def _of_usual_size(features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Without the rows so large that, on their scale, all others would look alike."""
+    sample = features[rows[:: -(-len(rows) // SAMPLE_ROWS)]].astype(np.float64)
+    centre = np.median(sample, axis=0)
+    usual = np.quantile(np.abs(sample - centre).max(axis=1), 0.9)
+    parts = (features[rows[block]] - centre for block in blocks(len(rows), BLOCK))
+    sizes = np.concatenate([np.abs(part).max(axis=1) for part in parts])
+    return rows[sizes <= OUT_OF_PROPORTION * usual] if usual else rows
 
 
 def require_finite(values: np.ndarray, rows: np.ndarray, named: Callable[[int], str]) -> None:

@@ -43,8 +43,8 @@ def suggest(inputs: Vectors, examples: Examples, unlabelled: Vectors) -> Suggest
     known, count = len(examples), len(unlabelled)
 
     def longer(values: np.ndarray | None, filler: int) -> np.ndarray:
-        own = np.full(known, filler) if values is None else values
-        return np.concatenate([own, np.full(count, filler, own.dtype)])
+        start = np.full(known, filler) if values is None else values
+        return np.concatenate([start, np.full(count, filler, start.dtype)])
 
     everyone = Examples(
         longer(examples.labels, 0),

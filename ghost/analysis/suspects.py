@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 WORTH_READING_FROM = 0.2
-FLAGGED = ("wrong", "ambiguous", "no_class")
+FLAGGED = ("wrong", "doubtful", "ambiguous", "no_class")
 
 
 def suspect_rows(table: pa.Table) -> np.ndarray:
@@ -15,8 +15,15 @@ def suspect_rows(table: pa.Table) -> np.ndarray:
 
 
 def rows_to_review(table: pa.Table) -> np.ndarray:
-    """The suspects, and the other rows that are worth reading; likeliest to be wrong first."""
+    """The suspects, and the other rows that are worth reading; likeliest to be wrong first.
+
+    Copies under different labels prove an error, so they come before all, side by side.
+    """
     p_wrong = table["p_wrong"].fill_null(0).to_numpy()
     is_flagged = pc.is_in(table["verdict"], pa.array(FLAGGED)).to_numpy()
-    rows = np.flatnonzero(is_flagged | (p_wrong >= WORTH_READING_FROM))
-    return rows[np.argsort(-p_wrong[rows], kind="stable")]
+    conflict = table["conflict"].fill_null(False).to_numpy()
+    rows = np.flatnonzero(is_flagged | conflict | (p_wrong >= WORTH_READING_FROM))
+    rows = rows[np.argsort(-p_wrong[rows], kind="stable")]
+    first, groups = rows[conflict[rows]], table["copy_group"].fill_null(-1).to_numpy()
+    _, met, group_of = np.unique(groups[first], return_index=True, return_inverse=True)
+    return np.concatenate([first[np.argsort(met[group_of], kind="stable")], rows[~conflict[rows]]])

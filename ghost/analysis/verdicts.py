@@ -1,4 +1,4 @@
-"""From chances to verdicts. Arrays of chances are [rows, C], with the given label first."""
+"""From chances to verdicts. Arrays of chances are [rows, C], with the row's label first."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,28 +6,27 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from ghost.analysis.beliefs import Beliefs
+from ghost.analysis.beliefs import TINY, Beliefs
+from ghost.analysis.chances import SURE_FROM, Chances, unvouched
+from ghost.analysis.conflicts import Conflicts
 from ghost.analysis.examples import Examples
-from ghost.analysis.label_model import SURE_FROM, is_weak
-from ghost.analysis.strangers import (
-    STRANGE_IF_RECOGNISED_FROM,
-    is_stranger,
-    strangeness,
-    stray_blanks,
-)
+from ghost.analysis.learnability import FEWEST_EXAMPLES, Learnability
+from ghost.analysis.no_class import find_no_class
+from ghost.analysis.noise_floor import is_weak
+from ghost.analysis.prior import Prior
+from ghost.analysis.strangers import stray_blanks
 
-VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged")
-OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED = range(len(VERDICTS))
+VERDICTS = ("ok", "wrong", "ambiguous", "no_class", "not_judged", "doubtful")
+OK, WRONG, AMBIGUOUS, NO_CLASS, NOT_JUDGED, DOUBTFUL = range(len(VERDICTS))
 
 WRONG_ABOVE = 0.5
+DOUBTFUL_FROM = 0.3
 RIVAL_FITS_FROM = 0.3
 UNSURE_JUDGES_MISS = 0.1
-FEWEST_EXAMPLES = 3
-SMALL_CLASS = 30
-BARELY_ABOVE_CHANCE = 0.15
+# Where there is no noise floor, a rule about groups may still prove an error, so none is ruled out.
+LEAST_VOUCHED = 0.001
 
-
-# Given the chances with the label, it may change `p_wrong` and `suggested` in place.
+# Given the chance of each candidate, it may change `p_wrong` and `suggested` in place.
 Revision = Callable[[np.ndarray, np.ndarray, np.ndarray], object]
 
 
@@ -37,8 +36,10 @@ class Verdicts:
     p_wrong: np.ndarray
     suggested: np.ndarray
     p_suggested: np.ndarray
+    posterior: np.ndarray  # the chance of each of the beliefs' candidates
     rival: np.ndarray
     fits_rival: np.ndarray
+    conflict: np.ndarray  # whether a copy of the image has another label
     strangeness: np.ndarray
     recognised: np.ndarray  # whether the judges see the label in the image
     unlearnt: np.ndarray  # for each class
@@ -50,10 +51,14 @@ class Verdicts:
         return self.verdict != NOT_JUDGED
 
     @property
+    def suspected(self) -> np.ndarray:
+        return np.isin(self.verdict, (WRONG, DOUBTFUL))
+
+    @property
     def unclear(self) -> np.ndarray:
         """Flagged, but not for plainly showing another class."""
         is_plain = (self.verdict == WRONG) & (self.p_suggested > SURE_FROM)
-        return np.isin(self.verdict, (WRONG, AMBIGUOUS, NO_CLASS)) & ~is_plain
+        return (self.verdict != OK) & self.judged & ~is_plain
 
     def columns(self, names: pa.Array) -> dict[str, pa.Array]:
         return {
@@ -67,56 +72,80 @@ class Verdicts:
 def reach_verdicts(
     beliefs: Beliefs,
     examples: Examples,
+    chances: Chances | None = None,
     revise: Revision | None = None,
     blanks: np.ndarray | None = None,
 ) -> Verdicts:
+    """Give each row its verdict. `chances` are those before any decision, unless given."""
     labels, candidates, from_image = examples.labels, beliefs.candidates, beliefs.from_image
-    record = recognised_shares(labels, from_image, examples.is_evidence, examples.classes)
-    blind = learnt_nothing(*record)
-    unlearnt = unlearnt_classes(*record) | blind
-    judged = ~unlearnt[labels] | examples.verified
-    # The label is all that is known of an image that cannot be judged.
-    with_label = np.where(judged[:, None], beliefs.with_label, candidates == labels[:, None])
+    recognised = beliefs.recognised
+    learnt = Learnability.of(examples, recognised)
+    conflicts = Conflicts.find(examples, from_image[:, 0])
+    conflict = np.zeros(len(labels), bool)
+    conflict[conflicts.rows] = True
+    judged = ~learnt.unjudged[labels] | examples.verified | conflict
 
-    p_wrong = chance_wrong(with_label)
-    suggested = np.where(p_wrong > WRONG_ABOVE, best_rival(candidates, with_label)[0], labels)
+    p_wrong, vouched = chances or Prior(beliefs, examples).chances
+    is_hard = learnt.unlearnt[labels]
+    p_wrong, vouched = np.where(is_hard, unvouched(p_wrong), p_wrong) * judged, vouched * ~is_hard
+    p_wrong[conflicts.rows] = np.maximum(p_wrong[conflicts.rows], unvouched(conflicts.p_wrong))
+    p_wrong[examples.verified] = 0
+    posterior = _with_chance(beliefs.posterior, p_wrong)
+    likeliest = best_rival(candidates, beliefs.posterior)[0]
+    suggested = np.where(p_wrong >= DOUBTFUL_FROM, likeliest, labels)
     if revise:
-        revise(with_label, p_wrong, suggested)
+        cautious = _with_chance(beliefs.posterior, np.maximum(vouched, LEAST_VOUCHED * p_wrong))
+        revise(cautious, vouched, suggested.copy())
+        before = p_wrong.copy()
+        revise(posterior, p_wrong, suggested)
+        p_wrong = np.where(p_wrong == before, p_wrong, np.maximum(vouched, unvouched(p_wrong)))
     # Of the chance that the label is wrong, the share that goes to the suggestion.
-    share = (with_label * (candidates == suggested[:, None])).sum(axis=1, dtype=np.float64)
-    share /= chance_wrong(with_label).clip(min=1e-300)
-    p_suggested = np.where(suggested == labels, 1 - p_wrong, p_wrong * share.clip(max=1))
+    shares = _with_chance(beliefs.posterior, np.ones(1)) * (candidates == suggested[:, None])
+    p_suggested = np.where(
+        suggested == labels, 1 - p_wrong, p_wrong * shares.sum(axis=1).clip(max=1)
+    )
 
     rival, rival_fit = best_rival(candidates, from_image)
     is_blank = np.zeros(len(labels), bool) if blanks is None else stray_blanks(blanks, labels)
-    is_usual = examples.is_evidence & ~is_blank
-    strange = strangeness(beliefs.isolation, beliefs.misfit, is_usual | ~is_usual.any())
-    strange[is_blank] = strange[is_blank].clip(min=0) + STRANGE_IF_RECOGNISED_FROM + 1
-    no_class = is_stranger(strange, from_image[:, 0] > 0.5)
-    recognised, stands = from_image.argmax(axis=1) == 0, p_wrong <= WRONG_ABOVE
-    ambiguous = rival_fit >= ambiguous_from(labels[stands & judged], recognised[stands & judged])
-    verdict = np.where(
-        examples.verified, OK, decide(p_wrong, ambiguous, no_class, ~judged & ~is_blank)
-    )
-    fits_rival = stands & ~no_class & (rival_fit >= RIVAL_FITS_FROM) & (not blind)
+    strangeness, no_class = find_no_class(beliefs, examples, is_blank)
+    is_wrong = vouched > WRONG_ABOVE
+    stands = judged & ~is_wrong
+    ambiguous = rival_fit >= ambiguous_from(labels[stands], recognised[stands])
+    conditions = {
+        OK: examples.verified,
+        NOT_JUDGED: ~judged & ~is_blank,
+        NO_CLASS: no_class,
+        WRONG: is_wrong,
+        DOUBTFUL: (p_wrong >= DOUBTFUL_FROM) | conflicts.unexplained(is_wrong),
+        AMBIGUOUS: ambiguous,
+    }
     return Verdicts(
-        verdict,
-        p_wrong,
-        suggested,
-        p_suggested,
-        rival,
-        fits_rival,
-        strange,
-        recognised,
-        unlearnt,
-        bool(blind),
-        bool(blind) or is_weak(from_image),
+        verdict=np.select(list(conditions.values()), list(conditions), OK),
+        p_wrong=p_wrong,
+        suggested=suggested,
+        p_suggested=p_suggested,
+        posterior=posterior,
+        rival=rival,
+        fits_rival=~is_wrong
+        & ~no_class
+        & (rival_fit >= RIVAL_FITS_FROM)
+        & (not learnt.learnt_nothing),
+        conflict=conflict,
+        strangeness=strangeness,
+        recognised=recognised,
+        unlearnt=learnt.unlearnt,
+        learnt_nothing=learnt.learnt_nothing,
+        is_weak=learnt.learnt_nothing or is_weak(from_image),
     )
 
 
-def chance_wrong(with_label: np.ndarray) -> np.ndarray:
-    """Summed over the rivals, since 1 minus the label's chance loses the small values."""
-    return with_label[:, 1:].sum(axis=1, dtype=np.float64).clip(0, 1)
+def _with_chance(posterior: np.ndarray, p_wrong: np.ndarray) -> np.ndarray:
+    """The posterior with this much in all for the rivals, which keep their proportions."""
+    result = posterior + np.float32(TINY)
+    result[:, 1:] /= result[:, 1:].sum(axis=1, keepdims=True)
+    result[:, 1:] *= p_wrong[:, None]
+    result[:, 0] = 1 - p_wrong
+    return result
 
 
 def best_rival(candidates: np.ndarray, chances: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -136,43 +165,9 @@ def ambiguous_from(labels: np.ndarray, recognised: np.ndarray) -> float:
     return float(np.interp(missed, [0, UNSURE_JUDGES_MISS], [RIVAL_FITS_FROM, SURE_FROM]))
 
 
-def recognised_shares(
-    labels: np.ndarray, from_image: np.ndarray, is_evidence: np.ndarray, classes: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Each class's examples, and the share of them in which the judges see their label."""
-    examples = np.bincount(labels[is_evidence], minlength=classes)
-    recognised = np.bincount(
-        labels[is_evidence & (from_image.argmax(axis=1) == 0)], minlength=classes
-    )
-    return examples, recognised / examples.clip(min=1)
-
-
-def learnt_nothing(examples: np.ndarray, recognised: np.ndarray) -> bool:
-    """The judges do little better than guessing, as with features in the wrong order."""
-    shares = recognised[examples >= FEWEST_EXAMPLES]
-    return len(shares) > 1 and shares.mean() < BARELY_ABOVE_CHANCE + (
-        1 - BARELY_ABOVE_CHANCE
-    ) / len(shares)
-
-
-def unlearnt_classes(examples: np.ndarray, recognised: np.ndarray) -> np.ndarray:
-    """Classes so rare or so seldom recognised that doubt about one image means nothing."""
-    needed = np.where(examples < SMALL_CLASS, 0.5, 0.25)
-    return (examples < FEWEST_EXAMPLES) | (recognised < needed)
-
-
-def decide(
-    p_wrong: np.ndarray, ambiguous: np.ndarray, no_class: np.ndarray, not_judged: np.ndarray
-) -> np.ndarray:
-    """Positions in VERDICTS."""
-    conditions = [not_judged, no_class, p_wrong > WRONG_ABOVE, ambiguous]
-    return np.select(conditions, [NOT_JUDGED, NO_CLASS, WRONG, AMBIGUOUS], OK)
-
-
 def unvouched_cells(verdicts: Verdicts, examples: Examples) -> list[tuple[int, int]]:
     """The (split, class) pairs in which a verdict is too weak to act on without looking."""
     cells = examples.splits * examples.classes + examples.labels
     sizes, recognised = np.bincount(cells), np.bincount(cells, verdicts.recognised)
-    doubtful = (sizes >= FEWEST_EXAMPLES) & (recognised < sizes / 2)
-    failing = np.flatnonzero((sizes > 0) if verdicts.is_weak else doubtful)
+    failing = np.flatnonzero((sizes >= FEWEST_EXAMPLES) & (recognised < sizes / 2))
     return [divmod(cell, examples.classes) for cell in failing.tolist()]

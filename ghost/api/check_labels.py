@@ -1,5 +1,6 @@
 """`check_labels`: the core of every audit, on arrays."""
 
+import json
 from typing import Any, Literal
 
 import numpy as np
@@ -8,10 +9,12 @@ import pyarrow.compute as pc
 
 from ghost.analysis import arrays, own_model
 from ghost.analysis.beliefs import infer_beliefs
+from ghost.analysis.estimates import Assessment
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
+from ghost.analysis.prior import Prior
 from ghost.analysis.space import map_space
 from ghost.analysis.standardise import Standardised
 from ghost.analysis.verdicts import reach_verdicts
@@ -19,6 +22,7 @@ from ghost.dataset.columns import split_named
 from ghost.errors import GhostError
 
 MOST_SPLITS = 1000
+BOUNDS_KEY = b"ghost.error_bounds"
 MOST_VALUES_COPIED = 25_000_000  # more features than this are scaled anew each time they are read
 
 
@@ -32,25 +36,32 @@ def check_labels(
     evidence: Literal["all", "train"] = "all",
     together: Any = None,
 ) -> pa.Table:
-    """Which labels are wrong: `label`, `p_wrong`, `suggested`, `verdict` and more, row by row.
+    """Find the wrong labels among arrays of features or held-out probabilities.
 
-    labels: a string or an integer for each row, as a list, or from NumPy, pandas, Arrow or torch.
-    features: [rows, D], from a model that was not trained on these labels.
-    probabilities: [rows, classes], each row from a model that never saw it. Columns are matched by
-        name, by integer label, or else in the labels' sorted order. Give these, features, or both.
-    splits: a name for each row. Each split gets an error rate of its own.
-    verified: True where a person has confirmed the label.
-    evidence: "train" lets only that split's labels speak for other rows.
-    together: a patient, video or copy group for each row, or None. Each is held out as one.
+    Args:
+        labels: A string or an integer for each row, as a list, or from NumPy, pandas, Arrow or
+            torch.
+        features: [rows, D], from a model that was not trained on these labels.
+        probabilities: [rows, classes], each row from a model that never saw it. Columns are matched
+            by name, by integer label, or else in the labels' sorted order. For two classes, the
+            chance of the second is enough. Give these, features, or both.
+        splits: A name for each row. Each split gets bounds of its own.
+        verified: True where a person has confirmed the label.
+        evidence: "train" lets only that split's labels speak for other rows.
+        together: A patient, video or copy group for each row, or None. Each is held out as one.
+
+    Returns:
+        A table with `label`, `p_wrong`, `suggested`, `verdict`, `rival` and `strangeness` for each
+        row. `error_bounds` reads from it how many labels are wrong.
     """
     if features is None and probabilities is None:
         raise GhostError("give features, held-out probabilities, or both")
-    given = arrays.as_labels(labels)
-    names, numbers = _numbered(given)
+    column = arrays.as_labels(labels)
+    names, numbers = _numbered(column)
     if len(names) < 2:
         raise GhostError(f"labels must hold two classes or more, not {len(names)}")
-    rows = len(given)
-    split_numbers, is_train = _splits(splits, rows, evidence)
+    rows = len(column)
+    split_names, split_numbers, is_train = _splits(splits, rows, evidence)
     examples = Examples(
         numbers,
         len(names),
@@ -69,12 +80,39 @@ def check_labels(
         chances = _chances(probabilities, names, rows)
         own_model.require_held_out(chances, examples, space.neighbours if space else None)
 
-    heard = gather_evidence(JudgeInputs(examples, space, chances))
-    beliefs = infer_beliefs(fit_label_model(heard, examples), heard, examples)
-    verdicts = reach_verdicts(beliefs, examples)
-    return pa.table(
-        {"label": given, **verdicts.columns(names), "strangeness": verdicts.strangeness}
+    found = gather_evidence(JudgeInputs(examples, space, chances))
+    prior = Prior(infer_beliefs(fit_label_model(found, examples), found, examples), examples)
+    verdicts, assessment = (
+        reach_verdicts(prior.beliefs, examples, prior.chances),
+        Assessment.undecided(prior),
     )
+    estimates = {name: assessment.of_splits([i]) for i, name in enumerate(split_names)}
+    bounds = [
+        (split, [e.low, e.high])
+        for split, e in [(None, assessment.of_splits()), *estimates.items()]
+    ]
+    columns = {"label": column, **verdicts.columns(names), "strangeness": verdicts.strangeness}
+    return pa.table(columns, metadata={BOUNDS_KEY: json.dumps({"rows": rows, "bounds": bounds})})
+
+
+def error_bounds(table: pa.Table, split: str | None = None) -> tuple[int, int]:
+    """The fewest and the most wrong labels that the data allow.
+
+    Args:
+        table: What `check_labels` returned, with all of its rows.
+        split: Count this split alone.
+
+    Returns:
+        The two counts. They are far apart where classes overlap, since labels alone cannot tell
+        a wrong label from a hard image.
+    """
+    saved = (table.schema.metadata or {}).get(BOUNDS_KEY) if isinstance(table, pa.Table) else None
+    if saved is None or (notes := json.loads(saved))["rows"] != len(table):
+        raise GhostError("error_bounds needs the whole table that check_labels returned")
+    bounds = dict(notes["bounds"])
+    if (key := None if split is None else str(split)) not in bounds:
+        raise GhostError(f"check_labels was given no split {split!r}")
+    return bounds[key][0], bounds[key][1]
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
@@ -84,12 +122,12 @@ def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:
     return names, pc.index_in(values, names).to_numpy().astype(np.int64)
 
 
-def _splits(splits: Any, rows: int, evidence: str) -> tuple[np.ndarray, np.ndarray]:
-    """Each row's split as a number, and whether it is for training; all are if none is."""
+def _splits(splits: Any, rows: int, evidence: str) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """The splits' names, each row's as a number, and whether it is for training, or none is."""
     if evidence not in ("all", "train"):
         raise GhostError(f"evidence must be 'all' or 'train', not {evidence!r}")
     if splits is None:
-        return np.zeros(rows, int), np.ones(rows, bool)
+        return [], np.zeros(rows, int), np.ones(rows, bool)
     names, numbers = _numbered(arrays.as_column(splits, "splits", rows))
     if len(names) > MOST_SPLITS:
         raise GhostError(
@@ -98,7 +136,7 @@ def _splits(splits: Any, rows: int, evidence: str) -> tuple[np.ndarray, np.ndarr
     is_train = np.array([split_named(str(name)) == "train" for name in names.to_pylist()])
     if evidence == "train" and not is_train.any():
         raise GhostError("evidence='train' needs a split that is called train")
-    return numbers, is_train[numbers] | ~is_train.any()
+    return [*map(str, names.to_pylist())], numbers, is_train[numbers] | ~is_train.any()
 
 
 def _chances(probabilities: Any, names: pa.Array, rows: int) -> np.ndarray:

@@ -1,4 +1,7 @@
-"""`ghost check`: whether an audit stays within limits, for a CI job."""
+"""`ghost check`: whether an audit stays within limits, for a CI job.
+
+A limit passes only if the audit shows that it holds. One that could not be checked fails.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,13 +10,24 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.checks.leaks import has_copy_in_train
+from ghost.analysis.answers_needed import answers_needed
 from ghost.errors import GhostError
-from ghost.files.csv_in import quoted
-from ghost.results.readers import read_audit_table
+from ghost.progress import counted
+from ghost.results.copies import ImageGroups
+from ghost.results.error_counts import assess
+from ghost.results.notes import Check
+from ghost.results.readers import read_audit_table, taken_decisions
+from ghost.results.spot_check import split_numbers
 from ghost.results.store import Store
 
-MOST_UNJUDGED = 0.5
+# What the audit must have looked for, and the words for it.
+NEEDS: dict[str, tuple[Check, str]] = {
+    "wrong": ("bounds", "bound the number of wrong labels"),
+    "leaks": ("related", "look for copies and related images"),
+    "copies": ("copies", "look for copies"),
+    "flaws": ("flaws", "look for flaws"),
+    "no-class": ("strangers", "look for images of no class"),
+}
 
 
 @dataclass(frozen=True)
@@ -33,50 +47,107 @@ def read_share(text: str, flag: str) -> float:
 
 
 def check_limits(folder: Path, limits: dict[str, float], split: str | None) -> list[Outcome]:
-    table, notes = read_audit_table(Store.open(folder))
-    names = table["split"].unique().to_pylist()
-    if split is not None and split not in names:
-        raise GhostError(f"{folder} has no split {split!r}, only {quoted(names)}")
-    if limits.keys() - {"wrong", "no-class"} and "copies" not in notes["checked"]:
-        raise GhostError(f"the audit in {folder} did not look for copies and flaws; run it again")
-    chosen = pc.is_in(table["split"], pa.array([split] if split else names)).to_numpy()
+    """An outcome for each limit, which is a share and is named as in `NEEDS`."""
+    store = Store.open(folder)
+    table, notes = read_audit_table(store)
+    split_numbers(store, split)
+    if split is not None:
+        table = table.filter(pc.equal(table["split"], split))
     outcomes = []
     for name, limit in limits.items():
-        amounts, among, what = _measure(name, table)
-        count, total = amounts[among & chosen].sum(), (among & chosen).sum()
-        share = count / max(total, 1)
-        figure = f"{count:,.1f}" if name == "wrong" else f"{count:,}"
-        reason = (
-            f"{figure} of {total:,} {what}{f' in {split}' if split else ''}: {share:.2%} is "
-            f"{'within' if share <= limit else 'over'} --max-{name} {limit:.2%}"
-        )
-        outcomes.append(Outcome(bool(share <= limit), reason))
-        # An audit that could not look finds nothing, which must not pass for a clean set.
-        if name == "wrong" and limit < 1:
-            if (unjudged := (chosen & ~among).sum()) > MOST_UNJUDGED * chosen.sum():
-                outcomes.append(Outcome(False, f"{unjudged:,} labels could not be judged"))
-            elif notes["is_weak"]:
-                outcomes.append(Outcome(False, "the features are too weak to vouch for the labels"))
+        check, words = NEEDS[name]
+        if check not in notes["checked"]:
+            outcomes.append(_unchecked(name, f"the audit in {folder} did not {words}"))
+        elif name == "wrong":
+            outcomes.append(_wrong_labels(store, len(table), limit, split))
+        elif name in ("leaks", "copies"):
+            groups = ImageGroups.of(store, taken_decisions(store))
+            outcomes.append((_leaks if name == "leaks" else _copies)(groups, limit, split))
+        else:
+            count, what = _flagged(name, table)
+            what = f"{store.task.noun} {what}"
+            outcomes.append(_counted(name, count, len(table), what, limit, split))
     return outcomes
 
 
-def _measure(name: str, table: pa.Table) -> tuple[np.ndarray, np.ndarray, str]:
-    """What each row counts for, which rows the share is of, and what they then are."""
-    every = np.ones(len(table), bool)
-    if name == "wrong":
-        p_wrong = table["p_wrong"]
-        counts = p_wrong.fill_null(0).to_numpy(), p_wrong.is_valid().to_numpy()
-        return *counts, "labels are estimated to be wrong"
+def _unchecked(name: str, cause: str) -> Outcome:
+    return Outcome(False, f"--max-{name} could not be checked, since {cause}")
+
+
+def _counted(
+    name: str, count: int, total: int, what: str, limit: float, split: str | None
+) -> Outcome:
+    if not total:
+        return _unchecked(name, f"nothing is left{_in(split)}")
+    passed = bool(count / total <= limit)
+    return Outcome(
+        passed,
+        f"{count:,} of {total:,} {what}{_in(split)}: {count / total:.2%} is "
+        f"{'within' if passed else 'over'} --max-{name} {limit:.2%}",
+    )
+
+
+def _in(split: str | None) -> str:
+    return f" in {split}" if split else ""
+
+
+def _wrong_labels(store: Store, total: int, limit: float, split: str | None) -> Outcome:
+    if not total:
+        return _unchecked("wrong", f"nothing is left{_in(split)}")
+    splits, assessment = split_numbers(store, split), assess(store, taken_decisions(store))
+    estimate, flag = assessment.of_splits(splits), f"--max-wrong {limit:.2%}"
+    low, high = estimate.low / total, estimate.high / total
+    after = f", once the {counted(estimate.found, 'correction')} decided so far are applied"
+    bounds = (
+        f"{estimate.low:,} to {estimate.high:,} of {total:,} labels{_in(split)} are wrong"
+        f"{after * bool(estimate.found)}: {low:.2%} to {high:.2%}"
+    )
+    if high <= limit:
+        return Outcome(True, f"{bounds} is within {flag}")
+    if low > limit:
+        return Outcome(False, f"{bounds} is over {flag}")
+    to_tell, to_pass = answers_needed(assessment, splits, limit * total)
+    command = f"ghost sample {store.folder} --size {to_tell}{f' --split {split}' * bool(split)}"
+    return Outcome(
+        False,
+        f"{bounds} may be within {flag} or over it. About {to_tell:,}"
+        f"{' more' * bool(estimate.answers)} answers should tell: {command}"
+        + f". A pass takes {to_pass:,} or more"
+        * (to_pass > to_tell),
+    )
+
+
+def _leaks(groups: ImageGroups, limit: float, split: str | None) -> Outcome:
+    is_train = groups.images.is_train
+    among = _among(groups, split) & ~is_train
+    if not among.any():
+        return _unchecked("leaks", f"there are no val or test images{_in(split)}")
+    if not (groups.stays & is_train).any():
+        return _unchecked("leaks", "there are no training images")
+    sure, possible = groups.leaked[among].sum(), groups.possibly_leaked[among].sum()
+    what = "val and test images have a copy in training"
+    if possible:
+        what = what.replace("a copy", f"a copy ({sure:,}) or a related image ({possible:,})")
+    return _counted("leaks", sure + possible, among.sum(), what, limit, split)
+
+
+def _copies(groups: ImageGroups, limit: float, split: str | None) -> Outcome:
+    """All of a group but one count, and that one is in training if any is."""
+    copies, among = np.where(groups.stays, groups.copies, -1), _among(groups, split)
+    spare, order = copies >= 0, np.argsort(~groups.images.is_train, kind="stable")
+    spare[order[np.unique(copies[order], return_index=True)[1]]] = False
+    return _counted(
+        "copies", spare[among].sum(), among.sum(), "images are spare copies", limit, split
+    )
+
+
+def _among(groups: ImageGroups, split: str | None) -> np.ndarray:
+    return groups.stays if split is None else groups.stays & (groups.splits == split)
+
+
+def _flagged(name: str, table: pa.Table) -> tuple[int, str]:
     if name == "no-class":
-        return pc.equal(table["verdict"], "no_class").to_numpy(), every, "images have no class"
-    if name == "flaws":
-        flawed = pc.list_value_length(table["flaws"]).fill_null(0).to_numpy() > 0
-        return flawed, every, "images have a flaw"
-    groups = table["copy_group"].fill_null(-1).to_numpy()
-    is_train = pc.equal(table["split"], "train").to_numpy()
-    if name == "leaks":
-        leaked = has_copy_in_train(groups, is_train)
-        return leaked, ~is_train, "val and test images have a copy in training"
-    spare, order = groups >= 0, np.argsort(~is_train, kind="stable")
-    spare[order[np.unique(groups[order], return_index=True)[1]]] = False
-    return spare, every, "images are spare copies"
+        return int((table["verdict"].to_numpy() == "no_class").sum()), "have no class"
+    return int(
+        (pc.list_value_length(table["flaws"]).fill_null(0).to_numpy() > 0).sum()
+    ), "have a flaw"

@@ -22,7 +22,7 @@ from ghost.results import layout
 from ghost.results.judgements import read_evidence
 from ghost.results.rows import Rows
 from ghost.results.store import Store
-from ghost.steps.judge import read_case
+from ghost.steps.judge import read_judge_inputs
 
 ACCEPT_ABOVE = 0.9
 TEMPERATURES = (0.05, 0.1, 0.2)
@@ -58,14 +58,14 @@ def _others(store: Store, wrong: np.ndarray) -> dict[str, Finding]:
     rows, inputs = Rows.of(store), read_matrix(store.folder / layout.INPUTS)
     findings, networks = {}, {}
     if inputs.ndim != 2:  # pixels: the baselines get their principal components, and our networks
-        case = read_case(store)
+        case = read_judge_inputs(store)
         assert case.space is not None
         assert case.distances is not None
         inputs = case.space.points[:]
         inputs = inputs / inputs.std(dtype=np.float64)
         distances = rows.in_store_order(case.distances[:])
         networks = {f"networks/{t}": softmax(-distances / t, axis=1) for t in TEMPERATURES}
-        evidence = read_evidence(store.folder / layout.EVIDENCE)
+        evidence = read_evidence(store.folder)
         evidence = evidence.only(set(evidence.judges) - {"networks"})
         beliefs = infer_beliefs(fit_label_model(evidence, case.examples), evidence, case.examples)
         verdicts = reach_verdicts(beliefs, case.examples)

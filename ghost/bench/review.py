@@ -10,12 +10,11 @@ import pyarrow as pa
 from matplotlib.figure import Figure
 
 from ghost.analysis.evidence import Evidence, gather_evidence
-from ghost.analysis.examples import Examples
+from ghost.analysis.examples import UNDECIDED, Examples
 from ghost.analysis.judges import JudgeInputs
-from ghost.analysis.reviewed import UNDECIDED, beliefs_after_review
+from ghost.analysis.reviewed import beliefs_after_review
 from ghost.analysis.space import map_space
 from ghost.analysis.standardise import Standardised
-from ghost.analysis.verdicts import chance_wrong
 from ghost.bench import baselines, suite
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
@@ -32,8 +31,8 @@ def reviewed_order(
     """The method learns a row's true class only once it has asked for it."""
     outcomes, order = np.full(len(truth), UNDECIDED), np.arange(0)
     while len(order) < min(SEEN, len(truth)):
-        p_wrong = chance_wrong(beliefs_after_review(evidence, examples, outcomes).with_label)
-        asked = np.lexsort((-p_wrong, outcomes != UNDECIDED))[:step]
+        suspicion = beliefs_after_review(evidence, examples, outcomes).suspicion
+        asked = np.lexsort((-suspicion, outcomes != UNDECIDED))[:step]
         outcomes[asked], order = truth[asked], np.concatenate([order, asked])
     return order
 

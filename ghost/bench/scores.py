@@ -30,7 +30,9 @@ class Finding:
     def of(cls, table: pa.Table, seconds: float | None = None) -> "Finding":
         """From an audit's table, or that of `check_labels`."""
         chance = to_array(table["p_wrong"].fill_null(0))
-        return cls(chance, to_array(table["verdict"]) == "wrong", chance, seconds)
+        return cls(
+            chance, np.isin(to_array(table["verdict"]), ("wrong", "doubtful")), chance, seconds
+        )
 
     def take(self, rows: np.ndarray) -> "Finding":
         chance = None if self.chance is None else self.chance[rows]

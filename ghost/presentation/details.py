@@ -21,10 +21,10 @@ def detailed_findings(
 ) -> list[str]:
     verdicts = judged.verdicts
     return [
+        *findings.label_findings(summary),
         *findings.decision_findings(summary["decisions"]),
         *about_decisions,
         *findings.weakness_findings(summary, verdicts, plan.backbone),
-        *findings.label_findings(summary, verdicts.p_wrong[verdicts.judged]),
         *findings.cleaning_findings(summary["cleaning"]),
         *check_findings(summary),
         *findings.shift_findings(judged.shifts, pooled=plan.evidence == "all"),

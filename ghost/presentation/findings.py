@@ -7,13 +7,13 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.analysis.sanity import nearest_candidates
-from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.analysis.verdicts import Verdicts
 from ghost.direction import pointing
 from ghost.progress import counted
 from ghost.training.recipe import FIT_WITHIN, SCRATCH_NETWORKS
 
 NAMED = 3
+WIDE_RATIO, WIDE_SHARE = 3, 0.01  # bounds are wide if they differ by this factor and this share
 
 
 def matrix_findings(
@@ -64,15 +64,56 @@ def listed(names: list[str], most: int = 5) -> str:
     )
 
 
-def _estimate(part: dict[str, Any]) -> str:
-    return "{:,.0f} ({:,} to {:,})".format(part["estimated_wrong"], *part["interval"])
+def _bounds(part: dict[str, Any]) -> str:
+    low, high = part["interval"]
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
+def is_unsettled(summary: dict[str, Any]) -> bool:
+    """Whether the bounds are too far apart to act on, and no spot check has been answered."""
+    low, high = summary["interval"]
+    is_wide = high > WIDE_RATIO * low and high - low > max(WIDE_SHARE * summary["images"], 10)
+    return is_wide and not summary["spot_checked"]
+
+
+def rate_sentence(summary: dict[str, Any]) -> str:
+    """How many labels are wrong, from summary.json."""
+    (low, high), images = summary["interval"], summary["images"]
+    are_wrong = f"of {images:,} labels are {'still ' * bool(summary['found_wrong'])}wrong"
+    if not high:
+        return f"None {are_wrong}, as far as can be seen."
+    between = (
+        f"Between {low:,} and {high:,} {are_wrong} ({low / images:.1%} to {high / images:.1%})"
+    )
+    if summary["spot_checked"]:
+        return (
+            f"{between}, most likely {summary['estimated_wrong']:,.0f}, by a spot check of "
+            f"{counted(summary['spot_checked'], 'answer')} (90% confidence)."
+        )
+    if is_unsettled(summary):
+        return f"{between}; the images alone cannot tell, but a spot check can."
+    return f"{between}."
+
+
+def next_step(summary: dict[str, Any]) -> str:
+    """What to do about the labels, from summary.json. DIR stands for the result folder."""
+    rows, wrong = summary["worth_reading"].values()
+    if is_unsettled(summary):
+        reading = f" Then read the list down to row {rows:,}, or until few are wrong." * bool(rows)
+        return f"Answer a spot check, on the page or from: ghost sample DIR --size 150.{reading}"
+    if not rows:
+        return "No label is worth reading."
+    return (
+        f"Read the list down to row {rows:,}, which should turn up about "
+        f"{counted(wrong, 'wrong label')}."
+    )
 
 
 def decision_findings(counts: dict[str, int]) -> list[str]:
     sentences = []
     if taken := [f"{counts[a]:,} {a}" for a in ("kept", "relabelled", "dropped") if counts[a]]:
         sentences.append(
-            f"Decided, and not asked again: {', '.join(taken)}. What follows is about the set "
+            f"Decided, and not asked again: {', '.join(taken)}. The findings are about the set "
             "after that."
         )
     if disputed := counts["conflicts"]:
@@ -93,7 +134,7 @@ def weakness_findings(summary: dict[str, Any], verdicts: Verdicts, backbone: str
     effect = (
         "No label was judged"
         if verdicts.learnt_nothing
-        else "Only the clearest errors are called wrong"
+        else "Most suspects can only be called doubtful"
     )
     return [
         f"The models cannot tell the classes apart well: held out, they recognise "
@@ -102,36 +143,28 @@ def weakness_findings(summary: dict[str, Any], verdicts: Verdicts, backbone: str
     ]
 
 
-def label_findings(summary: dict[str, Any], p_wrong: np.ndarray) -> list[str]:
-    """`p_wrong` covers the judged images only."""
-    if not len(p_wrong):
-        return []
+def label_findings(summary: dict[str, Any]) -> list[str]:
     counts, splits = summary["verdicts"], summary["splits"]
-    by_split = [
-        f"{_estimate(splits[name])} in {name}"
-        for name in ("train", "val", "test")
-        if name in splits
-    ]
+    if counts["not_judged"] == summary["images"]:
+        return []
+    by_split = [f"{_bounds(splits[n])} in {n}" for n in ("train", "val", "test") if n in splits]
     sentences = [
-        f"An estimated {_estimate(summary)} of {len(p_wrong):,} labels are wrong, or "
-        f"{summary['estimated_wrong'] / len(p_wrong):.1%}"
-        f"{': ' + ', '.join(by_split) if len(splits) > 1 else ''}. "
-        f"Verdicts: {counts['wrong']:,} wrong, {counts['ambiguous']:,} ambiguous (two classes "
-        f"fit), {counts['no_class']:,} with no class. Held out, the models agree with "
-        f"{summary['held_out_accuracy']:.1%} of the labels."
+        f"{rate_sentence(summary)} {next_step(summary)}",
+        f"Verdicts: {counts['wrong']:,} wrong, {counts['doubtful']:,} doubtful (the label or the "
+        f"models may be at fault), {counts['ambiguous']:,} ambiguous (two classes fit), "
+        f"{counts['no_class']:,} with no class. Held out, the models agree with "
+        f"{summary['held_out_accuracy']:.1%} of the labels.",
     ]
-    worst = sorted(summary["classes"].items(), key=lambda item: -item[1]["estimated_wrong"])[:NAMED]
-    if named := [
-        f"{_estimate(part)} labelled {name}" for name, part in worst if part["estimated_wrong"] >= 2
-    ]:
-        sentences.append(f"Most errors: {', '.join(named)}.")
-    worth = p_wrong[p_wrong >= WORTH_READING_FROM]
-    if len(worth):
-        sentences.append(
-            f"The list is worth reading down to row {len(worth):,}, which should turn up about "
-            f"{counted(round(worth.sum()), 'wrong label')}. Below that, fewer than one in "
-            f"{1 / WORTH_READING_FROM:.0f} is wrong."
-        )
+    if len(by_split) > 1:
+        sentences.append(f"Wrong labels by split: {', '.join(by_split)}.")
+    suspects = {
+        name: part["verdicts"]["wrong"] + part["verdicts"]["doubtful"]
+        for name, part in summary["classes"].items()
+    }
+    worst = [(name, n) for name, n in Counter(suspects).most_common(NAMED) if n >= 2]
+    if worst:
+        named = ", ".join(f"{count:,} labelled {name}" for name, count in worst)
+        sentences.append(f"Most suspects: {named}.")
     return sentences
 
 
@@ -163,13 +196,13 @@ def self_check_findings(check: dict[str, Any] | None) -> list[str]:
     ]
     sentence = (
         f"Self-check: of {counted(check['planted'], 'error')} planted in a separate run, "
-        f"{check['found']:,} came back as wrong (recall {check['found'] / check['planted']:.0%}"
+        f"{check['found']:,} came back as wrong or doubtful "
+        f"(recall {check['found'] / check['planted']:.0%}"
         f"{'; ' + ', '.join(details) if details else ''})"
     )
-    if called := check["found"] + check["false_alarms"]:
+    if check["false_alarms"]:
         sentence += (
-            f", and so did {counted(check['false_alarms'], 'other label')} that had passed "
-            f"(precision {check['found'] / called:.0%} among the new verdicts)"
+            f", and {counted(check['false_alarms'], 'other label')} that had passed, as wrong"
         )
     return [f"{sentence}. Real errors are harder to find."]
 
@@ -193,7 +226,9 @@ def unlearnt_findings(verdicts: Verdicts, classes: list[str]) -> list[str]:
     names = [classes[k] for k in np.flatnonzero(verdicts.unlearnt)]
     if verdicts.learnt_nothing or not names:
         return []
-    return [f"Not judged, being too rare or too like another class to learn: {listed(names)}."]
+    return [
+        f"Too rare or too like another class to learn, so none is called wrong: {listed(names)}."
+    ]
 
 
 def overlap_findings(overlap: pa.Table) -> list[str]:

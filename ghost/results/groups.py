@@ -12,7 +12,7 @@ SCHEMA = pa.schema((name, pa.string()) for name in ("group", "problem", "id", "l
 def constrain_groups(
     store: Store,
     candidates: np.ndarray,
-    with_label: np.ndarray,
+    posterior: np.ndarray,
     p_wrong: np.ndarray,
     suggested: np.ndarray,
 ) -> pa.Table:
@@ -26,7 +26,7 @@ def constrain_groups(
         if len(rows) > len(store.classes):
             found = {"more_items_than_classes": rows}
         elif len(rows) > 1:
-            joint = judge_group(candidates[rows], with_label[rows], len(store.classes))
+            joint = judge_group(candidates[rows], posterior[rows], len(store.classes))
             p_wrong[rows], suggested[rows] = joint.p_wrong, joint.suggested
             found = {
                 "repeated_label": rows[repeated(labels)],

@@ -8,18 +8,19 @@ import pyarrow as pa
 from threadpoolctl import threadpool_limits
 
 from ghost.analysis.beliefs import Beliefs
-from ghost.analysis.examples import Examples
-from ghost.analysis.reviewed import DROPPED, UNDECIDED, beliefs_after_review
+from ghost.analysis.chances import Chances
+from ghost.analysis.examples import DROPPED, Examples
+from ghost.analysis.reviewed import beliefs_after_review
 from ghost.analysis.verdicts import Verdicts, reach_verdicts
 from ghost.checks.flaws import FLAWS, flaw_matrix, reasons
 from ghost.errors import GhostError
 from ghost.results import layout
+from ghost.results.error_counts import assess, estimates_of
 from ghost.results.groups import constrain_groups
-from ghost.results.judgements import beliefs_in, read_evidence
-from ghost.results.migrate import require_step_records
+from ghost.results.judgements import read_evidence
 from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes, read_result
-from ghost.results.rows import Rows, copy_numbers, examples_of, related_numbers
+from ghost.results.rows import Rows, copy_numbers, related_numbers
 from ghost.results.store import Store, class_numbers
 
 
@@ -33,48 +34,48 @@ class Judged:
     verdicts: Verdicts
     group_problems: pa.Table
     shifts: dict[str, Any]
+    estimates: dict[str, Any]  # of the wrong labels, as in summary.json
 
 
 def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: Outcomes) -> Judged:
     """`ghosts` are the audit table's first columns, and `flaws` one more, for all of the store."""
-    require_step_records(store.folder)
-    decided = {row: new for row, new in decided.items() if row < len(store)}  # the labelled
-    plan, (saved, notes) = Plan.read(store.folder), read_result(store, layout.BELIEFS)
-    outcomes, numbers = np.full(len(store), UNDECIDED), {n: k for k, n in enumerate(store.classes)}
-    outcomes[list(decided)] = [DROPPED if new is None else numbers[new] for new in decided.values()]
-    examples, copies, given = examples_of(store, plan.evidence), copy_numbers(store), store.labels
-    names, related = pa.array(store.classes), related_numbers(store)[outcomes != DROPPED]
-    if decided:
-        kept = np.flatnonzero(outcomes != DROPPED)
+    assessment, plan = assess(store, decided), Plan.read(store.folder)
+    outcomes, estimates = assessment.outcomes, estimates_of(store, assessment)
+    beliefs, examples, chances = (
+        assessment.prior.beliefs,
+        assessment.prior.examples,
+        assessment.chances,
+    )
+    shifts = read_result(store, layout.BELIEFS)[1]["shifts"]
+    kept, names = np.flatnonzero(outcomes != DROPPED), pa.array(store.classes)
+    copies, related = copy_numbers(store)[kept], related_numbers(store)[kept]
+    relabelled = assessment.is_wrong[kept].astype(int)
+    if assessment.is_decided.any():
         beliefs = _refitted(store, examples, outcomes, kept)
-        labels = np.where(outcomes >= 0, outcomes, given)
-        examples = replace(examples, labels=labels, verified=outcomes >= 0).take(kept)
-        ghosts, flaws, copies, given = (
-            ghosts.take(kept),
-            flaws.take(kept),
-            copies[kept],
-            given[kept],
-        )
+        chances = Chances(*(values[kept] for values in assessment.chances_by(beliefs.suspicion)))
+        beliefs, examples = beliefs.take(kept), assessment.decided_examples.take(kept)
         index = _relabelled(store.index.take(kept), names.take(examples.labels))
-        store, ghosts = replace(store, index=index), _relabelled(ghosts, index["label"])
-        copies = np.where(np.bincount(copies + 1)[copies + 1] > 1, copies, -1)
-    else:
-        beliefs = beliefs_in(saved)
+        store, ghosts = replace(store, index=index), _relabelled(ghosts.take(kept), index["label"])
+        flaws, copies = (
+            flaws.take(kept),
+            np.where(np.bincount(copies + 1)[copies + 1] > 1, copies, -1),
+        )
 
     problems: list[pa.Table] = []
     flawed = flaw_matrix(flaws)
     verdicts = reach_verdicts(
         beliefs,
         examples,
+        chances,
         lambda *odds: problems.append(constrain_groups(store, beliefs.candidates, *odds)),
         _blanks(flawed, plan),
     )
 
     def chance_of(classes: np.ndarray) -> pa.Array:
-        chances = beliefs.with_label * (beliefs.candidates == classes[:, None])
-        return pa.array(chances.sum(axis=1, dtype=float), mask=~verdicts.judged | (classes < 0))
+        shares = verdicts.posterior * (beliefs.candidates == classes[:, None])
+        return pa.array(shares.sum(axis=1, dtype=float), mask=~verdicts.judged | (classes < 0))
 
-    actions = pa.array((examples.labels != given).astype(int), mask=~examples.verified)
+    actions = pa.array(relabelled, mask=~examples.verified)
     columns = verdicts.columns(names) | {
         "p_suggested": pa.array(verdicts.p_suggested, mask=~verdicts.judged),
         "flaws": flaws,
@@ -86,20 +87,20 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
         "fits_rival": pa.array(verdicts.fits_rival),
         "decision": pa.array(["keep", "relabel"]).take(actions),
         "related_group": pa.array(related, mask=related < 0),
+        "conflict": pa.array(verdicts.conflict),
     }
     columns |= {name: store.index[name] for name in store.task.columns}
     table = pa.table({name: ghosts[name] for name in ghosts.column_names} | columns)
-    return Judged(store, table, examples, verdicts, problems[0], notes["shifts"])
+    return Judged(store, table, examples, verdicts, problems[-1], shifts, estimates)
 
 
 def _refitted(store: Store, examples: Examples, outcomes: np.ndarray, kept: np.ndarray) -> Beliefs:
     if not examples.is_evidence[kept].any() or not store.is_train[kept].any():
         raise GhostError("the decisions drop every training image, so nothing is left to judge")
-    order, evidence = Rows.of(store).order, read_evidence(store.folder / layout.EVIDENCE)
+    order, evidence = Rows.of(store).order, read_evidence(store.folder)
     with threadpool_limits(1):
         beliefs = beliefs_after_review(evidence, examples.take(order), outcomes[order])
-    places = np.argsort(order)[kept]
-    return Beliefs(**{name: values[places] for name, values in vars(beliefs).items()})
+    return beliefs.take(np.argsort(order))
 
 
 def _relabelled(table: pa.Table, labels: pa.Array | pa.ChunkedArray) -> pa.Table:

@@ -31,10 +31,13 @@ def inputs_path(folder: Path) -> Path:
 
 def write_suggestions(store: Store, examples: Examples) -> None:
     """`examples` are in the order of the inputs."""
-    if (later := unlabelled_of(store)) is None:
+    if (unlabelled := unlabelled_of(store)) is None:
         return
-    columns = {"id": later.index["id"], **{name: pa.nulls(len(later)) for name in SCHEMA.names[1:]}}
-    columns["place"] = np.arange(len(later))
+    columns = {
+        "id": unlabelled.index["id"],
+        **{name: pa.nulls(len(unlabelled)) for name in SCHEMA.names[1:]},
+    }
+    columns["place"] = np.arange(len(unlabelled))
     if inputs_path(store.folder).exists():  # the user's own features may not cover them
         inputs = read_matrix(store.folder / layout.INPUTS), read_matrix(inputs_path(store.folder))
         found, names = suggest(inputs[0], examples, inputs[1]), pa.array(store.classes)

@@ -4,24 +4,44 @@ from typing import Any
 
 import numpy as np
 
-from ghost.analysis.estimates import estimates
+from ghost.analysis.suspects import rows_to_review
+from ghost.analysis.verdicts import VERDICTS, Verdicts
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.results.judged import Judged
-from ghost.results.rows import split_names
 
 
 def summarise(judged: Judged) -> dict[str, Any]:
     """The part of summary.json that follows from the verdicts."""
-    splits = split_names(judged.store)
     store, verdicts, examples = judged.store, judged.verdicts, judged.examples
-    flawed = flaw_matrix(judged.table["flaws"])
+    estimates, flawed = dict(judged.estimates), flaw_matrix(judged.table["flaws"])
+    splits, classes = estimates.pop("splits"), estimates.pop("classes")
+    by_split = _counts(verdicts, examples.splits, len(splits))
+    by_class = _counts(verdicts, examples.labels, len(classes))
+    reading = rows_to_review(judged.table)
     return {
         "name": store.notes["name"],
-        **estimates(verdicts, np.zeros(len(store), int), ["all"])["all"],
+        **_counts(verdicts, np.zeros(len(store), int), 1)[0],
+        **estimates,
+        "worth_reading": {"rows": len(reading), "wrong": round(verdicts.p_wrong[reading].sum())},
+        "is_weak": verdicts.is_weak,
         "skipped": store.notes["skipped"],
-        "splits": estimates(verdicts, examples.splits, splits),
-        "classes": estimates(verdicts, examples.labels, store.classes),
+        "splits": {name: by_split[i] | splits[name] for i, name in enumerate(splits)},
+        "classes": {name: by_class[i] | classes[name] for i, name in enumerate(classes)},
         "shifts": judged.shifts,
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
         "images_with_flaws": int(flawed.any(axis=1).sum()),
     }
+
+
+def _counts(verdicts: Verdicts, parts: np.ndarray, count: int) -> list[dict[str, Any]]:
+    """For each of `count` parts; `parts` has each row's."""
+    cells = np.bincount(parts * len(VERDICTS) + verdicts.verdict, minlength=count * len(VERDICTS))
+    cells, recognised = cells.reshape(count, -1), np.bincount(parts, verdicts.recognised, count)
+    return [
+        {
+            "images": (images := sum(row)),
+            "verdicts": dict(zip(VERDICTS, row, strict=True)),
+            "held_out_accuracy": round(seen / images, 4) if images else None,
+        }
+        for row, seen in zip(cells.tolist(), recognised.tolist(), strict=True)
+    ]

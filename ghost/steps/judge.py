@@ -27,7 +27,6 @@ from ghost.results.judgements import (
     read_evidence,
     save_beliefs,
     save_evidence,
-    save_label_model,
 )
 from ghost.results.plan import JUDGING, Plan
 from ghost.results.rows import Rows, split_names
@@ -60,7 +59,7 @@ class HeldOutDistances:
         return np.divide(total, runs[:, None], out=np.ones_like(total), where=runs[:, None] > 0)
 
 
-def read_case(store: Store) -> JudgeInputs:
+def read_judge_inputs(store: Store) -> JudgeInputs:
     """In the order of `Rows`."""
     folder, plan, rows = store.folder, Plan.read(store.folder), Rows.of(store)
     examples, found = rows.examples(store, plan.evidence), read_arrow(folder / layout.NEIGHBOURS)[0]
@@ -76,12 +75,12 @@ def read_case(store: Store) -> JudgeInputs:
 def write_evidence(folder: Path) -> None:
     store = Store.open(folder)
     with threadpool_limits(1):
-        case = read_case(store)
-        assert case.space is not None
-        if isinstance(case.probabilities, np.ndarray):
-            require_held_out(case.probabilities, case.examples, case.space.neighbours)
-        shifts = measure_shifts(case.space, case.examples, split_names(store), store.classes)
-        evidence = gather_evidence(case)
+        inputs = read_judge_inputs(store)
+        assert inputs.space is not None
+        if isinstance(inputs.probabilities, np.ndarray):
+            require_held_out(inputs.probabilities, inputs.examples, inputs.space.neighbours)
+        shifts = measure_shifts(inputs.space, inputs.examples, split_names(store), store.classes)
+        evidence = gather_evidence(inputs)
     save_evidence(
         folder / layout.EVIDENCE, evidence, classes=store.classes, settings={}, shifts=shifts
     )
@@ -89,13 +88,11 @@ def write_evidence(folder: Path) -> None:
 
 def judge(folder: Path) -> None:
     store, plan = Store.open(folder), Plan.read(folder)
-    rows, evidence = Rows.of(store), read_evidence(folder / layout.EVIDENCE)
+    rows, evidence = Rows.of(store), read_evidence(folder)
     examples = rows.examples(store, plan.evidence)
     with threadpool_limits(1):
-        model = fit_label_model(evidence, examples)
-        beliefs = infer_beliefs(model, evidence, examples)
+        beliefs = infer_beliefs(fit_label_model(evidence, examples), evidence, examples)
         write_suggestions(store, examples)
-    save_label_model(folder / layout.LABEL_MODEL, model)
     notes = {"classes": store.classes, "settings": plan.settings(), "audit_id": store.audit_id}
     notes["shifts"] = read_arrow(folder / layout.EVIDENCE)[1]["shifts"]
     save_beliefs(folder / layout.BELIEFS, beliefs, np.argsort(rows.order), **notes)
@@ -105,9 +102,9 @@ def self_check(folder: Path) -> None:
     store = Store.open(folder)
     beliefs = beliefs_in(read_arrow(folder / layout.BELIEFS)[0].take(Rows.of(store).order))
     with threadpool_limits(1):
-        case = read_case(store)
-        real = reach_verdicts(beliefs, case.examples)
+        inputs = read_judge_inputs(store)
+        real = reach_verdicts(beliefs, inputs.examples)
         del beliefs
-        result = check_itself(case, real, split_names(store))
-        result["cleaning"] = measure_payoff(case, store.is_train[Rows.of(store).order])
+        result = check_itself(inputs, real, split_names(store))
+        result["cleaning"] = measure_payoff(inputs, store.is_train[Rows.of(store).order])
     write_text(folder / layout.SELF_CHECK, json.dumps(result, indent=1))

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 from scipy.special import softmax
 
-from ghost.analysis.beliefs import _sharpness, infer_beliefs
+from ghost.analysis.beliefs import infer_beliefs
+from ghost.analysis.estimates import Assessment
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model, log_likelihood_and_gradient
-from ghost.analysis.verdicts import chance_wrong
+from ghost.analysis.prior import Prior
 
 CLASSES = 5
 EVEN = 0.85 * np.eye(CLASSES) + 0.03
@@ -37,39 +38,35 @@ def transitions_of(model):
     listed, other = model.mistake_shares()
     shares = np.repeat(other, CLASSES)
     shares[model.pairs] = listed
-    rates = model.rates()[..., None]
+    rates = model.rates()[0, :, None]
     return np.where(np.eye(CLASSES), 1 - rates, rates * shares.reshape(CLASSES, CLASSES))
 
 
-@pytest.mark.parametrize("planted", [[EVEN], [PAIRS], [EVEN, 0.75 * np.eye(CLASSES) + 0.05]])
+@pytest.mark.parametrize("planted", [EVEN, PAIRS])
 def test_planted_transitions_come_back(planted):
-    np.testing.assert_allclose(transitions_of(fitted(planted)[0]), planted, atol=0.035)
+    np.testing.assert_allclose(transitions_of(fitted([planted])[0]), planted, atol=0.04)
 
 
-@pytest.mark.parametrize("planted", [[EVEN], [PAIRS], [EVEN, 0.98 * np.eye(CLASSES) + 0.004]])
-def test_p_wrong_is_calibrated_in_each_split(planted):
-    model, evidence, examples, wrong = fitted(planted, rows=16_000)
-    p_wrong = chance_wrong(infer_beliefs(model, evidence, examples).with_label)
+def test_the_order_does_not_follow_the_fitted_rate():
+    model, evidence, examples, _ = fitted([PAIRS], rows=1000)
+    others = (replace(model, values=model.values | {"rate": np.array([r])}) for r in (-4.0, 3.0))
+    low, high = (infer_beliefs(other, evidence, examples).suspicion for other in others)
+    assert (low == high).all()
+
+
+@pytest.mark.parametrize("planted", [[EVEN], [PAIRS], [EVEN, np.eye(CLASSES)]])
+def test_each_splits_bounds_hold_its_errors_and_sure_chances_are_right(planted):
+    model, evidence, examples, wrong = fitted(planted)
+    assessment = Assessment.undecided(Prior(infer_beliefs(model, evidence, examples), examples))
     for split in range(len(planted)):
-        own = examples.splits == split
-        assert p_wrong[own].sum() == pytest.approx(wrong[own].sum(), rel=0.15)
-    for low, high in ((0, 0.1), (0.1, 0.5), (0.5, 0.9), (0.9, 1)):
-        band = (low <= p_wrong) & (p_wrong <= high)
-        tolerance = 0.02 if high - low < 0.2 else 0.12
-        assert p_wrong[band].mean() == pytest.approx(wrong[band].mean(), abs=tolerance)
+        estimate, count = assessment.of_splits([split]), wrong[examples.splits == split].sum()
+        assert count / 5 <= estimate.low <= count <= estimate.high
+    is_sure = assessment.chances.p_wrong > 0.9
+    assert is_sure.sum() > wrong.sum() / 4
+    assert wrong[is_sure].mean() > 0.97
 
 
-def test_a_rise_that_few_rows_show_is_put_down_to_chance():
-    assert _sharpness(rate=0.1, rise=0.4, rows=500) == 1
-    assert _sharpness(rate=0.1, rise=0.4, rows=50_000) > 1.3
-
-
-def test_clean_labels_get_no_errors():
-    model, evidence, examples, _ = fitted([np.eye(CLASSES)])
-    assert (chance_wrong(infer_beliefs(model, evidence, examples).with_label) > 0.5).sum() <= 8
-
-
-def test_the_slopes_are_the_merits():
+def test_the_slopes_are_the_likelihoods():
     model, evidence, examples, _ = fitted([EVEN, PAIRS], rows=300)
     examples = replace(examples, verified=np.arange(300) % 7 == 0)
     batch, random = model.batch(evidence, examples, evidence.sample), np.random.default_rng(1)

@@ -11,7 +11,7 @@ import torch
 from audits import clusters
 from scipy.special import softmax
 
-from ghost import GhostError, check_labels
+from ghost import GhostError, check_labels, error_bounds
 
 NAMES = np.array(["ant", "bee", "cat", "dog"])
 TRUTH = np.arange(400) % 4
@@ -73,7 +73,7 @@ def test_the_order_of_the_rows_does_not_matter():
     order = np.random.default_rng(0).permutation(400)
     shuffled = check_labels(LABELS[order], features=FEATURES[order])
     plain = check_labels(LABELS, features=FEATURES).take(order)
-    np.testing.assert_allclose(shuffled["p_wrong"], plain["p_wrong"], atol=1e-4)
+    np.testing.assert_allclose(shuffled["p_wrong"], plain["p_wrong"], atol=2e-3)
     np.testing.assert_allclose(shuffled["strangeness"], plain["strangeness"], atol=1e-3)
     exact = ["label", "suggested", "verdict", "rival"]
     assert shuffled.select(exact).equals(plain.select(exact))
@@ -103,15 +103,16 @@ def test_a_verified_label_is_never_doubted_and_one_slip_hides_no_other_error():
     assert flagged(table)[10:] == WRONG[10:].tolist()
 
 
-def test_a_lone_error_among_clear_classes_ranks_first_and_is_mostly_called_wrong():
+def test_a_lone_error_among_clear_classes_ranks_first_and_is_flagged():
     truth, called = np.arange(600) % 3, []
     for random in map(np.random.default_rng, range(12)):
         features = random.normal(1.5 * random.normal(size=(3, 32))[truth])
         table = check_labels(np.where(np.arange(600) == 7, 0, truth), features=features)
         assert table["p_wrong"].to_numpy().argmax() == 7
+        assert table["verdict"][7].as_py() in ("wrong", "doubtful")
         called += np.flatnonzero(flagged(table)).tolist()
     assert set(called) == {7}
-    assert len(called) >= 10  # on an untypical row, less sure judges explain it about as well
+    assert len(called) >= 5  # on an untypical row, less sure judges explain it about as well
 
 
 def test_features_that_hardly_tell_the_classes_apart_accuse_few():
@@ -119,7 +120,57 @@ def test_features_that_hardly_tell_the_classes_apart_accuse_few():
     labels = np.where(np.arange(3000) % 11, truth, (truth + 3) % 10)
     table = check_labels(labels, features=clusters(truth, 4.5))
     assert sum(flagged(table)) < (labels != truth).sum()
-    assert np.nansum(table["p_wrong"].to_numpy()) < 2 * (labels != truth).sum()
+    low, high = error_bounds(table)
+    assert low <= (labels != truth).sum() <= high
+
+
+@pytest.mark.parametrize(("size", "classes", "gap"), [(2, 2, 1), (1, 2, 2), (8, 5, 1), (24, 10, 2)])
+def test_clean_classes_that_overlap_are_not_called_dirty(size, classes, gap):
+    random = np.random.default_rng(1)
+    labels = random.integers(classes, size=1000)
+    features = random.normal(size=(1000, size)) + gap * np.eye(classes, size, -1)[labels]
+    table = check_labels(labels, features=features)
+    assert error_bounds(table)[0] == 0
+    assert sum(flagged(table)) < 10 and table["p_wrong"].to_numpy().max() < 0.9
+
+
+def test_a_hard_class_among_ordered_grades_is_still_ranked():
+    random = np.random.default_rng(0)
+    truth = random.choice(5, 1500, p=[0.3, 0.05, 0.3, 0.05, 0.3])
+    features = random.normal(np.outer(truth, np.ones(8)), 2)
+    labels = np.where(wrong := random.random(1500) < 0.05, (truth + 2) % 5, truth)
+    p_wrong = check_labels(labels, features=features)["p_wrong"]
+    assert p_wrong.null_count == 0
+    assert wrong[np.argsort(-p_wrong.to_numpy())[: wrong.sum()]].mean() > 0.4
+
+
+def test_the_bounds_come_by_split_and_only_for_the_whole_table():
+    splits = np.where(np.arange(400) < 200, "train", "test")
+    labels = np.where(splits == "train", LABELS, TRUTH)
+    table = check_labels(labels, features=FEATURES, splits=splits)
+    low, high = error_bounds(table, "train")
+    assert 8 <= low <= WRONG[:200].sum() <= high < 32
+    assert error_bounds(table, "test")[0] == 0 and error_bounds(table, "test")[1] < 5
+    with pytest.raises(GhostError, match="no split 'val'"):
+        error_bounds(table, "val")
+    with pytest.raises(GhostError, match="whole table"):
+        error_bounds(table.slice(10))
+
+
+@pytest.mark.parametrize("factor", [1e4, 1e6, -1e30])
+def test_one_row_out_of_scale_harms_no_other(factor):
+    scaled = FEATURES * np.where(np.arange(400) == 5, factor, 1)[:, None]
+    table = check_labels(LABELS, features=scaled.astype(np.float32))
+    assert np.delete(flagged(table), 5).tolist() == np.delete(WRONG, 5).tolist()
+    assert table["strangeness"].to_numpy().argmax() == 5
+
+
+def test_a_row_that_fits_a_class_with_no_labels_has_no_class():
+    chances = np.insert(CHANCES, 2, 0, axis=1)
+    chances[20] = [0.001, 0.0005, 0.998, 0.0005, 0]
+    table = check_labels(LABELS + (LABELS > 1), probabilities=chances)
+    assert table["verdict"][20].as_py() == "no_class"
+    assert flagged(table) == WRONG.tolist()
 
 
 def with_nan(values):

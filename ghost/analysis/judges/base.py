@@ -36,14 +36,14 @@ class Judge(ABC):
     """Scores every class for a row, without having seen that row's label."""
 
     name: ClassVar[str]
-    needs: ClassVar[str] = "space"  # the field of the case without which it has nothing to say
+    needs: ClassVar[str] = "space"  # the field of `JudgeInputs` without which it has nothing to say
 
     @classmethod
-    def takes(cls, case: JudgeInputs) -> bool:
-        return getattr(case, cls.needs) is not None
+    def takes(cls, inputs: JudgeInputs) -> bool:
+        return getattr(inputs, cls.needs) is not None
 
     @abstractmethod
-    def __init__(self, case: JudgeInputs) -> None: ...
+    def __init__(self, inputs: JudgeInputs) -> None: ...
 
     @abstractmethod
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:

@@ -15,10 +15,10 @@ class Discriminant(Judge):
 
     name = "linear"
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.space is not None
-        space, labels, classes = case.space, case.examples.labels, case.examples.classes
-        self.folds, size = space.folds.of, space.points.projection.axes.shape[1]
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.space is not None
+        space, labels, classes = inputs.space, inputs.examples.labels, inputs.examples.classes
+        self.folds, size = space.folds.of, space.points[:1].shape[1]
         fits = FOLDS + 1  # the last leaves nothing out, for the rows of fold -1
         counts, sums = np.zeros((fits, classes)), np.zeros((fits, classes, size))
         squares = np.zeros((fits, size, size))

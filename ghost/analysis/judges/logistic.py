@@ -21,19 +21,19 @@ class Logistic(Judge):
     name = "logistic"
 
     @classmethod
-    def takes(cls, case: JudgeInputs) -> bool:
-        return super().takes(case) and case.examples.classes <= MOST_CLASSES
+    def takes(cls, inputs: JudgeInputs) -> bool:
+        return super().takes(inputs) and inputs.examples.classes <= MOST_CLASSES
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.space is not None
-        folds, classes = case.space.folds, case.examples.classes
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.space is not None
+        folds, classes = inputs.space.folds, inputs.examples.classes
         rows = folds.reference_rows[: min(MOST_ROWS, MOST_CELLS // classes)]
-        self.folds, labels = folds.of, case.examples.labels[rows]
+        self.folds, labels = folds.of, inputs.examples.labels[rows]
         used, penalty = (
             self.folds[rows] != np.arange(FOLDS)[:, None],
-            PENALTY * case.noise_to_signal(),
+            PENALTY * inputs.noise_to_signal(),
         )
-        weights = fit(case.space.points[rows], labels[None], used, classes, penalty, ITERATIONS)
+        weights = fit(inputs.space.points[rows], labels[None], used, classes, penalty, ITERATIONS)
         self.weights = np.concatenate([weights, weights.mean(axis=0, keepdims=True)])  # fold -1
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -71,18 +71,18 @@ def fit(
     axes, penalties = axes / np.sqrt(curvature), penalty / curvature
     points, rows = np.ascontiguousarray((points @ axes).T), np.arange(len(points))
     is_fitted = used.astype(np.float32)
-    given = np.arange(fits)[:, None], labels, rows
+    at_label = np.arange(fits)[:, None], labels, rows
 
     def cost(position: np.ndarray) -> tuple[float, np.ndarray]:
         weights = position.astype(np.float32).reshape(fits * classes, -1)
         logits = (weights @ points).reshape(fits, classes, -1)
         logits -= logits.max(axis=1, keepdims=True)
-        own = logits[given]
+        of_label = logits[at_label]
         odds = np.exp(logits.clip(min=-30, out=logits), out=logits)
         totals = odds.sum(axis=1)
-        loss = ((np.log(totals) - own) * is_fitted).sum(dtype=np.float64)
+        loss = ((np.log(totals) - of_label) * is_fitted).sum(dtype=np.float64)
         odds *= (is_fitted / totals)[:, None]
-        odds[given] -= is_fitted
+        odds[at_label] -= is_fitted
         slopes = odds.reshape(len(weights), -1) @ points.T + penalties * weights
         loss += (penalties * weights**2).sum(dtype=np.float64) / 2
         return float(loss), slopes.ravel().astype(np.float64)

@@ -8,9 +8,9 @@ from ghost.analysis.judges.base import Judge, JudgeInputs
 class Neighbours(Judge):
     name = "neighbours"
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.space is not None
-        self.neighbours, self.examples = case.space.neighbours, case.examples
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.space is not None
+        self.neighbours, self.examples = inputs.space.neighbours, inputs.examples
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         neighbours, classes = self.neighbours[rows], self.examples.classes

@@ -9,9 +9,9 @@ class Networks(Judge):
     name = "networks"
     needs = "distances"
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.distances is not None
-        self.distances = case.distances
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.distances is not None
+        self.distances = inputs.distances
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         return 1 - self.distances[rows]

@@ -11,9 +11,9 @@ class Probabilities(Judge):
     name = "probabilities"
     needs = "probabilities"
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.probabilities is not None
-        self.probabilities = case.probabilities
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.probabilities is not None
+        self.probabilities = inputs.probabilities
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         return self.probabilities[rows].astype(np.float32)

@@ -22,9 +22,9 @@ class Ridge(Judge):
 
     name = "ridge"
 
-    def __init__(self, case: JudgeInputs) -> None:
-        assert case.space is not None
-        points, folds, examples = case.space.points, case.space.folds, case.examples
+    def __init__(self, inputs: JudgeInputs) -> None:
+        assert inputs.space is not None
+        points, folds, examples = inputs.space.points, inputs.space.folds, inputs.examples
         count = np.clip(LANDMARKS_PER_CLASS * examples.classes, FEWEST_LANDMARKS, MOST_LANDMARKS)
         self.landmarks = points[folds.reference_rows[:count]]
         self.points, self.folds, self.labels = points, folds, examples.labels
@@ -32,7 +32,7 @@ class Ridge(Judge):
         self.fitted_as[folds.reference_rows] = examples.labels[folds.reference_rows]
         self.fitted_as = self.fitted_as[folds.first]
 
-        penalty = PENALTY * case.noise_to_signal()
+        penalty = PENALTY * inputs.noise_to_signal()
         system = penalty * self._kernel(self.landmarks).astype(np.float64)
         class_sums = np.zeros((examples.classes, len(system)))
         for block in blocks(len(folds.reference_rows), 4096):
@@ -52,29 +52,29 @@ class Ridge(Judge):
         return np.exp(kernel, out=kernel)
 
     def _mapped(self, points: np.ndarray) -> np.ndarray:
-        """Into the space in which the fit is a plain sum over the reference_rows."""
+        """Into the space in which the fit is a plain sum over the reference rows."""
         return blas.strmm(1, self.whiten, self._kernel(points).T, lower=True, overwrite_b=True).T
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         mapped, groups = self._mapped(points), self.folds.groups[rows]
         votes, fitted_as = mapped @ self.class_sums.T, self.fitted_as[rows]
         has_company = self.folds.group_sizes[groups] > (fitted_as >= 0)
-        own_weight = np.einsum("ij,ij->i", mapped, mapped) * ((fitted_as >= 0) & ~has_company)
-        votes[np.arange(len(votes)), fitted_as] -= own_weight
-        votes /= 1 - own_weight[:, None]
+        leverage = np.einsum("ij,ij->i", mapped, mapped) * ((fitted_as >= 0) & ~has_company)
+        votes[np.arange(len(votes)), fitted_as] -= leverage
+        votes /= 1 - leverage[:, None]
         for group, (basis, weights) in self._pulls(np.unique(groups[has_company])):
-            own = np.flatnonzero(has_company & (groups == group))
-            votes[own] -= mapped[own] @ basis.T @ weights
+            members = np.flatnonzero(has_company & (groups == group))
+            votes[members] -= mapped[members] @ basis.T @ weights
         return votes
 
     def _pulls(self, groups: np.ndarray) -> Iterator[tuple[int, Pull]]:
         """What each group's labels add to the fit."""
         is_small = self.folds.group_sizes[groups] <= len(self.landmarks)
-        if members := self.folds.witnesses_of(groups[is_small]):
+        if members := self.folds.reference_rows_of(groups[is_small]):
             rows, ends = np.concatenate(members), np.cumsum([*map(len, members)])[:-1]
             mapped, residues = (np.split(part, ends) for part in self._with_residues(rows))
-            for group, own, left in zip(groups[is_small], mapped, residues, strict=True):
-                yield group, (own, _unfitted(own @ own.T, left))
+            for group, basis, left in zip(groups[is_small], mapped, residues, strict=True):
+                yield group, (basis, _unfitted(basis @ basis.T, left))
         for group in groups[~is_small]:
             if self.last_large[0] != group:  # its rows come in one run of blocks
                 self.last_large = group, self._large_pull(group)
@@ -82,7 +82,7 @@ class Ridge(Judge):
 
     def _large_pull(self, group: int) -> Pull:
         """The same, solved among the landmarks, which are fewer."""
-        (rows,) = self.folds.witnesses_of(np.array([group]))
+        (rows,) = self.folds.reference_rows_of(np.array([group]))
         overlap, pull = np.zeros_like(self.whiten), np.zeros_like(self.class_sums.T)
         for block in blocks(len(rows), 4096):
             mapped, residues = self._with_residues(rows[block])

@@ -1,0 +1,22 @@
+"""The command that draws a spot check."""
+
+from typing import Annotated
+
+import typer
+
+from ghost.cli.options import Folder, Quiet
+
+app = typer.Typer()
+
+
+@app.command()
+def sample(
+    folder: Folder,
+    size: Annotated[int, typer.Option(help="How many undecided rows to draw.")] = 150,
+    split: Annotated[str | None, typer.Option(help="Draw from this split alone.")] = None,
+    quiet: Quiet = False,
+) -> None:
+    """Draw a random spot check, whose answers settle how many labels are wrong."""
+    from ghost.api.sample import sample as draw
+
+    draw(folder, size, split=split, quiet=quiet)
