@@ -21,13 +21,23 @@ FOLDS = StratifiedKFold(5, shuffle=True, random_state=0)  # in order, a fold wou
 MARGIN_EPOCHS = (2, 5, 10)
 
 
+def _precision(wrong: np.ndarray, ranking: np.ndarray) -> float:
+    """Here and below, `wrong` may be masked where the truth is not known."""
+    known = ~np.ma.getmaskarray(wrong)
+    return float(average_precision_score(np.asarray(wrong)[known], ranking[known]))
+
+
+def _f1(wrong: np.ndarray, flagged: np.ndarray) -> float:
+    known = ~np.ma.getmaskarray(wrong)
+    return f1(np.asarray(wrong)[known], flagged[known])
+
+
 def _best_ranking(wrong: np.ndarray, rankings: dict[str, np.ndarray]) -> str:
-    return max(rankings, key=lambda k: wrong.any() and average_precision_score(wrong, rankings[k]))
+    return max(rankings, key=lambda key: _precision(wrong, rankings[key]))
 
 
 def _best_flags(wrong: np.ndarray, flags: dict[str, np.ndarray]) -> str:
-    """With no errors to find, the fewest flags are best."""
-    return max(flags, key=lambda key: (f1(wrong, flags[key]), -flags[key].sum()))
+    return max(flags, key=lambda key: _f1(wrong, flags[key]))
 
 
 def regressions(
@@ -37,21 +47,24 @@ def regressions(
 
     The grid grows until neither cleanlab's best AP nor its best F1 lies at an end of it.
     """
-    predicted, merits, seconds, steps = {}, {}, 0.0, set(FIRST_STEPS)
+    predicted, results, seconds, steps = {}, {}, 0.0, set(FIRST_STEPS)
     while steps:
         for step in steps:
             c, start = 10 ** (step / 2), perf_counter()
             with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
                 model = LogisticRegression(C=c, max_iter=300)
-                own = cross_val_predict(model, features, labels, cv=FOLDS, method="predict_proba")
+                chances = cross_val_predict(
+                    model, features, labels, cv=FOLDS, method="predict_proba"
+                )
             seconds += perf_counter() - start
-            predicted[name := f"C={c:.1g}"] = own
-            found = confident_learning({name: own}, labels, wrong)["cleanlab"]
-            ap = average_precision_score(wrong, found.ranking) if wrong.any() else 0
-            merits[step] = ap, f1(wrong, found.flagged) if wrong.any() else -found.flagged.sum()
-        best = [max(merits, key=lambda s: (merits[s][i], -abs(s - FIRST_STEPS[1]))) for i in (0, 1)]
+            predicted[name := f"C={c:.1g}"] = chances
+            found = confident_learning({name: chances}, labels, wrong)["cleanlab"]
+            results[step] = _precision(wrong, found.ranking), _f1(wrong, found.flagged)
+        best = [
+            max(results, key=lambda s: (results[s][i], -abs(s - FIRST_STEPS[1]))) for i in (0, 1)
+        ]
         around = {step + side for step in best for side in (-1, 1)}
-        steps = {step for step in around - merits.keys() if abs(step) <= FARTHEST_STEP}
+        steps = {step for step in around - results.keys() if abs(step) <= FARTHEST_STEP}
     return predicted, seconds / len(predicted)
 
 
@@ -93,12 +106,12 @@ def area_under_margin(features: np.ndarray, labels: np.ndarray, wrong: np.ndarra
     total, rankings = torch.zeros(len(targets)), {}
     for epoch in range(1, max(MARGIN_EPOCHS) + 1):
         for rows in torch.randperm(len(targets)).split(128):
-            logits, own = layer(inputs[rows]), targets[rows, None]
+            logits, label = layer(inputs[rows]), targets[rows, None]
             optimiser.zero_grad()
-            torch.nn.functional.cross_entropy(logits, own[:, 0]).backward()
+            torch.nn.functional.cross_entropy(logits, label[:, 0]).backward()
             optimiser.step()
             seen = logits.detach()
-            total[rows] += seen.scatter(1, own, -torch.inf).amax(1) - seen.gather(1, own)[:, 0]
+            total[rows] += seen.scatter(1, label, -torch.inf).amax(1) - seen.gather(1, label)[:, 0]
         if epoch in MARGIN_EPOCHS:
             rankings[f"{epoch} epochs"] = total.numpy().copy()
     flags = {key: ranking > 0 for key, ranking in rankings.items()}

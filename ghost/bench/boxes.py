@@ -2,18 +2,17 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from ghost.api.apply import apply
-from ghost.api.audit import audit
 from ghost.bench import suite
 from ghost.bench.comparison import compare
 from ghost.bench.planting import moved
 from ghost.bench.scores import OURS
+from ghost.bench.trial import folder_for, judge
 from ghost.files.csv_out import write_csv
 from ghost.results.store import Store
 from ghost.results.suggestions import read_suggestions
@@ -23,35 +22,33 @@ SURE_ABOVE = 0.9
 SUBSETS = {"bccd": None, "voc100": "voc"}
 
 
-def box_rows(data: Path, scratch: Path, settings: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def box_rows(data: Path, out: Path) -> Iterator[dict[str, Any]]:
     """The errors are written into a copy of the set's own files, and that copy is audited."""
     for name, subset in SUBSETS.items():
         if not (data / name).is_dir():
             continue
-        home = scratch / name
+        home = folder_for(f"{name} boxes", out)
         clean = decode(str(data / name), home / "clean", subset=subset, quiet=True)
         classes = np.array(clean.classes)
         labels = classes[moved(clean.labels, len(classes), suite.PLANTED_SHARE)]
-        changes = {"id": clean.index["id"], "action": ["relabel"] * len(clean), "label": labels}
-        write_csv(home / "planted.csv", pa.table(changes))
-        apply(home / "clean", home / "planted.csv", out=home / "noisy", link="symbolic")
-        start = perf_counter()
-        audit(home / "noisy", home / "audit", subset=subset, decisions="none", **settings)
-        yield from compare(
-            f"{name} boxes", home / "audit", classes[clean.labels], perf_counter() - start
-        )
+        if not (home / "noisy").exists():
+            changes = {"id": clean.index["id"], "action": ["relabel"] * len(clean), "label": labels}
+            write_csv(home / "planted.csv", pa.table(changes))
+            apply(home / "clean", home / "planted.csv", out=home / "noisy", link="symbolic")
+        judge(home / "noisy", home / "audit", subset=subset, decisions="none")
+        yield from compare(f"{name} boxes", home / "audit", classes[clean.labels])
 
 
-def unlabelled_rows(
-    data: Path, scratch: Path, settings: dict[str, Any]
-) -> Iterator[dict[str, Any]]:
+def unlabelled_rows(data: Path, out: Path) -> Iterator[dict[str, Any]]:
     if not (data / "grocery").is_dir():
         return
     problem = next(suite.READERS["grocery"](data / "grocery"))
     is_blank = np.random.default_rng(0).random(len(problem.truth)) < 0.5
     labels = pa.array(np.where(is_blank, "", problem.table["label"].to_numpy()))
-    audit(problem.table.set_column(1, "label", labels), scratch / "half", **settings)
-    found = read_suggestions(Store.open(scratch / "half"))
+    judge(
+        problem.table.set_column(1, "label", labels), folder := folder_for("half unlabelled", out)
+    )
+    found = read_suggestions(Store.open(folder))
     is_right, is_sure = (
         found["suggested"].to_numpy() == problem.truth[is_blank],
         found["chance"].to_numpy() > SURE_ABOVE,

@@ -1,26 +1,25 @@
 """Finding known errors in every set of the suite, with one set of defaults."""
 
+from itertools import chain
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from time import perf_counter
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from ghost.api.audit import audit
 from ghost.bench.boxes import box_rows, unlabelled_rows
 from ghost.bench.comparison import compare
 from ghost.bench.detection_plot import plot_detection
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
-from ghost.bench.suite import Problem, problems
+from ghost.bench.suite import Problem, problems, synthetic_problems
+from ghost.bench.trial import folder_for, judge
 from ghost.devices.hardware import describe_hardware
 from ghost.errors import GhostError
-from ghost.files.arrow import to_array
+from ghost.files.arrow import read_arrow, to_array
 from ghost.log import log
+from ghost.results import layout
 
-SETTINGS: dict[str, Any] = {"seeds": 1, "self_check": False}  # neither bears on a verdict
 SPLIT_FROM = 0.2
 
 
@@ -34,12 +33,12 @@ def people_split(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def _run(problem: Problem, folder: Path) -> list[dict[str, Any]]:
-    start = perf_counter()
-    table = audit(problem.table, folder, features=problem.features, **SETTINGS)
+    judge(problem.table, folder, problem.features)
+    table = read_arrow(folder / layout.AUDIT)[0]
     if len(table) != len(problem.truth):
         raise GhostError(f"some images of {problem.name} could not be read")
     if problem.votes is None:
-        return compare(problem.name, folder, problem.truth.astype(str), perf_counter() - start)
+        return compare(problem.name, folder, problem.truth)
     split = people_split(problem.votes, problem.truth)
     called = to_array(table["verdict"]) == "ambiguous"
     counts = {"ambiguous": called.sum(), "people_split": split.sum(), "both": split[called].sum()}
@@ -47,16 +46,12 @@ def _run(problem: Problem, folder: Path) -> list[dict[str, Any]]:
 
 
 def run_detection_suite(data: Path, out: Path) -> pa.Table:
+    """Each audit and the baselines' results are kept under `out`, for the next run to use."""
     out.mkdir(parents=True, exist_ok=True)
     rows = []
-    for problem in problems(data):
+    for problem in chain(problems(data), synthetic_problems()):
         log.info(f"\n{problem.name}")
-        with TemporaryDirectory(dir=out) as scratch:
-            rows += _run(problem, Path(scratch))
-    with TemporaryDirectory(dir=out) as scratch:
-        rows += box_rows(data, Path(scratch), SETTINGS)
-        rows += unlabelled_rows(data, Path(scratch), SETTINGS)
-    if not rows:
-        raise GhostError(f"{data} holds none of the suite's sets (docs/benchmarks.md)")
+        rows += _run(problem, folder_for(problem.name, out))
+    rows += [*box_rows(data, out), *unlabelled_rows(data, out)]
     hardware = describe_hardware("cpu")
-    return write_results(out / "detection", rows, plot_detection(rows), hardware, SETTINGS)
+    return write_results(out / "detection", rows, plot_detection(rows), hardware, {})

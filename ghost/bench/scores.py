@@ -36,7 +36,7 @@ class Finding:
 
     def take(self, rows: np.ndarray) -> "Finding":
         chance = None if self.chance is None else self.chance[rows]
-        return Finding(self.ranking[rows], self.flagged[rows], chance)
+        return Finding(self.ranking[rows], self.flagged[rows], chance, self.seconds, self.tuned)
 
 
 def f1(wrong: np.ndarray, flagged: np.ndarray) -> float:
