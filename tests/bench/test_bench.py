@@ -4,7 +4,7 @@ import pytest
 from audits import audited, clusters, write_source
 from scenes import scene
 
-from ghost.bench import check_peers, detection, label_noise
+from ghost.bench import check_peers, detection, label_noise, training
 from ghost.bench.check_scores import copy_scores
 from ghost.bench.detection_suite import people_split
 from ghost.bench.faults import FLAWS
@@ -13,9 +13,10 @@ from ghost.bench.ghosts import second_choices
 from ghost.bench.planting import plant_random, plant_swaps
 from ghost.bench.scale import run_scale_benchmark
 from ghost.bench.scores import Finding, scores
-from ghost.bench.training import OURS, PLAIN, run_training_benchmark
 from ghost.files.arrow import read_arrow
 from ghost.steps.decode import decode
+from ghost.training.direct import DirectStep
+from ghost.training.step import Step
 
 pytestmark = pytest.mark.slow
 
@@ -79,13 +80,35 @@ def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch
     assert min(rows[m]["ap"] for m in ("ghost-loss", "cleanlab", "area under the margin")) > 0.95
 
 
-def test_the_training_table_compares_like_with_like(tmp_path):
-    rows = run_training_benchmark(tmp_path, "cpu", quick=True).to_pylist()
-    assert [row["implementation"] for row in rows] == [PLAIN, OURS] * 2
-    for plain, ours in zip(rows[::2], rows[1::2], strict=True):
-        assert (plain["rows"], plain["epochs"]) == (ours["rows"], ours["epochs"])
-        assert ours["vs_plain"] == ours["image_seeds_per_second"] / plain["image_seeds_per_second"]
-    assert "thread" in read_arrow(tmp_path / "training.arrow")[1]["hardware"]
+def test_each_training_rate_counts_the_images_that_were_really_trained_on(tmp_path, monkeypatch):
+    """With a clock that ticks once a loop, a rate is the number of images that it claims."""
+    seen, loss = [0], training.ghost_loss
+
+    def tick():
+        seen.append(0)
+        return len(seen)
+
+    def counted_loss(z, labels, **options):
+        seen[-1] += len(labels)
+        return loss(z, labels, **options)
+
+    def count_steps(kind):
+        take = kind.__call__
+
+        def counted_step(self, rows, rate):
+            seen[-1] += rows.numel()
+            return take(self, rows, rate)
+
+        monkeypatch.setattr(kind, "__call__", counted_step)
+
+    monkeypatch.setattr(training, "perf_counter", tick)
+    monkeypatch.setattr(training, "ghost_loss", counted_loss)
+    for kind in (Step, DirectStep):
+        count_steps(kind)
+    rows = training.run_training_benchmark(tmp_path, "cpu", quick=True).to_pylist()
+    assert [row["implementation"] for row in rows] == [training.PLAIN, training.OURS] * 2
+    trained = np.reshape(seen[1::2], (2, 2, 2))[:, 1].ravel()  # cases, warm-up or timed, loops
+    assert [row["image_seeds_per_second"] for row in rows] == trained.tolist()
 
 
 def test_every_step_runs_alone_and_is_measured(tmp_path):
