@@ -2,10 +2,12 @@
 
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
 
 from ghost.bench.scores import OURS
-from ghost.presentation.figures.style import ACCENT, MUTED, new_figure, plain
+from ghost.presentation.figures.style import ACCENT, INK, MUTED, new_figure, plain
 
 MARKS = {
     OURS: ("o", ACCENT, -0.15),
@@ -15,31 +17,31 @@ MARKS = {
 
 
 def plot_detection(rows: list[dict[str, Any]]) -> Figure:
-    rows = [
-        row | {"ratio": row.get("expected_errors", 0) / row["errors"]}
-        for row in rows
-        if "ap" in row
-    ]
-    names = list(dict.fromkeys(row["labels"] for row in rows))
-    figure = new_figure(11, 1.6 + 0.4 * len(names))
+    bounded = [row for row in rows if "low" in row]
+    names = [row["labels"] for row in bounded]
+    figure = new_figure(11, 1.6 + 0.35 * len(names))
     panels = figure.subplots(1, 3, sharey=True)
     for method, (marker, colour, offset) in MARKS.items():
-        own = [row for row in rows if row["method"] == method]
-        lines = [names.index(row["labels"]) + offset for row in own]
+        scored = [r for r in rows if r["method"] == method and "ap" in r and r["labels"] in names]
+        lines = [names.index(row["labels"]) + offset for row in scored]
         for axes, key in zip(panels, ("ap", "f1"), strict=False):
-            values, spread = ([row[k] for row in own] for k in (key, f"{key}_sd"))
+            values, spread = ([row[k] for row in scored] for k in (key, f"{key}_sd"))
             label = method if key == "ap" else None
             axes.errorbar(values, lines, xerr=spread, fmt=marker, color=colour, ms=5, label=label)
-        if method == OURS:
-            panels[2].plot([row["ratio"] for row in own], lines, marker, color=colour)
-    panels[2].axvspan(0.75, 1.25, color=ACCENT, alpha=0.1, linewidth=0)
-    panels[2].set_xlim(left=0)
-    titles = "Average precision", "F1", "Our estimate over the true count"
-    for axes, title in zip(panels, titles, strict=True):
+    _plot_bounds(panels[2], bounded)
+    for axes, title in zip(panels, ("Average precision", "F1", "Wrong labels"), strict=True):
         axes.set_xlabel(title)
         axes.grid(axis="y", alpha=0.3)
         axes.spines[["top", "right"]].set_visible(False)
     panels[0].set_yticks(range(len(names)), [plain(name, 36) for name in names])
     panels[0].invert_yaxis()
-    figure.legend(loc="outside upper center", ncols=len(MARKS), frameon=False)
+    figure.legend(loc="outside upper center", ncols=len(MARKS) + 2, frameon=False)
     return figure
+
+
+def _plot_bounds(axes: Axes, rows: list[dict[str, Any]]) -> None:
+    low, high, truth = ([r[key] / r["images"] for r in rows] for key in ("low", "high", "errors"))
+    lines = range(len(rows))
+    axes.hlines(lines, low, high, ACCENT, linewidth=5, alpha=0.4, label="our bounds, unaided")
+    axes.plot(truth, lines, "|", color=INK, ms=11, mew=2, label="the truth")
+    axes.xaxis.set_major_formatter(PercentFormatter(1, 0))

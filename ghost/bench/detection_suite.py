@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ghost.bench.boxes import box_rows, unlabelled_rows
 from ghost.bench.comparison import compare
+from ghost.bench.constants import Scored, left_out_rows
 from ghost.bench.detection_plot import plot_detection
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
@@ -48,10 +49,12 @@ def _run(problem: Problem, folder: Path) -> list[dict[str, Any]]:
 def run_detection_suite(data: Path, out: Path) -> pa.Table:
     """Each audit and the baselines' results are kept under `out`, for the next run to use."""
     out.mkdir(parents=True, exist_ok=True)
-    rows = []
+    rows, scored = [], []
     for problem in chain(problems(data), synthetic_problems()):
         log.info(f"\n{problem.name}")
-        rows += _run(problem, folder_for(problem.name, out))
-    rows += [*box_rows(data, out), *unlabelled_rows(data, out)]
+        rows += (found := _run(problem, folder := folder_for(problem.name, out)))
+        if peer := next((row for row in found if row["method"] == "cleanlab"), None):
+            scored.append(Scored(problem.name, folder, problem.wrong, problem.known, peer))
+    rows += [*left_out_rows(scored), *box_rows(data, out), *unlabelled_rows(data, out)]
     hardware = describe_hardware("cpu")
     return write_results(out / "detection", rows, plot_detection(rows), hardware, {})
