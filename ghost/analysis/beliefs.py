@@ -6,6 +6,7 @@ import numpy as np
 
 from ghost.analysis.evidence import Evidence
 from ghost.analysis.examples import Examples
+from ghost.analysis.group_mates import odds_factors
 from ghost.analysis.label_model import LabelModel, softmax
 from ghost.files.matrix import blocks
 
@@ -48,6 +49,8 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
         logits = model.class_logits(batch)
         from_image[block] = softmax(logits)[0].T
         posterior[block] = softmax(logits + model.label_log_chances(batch))[0].T
+    posterior[:, 1:] *= odds_factors(examples, 1 - posterior[:, 0])[:, None]
+    posterior /= posterior.sum(axis=1, keepdims=True)
     posterior[examples.verified] = np.arange(posterior.shape[1]) == 0
     outside = evidence.outside & ~examples.verified
     return Beliefs(

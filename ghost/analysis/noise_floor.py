@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import OptimizeResult, brentq, minimize
 
-from ghost.analysis.chances import SURE_FROM
 from ghost.analysis.label_model import softmax
 
 # The lowest floor lies this far below the best log likelihood: one chance in a hundred, or so.
@@ -23,7 +22,7 @@ FEW_BORDERLINE, MISSES_PER_BORDERLINE = 0.1, 2
 # Of the log of a factor on the logits, and of its rise from the middling to the clearest image.
 PRIOR_DEVIATIONS = np.array([1.0, 0.15])
 LOG_RATES = np.log(1e-7), np.log(0.6)
-FEWEST_SURE = 0.15
+CLEAR_FROM, FEWEST_CLEAR = 0.85, 0.15  # a floor needs this share of rows with this chance
 MOST_ROWS = 20_000
 
 
@@ -35,7 +34,7 @@ class Floor(NamedTuple):
 
 def is_weak(chances: np.ndarray) -> bool:
     """Whether too few of these [rows, C] chances are sure for a floor to be measured."""
-    return bool((chances.max(axis=1) > SURE_FROM).mean() < FEWEST_SURE)
+    return bool((chances.max(axis=1) > CLEAR_FROM).mean() < FEWEST_CLEAR)
 
 
 def fit_noise_floor(chances: np.ndarray) -> Floor:

@@ -12,7 +12,7 @@ from ghost.analysis.chances import Chances, Curves, chances_at, unvouched
 from ghost.analysis.examples import Examples
 from ghost.analysis.learnability import Learnability
 from ghost.analysis.no_class import find_no_class
-from ghost.analysis.noise_floor import Floor, fit_noise_floor
+from ghost.analysis.noise_floor import Floor, fit_noise_floor, is_weak
 from ghost.analysis.spot_check import Stratum, stratify
 
 EVEN_ODDS_AT_GAIN = 2.5  # in log likelihood, that there is a noise floor at all
@@ -92,7 +92,7 @@ class Prior:
     @cached_property
     def chances(self) -> Chances:
         result = Chances(np.zeros(len(self.examples)), self._at_floor[0])
-        fewest = {split: self._fewest_likely(split) for split in self.orders}
+        fewest = self._fewest_likely()
         floor_share = sum(fewest.values()) / max(self.missed.sum(), 1)
         for split, rows in self.orders.items():
             # Errors that the judges agree with may lie anywhere, so the curves leave them out.
@@ -101,15 +101,17 @@ class Prior:
             result.p_wrong[rows] = found.p_wrong
         return result
 
-    def _fewest_likely(self, split: int) -> float:
-        """The noise floor, or up to twice that if the clearest images are missed as often."""
-        rows = self.orders[split]
-        floor, sureness = (
-            self.floors[split].likeliest * self._credence,
-            self.beliefs.from_image[rows].max(axis=1),
-        )
-        clearest = rows[sureness >= np.quantile(sureness, 0.75)]
-        return float(np.clip(self.missed[clearest].mean() * len(rows), floor, 2 * floor))
+    def _fewest_likely(self) -> dict[int, float]:
+        """Each split's floor, or up to twice that if its clearest images are missed as often."""
+        fewest = {}
+        for split, rows in self.orders.items():
+            if not is_weak(chances := self.beliefs.from_image[rows]):
+                floor, sureness = self.floors[split].likeliest * self._credence, chances.max(axis=1)
+                missed = self.missed[rows][sureness >= np.quantile(sureness, 0.75)].mean()
+                fewest[split] = float(np.clip(missed * len(rows), floor, 2 * floor))
+        # A split that is too hard to show a floor is taken to be like the others.
+        rate = sum(fewest.values()) / max(sum(len(self.orders[split]) for split in fewest), 1)
+        return {split: fewest.get(split, rate * len(rows)) for split, rows in self.orders.items()}
 
     def strata(self, seed: int) -> list[Stratum]:
         """The strata of every split, shuffled for a spot check."""

@@ -94,8 +94,8 @@ def confidence_interval(counts: Tally) -> tuple[float, Bounds]:
     """The estimated number of wrong labels among the undecided rows, and its 90% interval.
 
     It is the gamma interval for a weighted sum of counts: each bound allows for one more
-    surprising answer in the stratum where an answer stands for the most rows. A skipped row may
-    be right or wrong.
+    surprising answer where it would move the estimate most, and for less of one where the stratum
+    has had such answers already. A skipped row may be right or wrong.
     """
     size, answered, wrong, skipped, found, undecided = (c[counts.undecided > 0] for c in counts)
     drawn = answered + skipped
@@ -113,8 +113,9 @@ def confidence_interval(counts: Tally) -> tuple[float, Bounds]:
 
     rates = wrong / answered
     estimate = ((rest + skipped) * rates - found).clip(0, undecided).sum()
-    low = bound(0, TAIL, -stands_for[rates > 0.5].max(initial=0))
-    return float(estimate), Bounds(low, bound(1, 1 - TAIL, stands_for.max(initial=0)))
+    one_fewer = (stands_for / np.sqrt(1 + answered - wrong))[rates > 0.5].max(initial=0)
+    one_more = (stands_for / np.sqrt(1 + wrong)).max(initial=0)
+    return float(estimate), Bounds(bound(0, TAIL, -one_fewer), bound(1, 1 - TAIL, one_more))
 
 
 def _gamma_quantile(mean: float, variance: float, quantile: float) -> float:

@@ -116,8 +116,8 @@ def reach_verdicts(
         NOT_JUDGED: ~judged & ~is_blank,
         NO_CLASS: no_class,
         WRONG: is_wrong,
-        DOUBTFUL: (p_wrong >= DOUBTFUL_FROM) | conflicts.unexplained(is_wrong),
-        AMBIGUOUS: ambiguous,
+        DOUBTFUL: p_wrong >= DOUBTFUL_FROM,
+        AMBIGUOUS: ambiguous | conflicts.unexplained(is_wrong),
     }
     return Verdicts(
         verdict=np.select(list(conditions.values()), list(conditions), OK),

@@ -13,6 +13,7 @@ from ghost.analysis.conflicts import Conflicts
 from ghost.analysis.estimates import Assessment
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import UNDECIDED, Examples
+from ghost.analysis.group_mates import odds_factors
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.prior import Prior
@@ -125,6 +126,15 @@ def test_the_answers_that_a_pass_is_said_to_take_are_enough_and_fewer_are_not():
     size = answers_needed(answered(prior, truths["clean"], 0, size=0)[0], [0, 1], 20)[1]
     enough, fewer = (answered(prior, truths["clean"], 0, n)[0] for n in (size, int(0.8 * size)))
     assert enough.of_splits().high <= 20 < fewer.of_splits().high
+
+
+def test_a_groups_labels_count_only_where_groups_differ_within_themselves():
+    rows, shared = np.arange(300), np.arange(300) // 3 % 2
+    examples = replace(Examples.plain(shared, 2), together=rows // 3)
+    assert (odds_factors(examples, np.where(rows < 30, 0.8, 0.02)) == 1).all()
+    slipped = rows % 30 == 0
+    factors = odds_factors(replace(examples, labels=shared ^ slipped), np.where(slipped, 0.8, 0.02))
+    assert factors[slipped].min() > 5 and factors[~slipped].max() < 0.5
 
 
 def test_copies_conflict_unless_each_label_is_plain_to_see():

@@ -98,5 +98,6 @@ def test_copies_under_two_labels_head_the_list_and_raise_the_lower_bound(tmp_pat
     top = rows_of(tmp_path / "out/suspects.csv")[:6]
     pictures = rows[[int(row["id"].split("/")[1]) for row in top]]
     assert set(pictures) == set(rows[600:]) and (pictures[::2] == pictures[1::2]).all()
-    assert {row["verdict"] for row in top} == {"doubtful"}
+    assert {row["verdict"] for row in top[::2]} == {"doubtful"}
+    assert "ok" not in {row["verdict"] for row in top}
     assert json.loads((tmp_path / "out/summary.json").read_text())["interval"][0] == 3
