@@ -25,6 +25,7 @@ def detailed_findings(
         *findings.decision_findings(summary["decisions"]),
         *about_decisions,
         *findings.weakness_findings(summary, verdicts, plan.backbone),
+        *findings.names_findings(summary),
         *findings.cleaning_findings(summary["cleaning"]),
         *check_findings(summary),
         *findings.shift_findings(judged.shifts, pooled=plan.evidence == "all"),

@@ -100,7 +100,9 @@ def next_step(summary: dict[str, Any]) -> str:
     rows, wrong = summary["worth_reading"].values()
     if is_unsettled(summary):
         reading = f" Then read the list down to row {rows:,}, or until few are wrong." * bool(rows)
-        return f"Answer a spot check, on the page or from: ghost sample DIR --size 150.{reading}"
+        thorough = " --thorough may rank it better." * (summary["class_names"] == "words")
+        asking = "Answer a spot check, on the page or from: ghost sample DIR --size 150."
+        return asking + reading + thorough
     if not rows:
         return "No label is worth reading."
     return (
@@ -166,6 +168,21 @@ def label_findings(summary: dict[str, Any]) -> list[str]:
         named = ", ".join(f"{count:,} labelled {name}" for name, count in worst)
         sentences.append(f"Most suspects: {named}.")
     return sentences
+
+
+def names_findings(summary: dict[str, Any]) -> list[str]:
+    """What a vision-language model could add, where the audit cannot vouch for its suspects."""
+    advice = {
+        "words": "--thorough asks a vision-language model about the classes' names, which no "
+        "annotator has touched, and may rank the doubtful labels better.",
+        "codes": "The classes' names look like codes. With --thorough --descriptions FILE, a "
+        "vision-language model is asked about them, and may rank the doubtful labels better.",
+        "not_understood": "The classes' names meant nothing to the vision-language model, so it "
+        "was left out. Describe them with --descriptions FILE.",
+    }
+    state, counts = summary["class_names"], summary["verdicts"]
+    would_help = is_unsettled(summary) and counts["doubtful"] > counts["wrong"]
+    return [advice[state]] if state == "not_understood" or (state != "used" and would_help) else []
 
 
 def shift_findings(shifts: dict[str, dict[str, Any]], pooled: bool) -> list[str]:

@@ -7,7 +7,10 @@ import numpy as np
 from ghost.analysis.suspects import rows_to_review
 from ghost.analysis.verdicts import VERDICTS, Verdicts
 from ghost.checks.flaws import FLAWS, flaw_matrix
+from ghost.features.prompts import are_words
 from ghost.results.judged import Judged
+from ghost.results.names import read_names_trial
+from ghost.results.store import Store
 
 
 def summarise(judged: Judged) -> dict[str, Any]:
@@ -23,6 +26,7 @@ def summarise(judged: Judged) -> dict[str, Any]:
         **_counts(verdicts, np.zeros(len(store), int), 1)[0],
         **estimates,
         "worth_reading": {"rows": len(reading), "wrong": round(verdicts.p_wrong[reading].sum())},
+        "class_names": _class_names(store),
         "is_weak": verdicts.is_weak,
         "skipped": store.notes["skipped"],
         "splits": {name: by_split[i] | splits[name] for i, name in enumerate(splits)},
@@ -31,6 +35,13 @@ def summarise(judged: Judged) -> dict[str, Any]:
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
         "images_with_flaws": int(flawed.any(axis=1).sum()),
     }
+
+
+def _class_names(store: Store) -> str:
+    """Whether a thorough audit has judged by the classes' names, or else whether one could."""
+    if trial := read_names_trial(store.folder):
+        return "used" if trial["is_used"] else "not_understood"
+    return "words" if are_words(store.classes) else "codes"
 
 
 def _counts(verdicts: Verdicts, parts: np.ndarray, count: int) -> list[dict[str, Any]]:

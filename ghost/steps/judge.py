@@ -28,6 +28,7 @@ from ghost.results.judgements import (
     save_beliefs,
     save_evidence,
 )
+from ghost.results.names import read_name_chances
 from ghost.results.plan import JUDGING, Plan
 from ghost.results.rows import Rows, split_names
 from ghost.results.store import Store
@@ -66,10 +67,11 @@ def read_judge_inputs(store: Store) -> JudgeInputs:
     near = to_array(found["neighbours"]), to_array(found["isolation"])
     space = map_space(read_matrix(folder / layout.INPUTS), examples, near)
     probabilities = read_matrix(folder / layout.PROBABILITIES) if plan.probabilities else None
+    names = read_name_chances(folder, len(rows))
     if not plan.from_scratch:
-        return JudgeInputs(examples, space, probabilities)
+        return JudgeInputs(examples, space, probabilities, name_chances=names)
     folds = [read_run(plan.run_path(folder, JUDGING, fold))[0] for fold in range(FOLDS)]
-    return JudgeInputs(examples, space, probabilities, HeldOutDistances(folds, rows))
+    return JudgeInputs(examples, space, probabilities, HeldOutDistances(folds, rows), names)
 
 
 def write_evidence(folder: Path) -> None:

@@ -3,6 +3,7 @@
 from ghost.analysis.judges.base import Judge, JudgeInputs
 from ghost.analysis.judges.discriminant import Discriminant
 from ghost.analysis.judges.logistic import Logistic
+from ghost.analysis.judges.names import Names
 from ghost.analysis.judges.neighbours import Neighbours
 from ghost.analysis.judges.networks import Networks
 from ghost.analysis.judges.probabilities import Probabilities
@@ -17,4 +18,5 @@ JUDGES: tuple[type[Judge], ...] = (
     Logistic,
     Networks,
     Probabilities,
+    Names,
 )

@@ -22,6 +22,7 @@ class JudgeInputs:
     space: Space | None = None
     probabilities: Vectors | None = None  # [rows, classes], from the user's own held-out model
     distances: Vectors | None = None  # [rows, classes], from held-out Hit-or-Miss networks
+    name_chances: Vectors | None = None  # [rows, classes], from a vision-language model, or NaN
 
     def noise_to_signal(self) -> float:
         """The odds that close rows differ in label, beyond chance. It sets the penalties."""
