@@ -66,7 +66,7 @@ def errors_by_class(table: pa.Table) -> Bars:
     series = [v for v in CHARTED_VERDICTS if any(part[v] for part in counts.values())]
     names = [name for name, part in counts.items() if any(part[v] for v in series)]
     names.sort(key=lambda n: (-counts[n]["wrong"] - counts[n]["doubtful"], -counts[n]["ambiguous"]))
-    caption = "By given label." if names else "No label is flagged."
+    caption = "By given label."
     if len(names) > MOST_BARS:
         caption = f"By given label: the worst {MOST_BARS} of {len(names):,} classes with any."
     return Bars(series, {name: counts[name] for name in names[:MOST_BARS]}, caption)
@@ -80,7 +80,7 @@ def class_balance(table: pa.Table) -> Bars:
         {s for part in counts.values() for s in part}, key=lambda s: (SPLIT_ORDER.get(s, 3), s)
     )
     names = sorted(counts, key=lambda name: -counts[name].total())
-    if not names:
+    if not any(names):
         return Bars([], {}, "")
     ends = (f"{name} ({counts[name].total():,})" for name in (names[0], names[-1]))
     sentences = ["From {} down to {}.".format(*ends)]

@@ -92,13 +92,11 @@ def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -
     """`noun` is for the rows, in the plural. What is not in `checked` is never called clean."""
     found = [*_label_problems(summary, noun), *_image_problems(summary, noun)]
     problems = sorted((p for p in found if p.count), key=lambda problem: -problem.harm)
-    verdict = _rate(summary, checked)
-    if problems and problems[0].kind in ("conflicts", "leaks", "together", "related"):
-        verdict = f"{verdict.removesuffix('.')}; what matters most is that {problems[0].headline}."
-    classes = f"{summary['class_count']:,} class{'es' * (summary['class_count'] != 1)}"
+    classes = summary["class_count"]
+    scope = f"in {classes:,} class{'es' * (classes != 1)}" if classes else "with no labels"
     return Findings(
-        f"Audit of {summary['name']}: {summary['images']:,} {noun} in {classes}",
-        verdict,
+        f"Audit of {summary['name']}: {summary['images']:,} {noun} {scope}",
+        _verdict(summary, checked, problems),
         problems,
         _clean(summary, checked, {problem.kind for problem in problems}),
         _not_checked(summary, checked, noun),
@@ -119,9 +117,16 @@ def _judged(summary: Mapping[str, Any]) -> int:
     return summary["images"] - summary["verdicts"].get("not_judged", 0)
 
 
-def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
+def _verdict(summary: Mapping[str, Any], checked: Sequence[str], problems: list[Problem]) -> str:
+    """How many labels are wrong, and the worst problem if it is one that matters as much."""
+    is_grave = problems and problems[0].kind in ("conflicts", "leaks", "together", "related")
     if "labels" not in checked or not _judged(summary):
-        return "No label could be judged."
+        return f"No label could be judged{f', but {problems[0].headline}' if is_grave else ''}."
+    rate = _rate(summary, checked)
+    return f"{problems[0].headline}, and {rate[0].lower()}{rate[1:]}" if is_grave else rate
+
+
+def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
     wrong = summary["verdicts"].get("wrong", 0)
     return (
         f"Of {counted(_judged(summary), 'label')}, {wrong:,} {_verb(wrong, 'look')} wrong, but "

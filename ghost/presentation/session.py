@@ -113,6 +113,8 @@ class ReviewSession:
 
     def rank_again(self) -> None:
         """The result folder stays as the audit left it."""
+        if "labels" not in self.audited.notes["checked"]:
+            raise GhostError("no label was judged, so there is nothing to rank")
         with self._ranking_lock:
             with self._lock:
                 self.file.follow()

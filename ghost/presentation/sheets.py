@@ -1,5 +1,7 @@
 """The CSV files of an audit's verdicts, for spreadsheets."""
 
+from typing import Protocol
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,11 +14,21 @@ from ghost.files.csv_out import write_csv
 from ghost.results import layout
 from ghost.results.extended import extended
 from ghost.results.issues import list_issues, unlabelled_issues
-from ghost.results.judged import Judged
 from ghost.results.store import Store
 
 WORST_FIRST = [("p_wrong", "descending"), ("id", "ascending")]
 SUSPECT_COLUMNS = ["id", "label", "verdict", "p_wrong", "suggested", "split"]
+
+
+class Judged(Protocol):
+    """The rows that no decision dropped, whether or not their labels could be judged."""
+
+    @property
+    def store(self) -> Store: ...
+    @property
+    def table(self) -> pa.Table: ...
+    @property
+    def group_problems(self) -> pa.Table: ...
 
 
 def write_sheets(

@@ -10,11 +10,12 @@ from audits import audited, clusters, write_source
 from browsers import Reviewer
 from fake_audit import ODD_NAMES, fake_audit, fake_results, fake_store
 from PIL import Image
+from scenes import scene
 from tiny_boxes import coco
-from tiny_sources import write_files
+from tiny_sources import encoded, write_files
 from typer.testing import CliRunner
 
-from ghost import GhostError
+from ghost import GhostError, audit
 from ghost.cli import app
 from ghost.decisions.reading import read_decisions
 from ghost.files.csv_out import guard
@@ -519,13 +520,13 @@ def test_the_findings_print_on_one_page(tabs, tmp_path):
 def test_a_box_is_shown_in_its_image(me, tmp_path):
     ghost("decode", write_files(tmp_path / "in", coco()), "--out", tmp_path / "audit")
     me.open(fake_results(tmp_path / "audit", flagged={1: ("wrong", 0.9)}))
-    scene, box = (me.page.locator(part).bounding_box() for part in (".scene", ".outline.current"))
+    whole, box = (me.page.locator(part).bounding_box() for part in (".scene", ".outline.current"))
     assert me.page.locator(".outline").count() == 3
     assert (
         me.page.locator(".scene img").evaluate("async i => (await i.decode(), i.naturalWidth)")
         == 40
     )
-    shares = (box["x"] - scene["x"]) / scene["width"], box["height"] / scene["height"]
+    shares = (box["x"] - whole["x"]) / whole["width"], box["height"] / whole["height"]
     assert shares == pytest.approx((8 / 40, 10 / 30), abs=0.01)
 
 
@@ -536,6 +537,20 @@ def test_copies_of_whole_images_are_shown_but_no_key_drops_their_boxes(me, tmp_p
     assert me.page.is_hidden("#drop-spares") and "--drop-copies" in me.text("#copy-advice")
     me.press("d Control+a d k")
     assert me.saved() == []
+
+
+def test_a_set_with_no_labels_has_its_copies_reviewed(me, tmp_path):
+    names = ["train/a.png", "train/b.png", "train/c.png", "val/a.png"]
+    write_files(tmp_path / "in", {name: encoded(scene(i % 3)) for i, name in enumerate(names)})
+    audit(tmp_path / "in", tmp_path / "audit", backbone="small", cores=1)
+    me.open(tmp_path / "audit", "findings")
+    assert "No label could be judged, but 1 of 1 val images has a copy" in me.text(".verdict")
+    assert me.page.is_hidden("#rank") and "Suspects" not in me.text("header")
+    me.follow(me.page.locator(".problems a").first)
+    me.press("k d")
+    assert me.saved() == [["train/a.png", "keep", ""], ["val/a.png", "drop", ""]]
+    ghost("apply", tmp_path / "audit", me.download(), "--out", tmp_path / "new")
+    assert len([*tmp_path.glob("new/*/*.png")]) == 3
 
 
 def test_unlabelled_images_take_a_suggestion_but_have_no_label_to_keep(me, tmp_path):

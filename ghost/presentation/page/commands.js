@@ -2,7 +2,7 @@
 
 import { chooseClass } from "./chooser.js";
 import { copiesOf, isDisputed, lastCopies, spareCopies } from "./copies.js";
-import { IDS, labelOf, NOUN } from "./data.js";
+import { canBeKept, IDS, NOUN } from "./data.js";
 import {
   DROP,
   decide,
@@ -156,7 +156,7 @@ function dropSpares(leaksOnly) {
 export const DECIDING = {
   keep: () =>
     act(
-      alike(KEEP).filter(([row]) => labelOf(row)),
+      alike(KEEP).filter(([row]) => canBeKept(row)),
       "Kept",
       "there is no label to keep",
     ),

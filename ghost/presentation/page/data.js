@@ -92,6 +92,8 @@ const rowsById = once(() => new Map(IDS.map((id, row) => [id, row])));
 export const rowOf = (id) => rowsById().get(id);
 /** @param {number} row */
 export const labelOf = (row) => CLASSES[COLUMN.label[row] - 1] ?? "";
+/** An image that still waits for a label has none to keep. @param {number} row */
+export const canBeKept = (row) => Boolean(labelOf(row)) || !CLASSES.length;
 /** @param {number} row */
 export const isTrain = (row) => DATA.splits[COLUMN.split[row]] === "train";
 

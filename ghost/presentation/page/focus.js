@@ -1,7 +1,7 @@
 // The panel that shows what the keys would decide, and the buttons under it.
 
 import { copiesOf } from "./copies.js";
-import { DATA, IDS, itemAt, labelOf, NOUN, typicalOf } from "./data.js";
+import { CLASSES, canBeKept, DATA, IDS, itemAt, labelOf, NOUN, typicalOf } from "./data.js";
 import { canUndo, decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
 import { $, control, counted, element, number, percent, picture } from "./dom.js";
 import { entryAt } from "./lists.js";
@@ -182,7 +182,8 @@ function drawActions() {
     control(id).disabled = !(id === "accept" ? offered : targets).length;
     $(id).hidden = about === "clashes" || Boolean(isReadOnly || (isBlind && id === "accept"));
   }
-  control("keep").disabled ||= !many && !label;
+  control("keep").disabled ||= !many && !canBeKept(rows[chosen[0]]);
+  $("choose").hidden ||= !CLASSES.length;
   for (const id of ["mine", "theirs"]) {
     $(id).hidden = about !== "clashes";
     control(id).disabled = !targets.some((at) => team.clashes.has(IDS[rows[at]]));

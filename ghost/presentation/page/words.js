@@ -40,7 +40,8 @@ export function reasonFor({ about }, { item, other, isDisputed }) {
   const { label, verdict, pWrong, reason, votes, hits } = item;
   if (isDisputed) return `The same picture is also labelled ${other}.`;
   if (about === "flaws") return `Beside the rest of this set, it stands out: ${flawNames(item)}.`;
-  if (about === "copies" && verdict === "ok") return "The set has this picture more than once.";
+  if (about === "copies" && ["ok", "not_judged"].includes(verdict))
+    return "The set has this picture more than once.";
   if (about === "related") return "Another picture seems to show the same thing.";
   if (about === "ghost") {
     const networks = `${votes} of ${counted(DATA.seeds, "network")}`;
@@ -55,7 +56,7 @@ export function reasonFor({ about }, { item, other, isDisputed }) {
     doubtful: `It looks like ${other}, but the models may be at fault rather than the label.`,
     ambiguous: `It could also pass for ${other}${because}`,
     no_class: `It looks like none of the classes${because}`,
-    not_judged: "The audit had too little evidence to judge it.",
+    not_judged: "The audit could not judge its label.",
   };
   const mayBeOther = about === "rival" || (pWrong ?? 0) >= DATA.stopBelow;
   return reasons[verdict] ?? (mayBeOther ? reasons.ambiguous : "Little speaks against its label.");
