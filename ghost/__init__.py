@@ -9,11 +9,12 @@ from ghost.version import __version__ as __version__
 if TYPE_CHECKING:
     from ghost.api.apply import apply
     from ghost.api.audit import audit
-    from ghost.api.check_labels import check_labels
+    from ghost.api.check_labels import check_labels, error_bounds
     from ghost.api.embed import embed
     from ghost.api.image_checks import find_copies, find_flaws
     from ghost.api.probabilities import class_probabilities
     from ghost.api.report import report
+    from ghost.api.sample import sample
     from ghost.api.split import split
     from ghost.general_loss import general_ghost_loss, ghost_bce_loss, ghost_margin_loss
     from ghost.groups.assign import assign_distinct
@@ -30,6 +31,7 @@ __all__ = [
     "check_labels",
     "class_probabilities",
     "embed",
+    "error_bounds",
     "find_copies",
     "find_flaws",
     "general_ghost_loss",
@@ -38,6 +40,7 @@ __all__ = [
     "ghost_margin_loss",
     "hom_distance",
     "report",
+    "sample",
     "split",
 ]
 
@@ -47,6 +50,8 @@ _HOMES = {
     "HitOrMiss": "ghost.loss",
     "apply": "ghost.api.apply",
     "check_labels": "ghost.api.check_labels",
+    "error_bounds": "ghost.api.check_labels",
+    "sample": "ghost.api.sample",
     "embed": "ghost.api.embed",
     "find_copies": "ghost.api.image_checks",
     "find_flaws": "ghost.api.image_checks",

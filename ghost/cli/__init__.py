@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from ghost.cli import assign, audit, bench, data, figures, fix, paper, review, split, stages
+from ghost.cli import assign, audit, bench, data, figures, fix, paper, review, sample, split, stages
 from ghost.errors import GhostError
 
 app = typer.Typer(
@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (audit, review, fix, split, assign, data, stages, figures):
+for module in (audit, review, sample, fix, split, assign, data, stages, figures):
     app.add_typer(module.app)
 app.add_typer(bench.app, name="bench")
 app.add_typer(paper.app, name="paper")

@@ -127,13 +127,24 @@ def _row_order(folder: Path, order: pa.Table, notes: Notes) -> tuple[pa.Table, N
 
 
 def _beliefs(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
+    table = _with_no_outside_rows(table, {"with_label": "posterior"})
     return _with_audit_id(folder, table, {"shifts": {}} | notes)
+
+
+def _evidence(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, Notes]:
+    return _with_no_outside_rows(table, {"lead": "margin"}), notes
+
+
+def _with_no_outside_rows(table: pa.Table, new_names: dict[str, str]) -> pa.Table:
+    table = table.rename_columns([new_names.get(name, name) for name in table.column_names])
+    return table.append_column("outside", [np.zeros(len(table), bool)])
 
 
 UPGRADES: dict[Path, Upgrade] = {
     layout.INDEX: _index,
     layout.AUDIT: _audit,
     layout.BELIEFS: _beliefs,
+    layout.EVIDENCE: _evidence,
     layout.GHOSTS: _with_audit_id,
     layout.TWINS: _twins,
     layout.COPIES: _copies,

@@ -180,7 +180,7 @@ NEIGHBOURS = Step(
     "steps.neighbours:find_neighbours",
     (layout.NEIGHBOURS,),
     (PREPARE, TWINS),
-    version=2,
+    version=3,
 )
 NAMES = Step(
     "names",
@@ -192,9 +192,11 @@ NAMES = Step(
     watches=_names_state,
 )
 # The runs are not among the needs: their folder is named by the plan's key.
-EVIDENCE = Step("evidence", "steps.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS, NAMES))
-JUDGE = Step("judge", "steps.judge:judge", (layout.BELIEFS,), (EVIDENCE,))
-SELF_CHECK = Step("self_check", "steps.judge:self_check", (layout.SELF_CHECK,), (JUDGE,), version=2)
+EVIDENCE = Step(
+    "evidence", "steps.judge:write_evidence", (layout.EVIDENCE,), (NEIGHBOURS, NAMES), version=2
+)
+JUDGE = Step("judge", "steps.judge:judge", (layout.BELIEFS,), (EVIDENCE,), version=2)
+SELF_CHECK = Step("self_check", "steps.judge:self_check", (layout.SELF_CHECK,), (JUDGE,), version=3)
 AGGREGATE = Step(
     "aggregate",
     "steps.aggregate:aggregate",
@@ -210,7 +212,7 @@ CONCLUDE = Step(
     ("self_check", "decisions"),
     watches=_decisions_state,
     uses=(AGGREGATE, SELF_CHECK, FLAWS),
-    version=2,
+    version=3,
 )
 PAGE = Step(
     "review_page", "steps.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=3

@@ -71,7 +71,7 @@ def conclude(
         "decisions": decision_counts(store, judged.table, decided),
         "unlabelled": len(waiting),
     }
-    checked: list[Check] = ["labels", "copies", "related", "strangers"]
+    checked: list[Check] = ["labels", "bounds", "copies", "related", "strangers"]
     findings = detailed_findings(
         summary, judged, plan, overlap, waiting, decided.remarks, ensemble["findings"]
     )
