@@ -1,6 +1,8 @@
 """Short descriptions of images, and the nearest neighbours among them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -23,6 +25,20 @@ class Vectors(Protocol):
     def __len__(self) -> int: ...
 
     def __getitem__(self, rows: slice | np.ndarray, /) -> np.ndarray: ...
+
+
+Index = Callable[[Vectors, np.ndarray], Search]  # prepares a search among some of the rows
+_large_index: ContextVar[Index] = ContextVar("large_index")
+
+
+@contextmanager
+def searching_with(index: Index) -> Iterator[None]:
+    """During the block, `index` serves in place of `approximate`."""
+    token = _large_index.set(index)
+    try:
+        yield
+    finally:
+        _large_index.reset(token)
 
 
 def unit_rows(vectors: np.ndarray) -> np.ndarray:
@@ -72,7 +88,7 @@ def nearest_outside(
     rows: np.ndarray,
 ) -> np.ndarray:
     """The same, but outside each row's group, of which `among` holds `largest` rows at most."""
-    search = _exact if len(among) <= EXACT_SEARCH_ROWS else _approximate
+    search = _exact if len(among) <= EXACT_SEARCH_ROWS else _large_index.get(approximate)
     find, found = search(vectors, among), np.empty((len(rows), count), np.int32)
     for block in blocks(len(rows), 16_384):
         places = find(vectors[rows[block]], count + largest)
@@ -113,7 +129,7 @@ def _greatest(values: np.ndarray, count: int) -> np.ndarray:
     return np.take_along_axis(columns, np.take_along_axis(kept, ranking, 1), 1)
 
 
-def _approximate(vectors: Vectors, among: np.ndarray) -> Search:
+def approximate(vectors: Vectors, among: np.ndarray) -> Search:
     """Cells of a fixed size, found through a graph, keep the search near linear in the rows."""
     import faiss
 
