@@ -49,7 +49,8 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
     if backbone == "auto":
         backbone = "features" if features else default_backbone(store, settings)
     network = backbone if backbone in SCRATCH_NETWORKS else HEAD
-    recipe = choose_recipe(settings.preset, network, int(store.is_train.sum()))
+    preset = chosen_preset(settings.preset, store.notes["source"]["location"])
+    recipe = choose_recipe(preset, network, int(store.is_train.sum()))
     overrides = settings.model_dump(
         include={"epochs", "learning_rate", "decoder"}, exclude_none=True
     )
@@ -84,8 +85,14 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
     key = hashlib.sha256(repr((recipe, inputs_key, store.classes)).encode())
     for column in depends_on:
         key.update(column.tobytes())
-    chosen = settings.preset, backbone, features, inputs_key, recipe, key.hexdigest()[:12]
+    chosen = preset, backbone, features, inputs_key, recipe, key.hexdigest()[:12]
     return Plan(*chosen, sizes, weights, settings.probabilities, settings.evidence)
+
+
+def chosen_preset(preset: str, source: str) -> str:
+    if preset != "auto":
+        return preset
+    return "long" if source == "mnist" else "quick"  # its few true overlaps need the longer run
 
 
 def default_backbone(store: Store, settings: Settings) -> str:
