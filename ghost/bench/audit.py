@@ -102,12 +102,12 @@ def _arithmetic() -> Row:
 def _plot(rows: list[Row], hardware: str) -> Figure:
     cases = {row["case"]: [r for r in rows if r["case"] == row["case"]] for row in rows}
     figure = new_figure(8, 1 + 0.55 * len(rows))
-    heights = [len(own) for own in cases.values()]
+    heights = [len(case_rows) for case_rows in cases.values()]
     panels = figure.subplots(len(cases), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
-    for axes, (case, own) in zip(panels, cases.items(), strict=True):
-        methods, shares = ([row[key] for row in own] for key in ("method", "of_cleanlab"))
+    for axes, (case, case_rows) in zip(panels, cases.items(), strict=True):
+        methods, shares = ([row[key] for row in case_rows] for key in ("method", "of_cleanlab"))
         bars = axes.barh(methods, shares, color=[ACCENT if OURS in m else MUTED for m in methods])
-        texts = [f"{r.get('seconds', r['cpu_seconds']):.1f} s, AP {r['ap']:.3f}" for r in own]
+        texts = [f"{r.get('seconds', r['cpu_seconds']):.1f} s, AP {r['ap']:.3f}" for r in case_rows]
         axes.bar_label(bars, texts, padding=3)
         axes.set_title(case, loc="left")
         axes.invert_yaxis()

@@ -43,26 +43,27 @@ def write_inputs(folder: Path, device: str, cores: int, cache: str | None) -> No
     store, plan, path = Store.open(folder), Plan.read(folder), folder / layout.INPUTS
     rows = Rows.of(store)
     _write_probabilities(store, plan, rows)
-    later, unlabelled = unlabelled_of(store), None
+    unlabelled, unlabelled_inputs = unlabelled_of(store), None
     if plan.from_scratch:
         side = scratch_side(plan.recipe.network, store.picture_side)
         parts = (resized(store.images[rows.order[b]], side) for b in blocks(len(rows), BLOCK // 4))
-        if later:
-            unlabelled = resized(like(np.array(later.images), store.images), side)
+        if unlabelled:
+            unlabelled_inputs = resized(like(np.array(unlabelled.images), store.images), side)
     else:
         if plan.features:
-            given, positions = open_vectors(Path(plan.features), "features", store)
-            features, others = given.values, rows_of_unlabelled(given, later) if later else None
+            file, positions = open_vectors(Path(plan.features), "features", store)
+            features = file.values
+            others = rows_of_unlabelled(file, unlabelled) if unlabelled else None
         else:
             features = cached_features(extended(store), plan, device, cores, cache)
             positions, others = np.split(np.arange(len(features)), [len(store)])
         scaled = Standardised.by(features, positions[store.is_train])
         parts = (scaled[positions[rows.order[b]]] for b in blocks(len(rows), BLOCK))
-        unlabelled = scaled[others] if later and others is not None else None
+        unlabelled_inputs = scaled[others] if unlabelled and others is not None else None
     write_matrix(path, len(rows), parts)
     inputs_path(folder).unlink(missing_ok=True)
-    if unlabelled is not None:
-        write_matrix(inputs_path(folder), len(unlabelled), [unlabelled])
+    if unlabelled_inputs is not None:
+        write_matrix(inputs_path(folder), len(unlabelled_inputs), [unlabelled_inputs])
     trained = read_matrix(path)[: rows.train]
     if all((row == trained[0]).all() for row in trained):
         what = "features" if plan.features else "pixels"

@@ -58,13 +58,13 @@ class Int8Block:
         room = tokens.new_empty(count * max(4 * width, self.widen.width))
         wide, attended = room.data_ptr(), room[3 * width * count :].data_ptr()
         apply, attend = self.library.apply, self.library.attend
-        for own in (image.data_ptr() for image in tokens):
+        for image_tokens in (image.data_ptr() for image in tokens):
             if not (
-                apply(ctypes.byref(self.project), own, wide, count)
+                apply(ctypes.byref(self.project), image_tokens, wide, count)
                 and attend(wide, attended, count, self.heads, width // self.heads)
-                and apply(ctypes.byref(self.gather), attended, own, count)
-                and apply(ctypes.byref(self.widen), own, wide, count)
-                and apply(ctypes.byref(self.narrow), wide, own, count)
+                and apply(ctypes.byref(self.gather), attended, image_tokens, count)
+                and apply(ctypes.byref(self.widen), image_tokens, wide, count)
+                and apply(ctypes.byref(self.narrow), wide, image_tokens, count)
             ):
                 raise MemoryError
         return tokens
