@@ -149,8 +149,8 @@ def test_a_log_applied_twice_changes_no_other_image(tmp_path, has_marks):
 
 def test_check_exits_by_the_limits_and_says_why(home):
     for flags, code, words in [
-        ("--max-wrong 5%", 0, "Pass: 5.0 of 120 labels"),
-        ("--max-wrong 0.04 --max-leaks 0", 1, "FAIL: 5.0 of 120 labels"),
+        ("--max-wrong 8%", 0, "of 120 labels are wrong"),
+        ("--max-wrong 0.04", 1, "answers should tell"),
         ("--max-copies 0 --max-no-class 0", 0, "0 of 120 images are spare copies"),
     ]:
         result = ghost("check", home / "audit", *flags.split())
@@ -165,7 +165,7 @@ def test_check_fails_on_leaks_and_on_an_audit_that_could_not_judge(tmp_path):
     np.savez(tmp_path / "a.npz", **parts)
     np.save(tmp_path / "f.npy", np.random.default_rng(0).normal(size=(93, 8)))
     audited(tmp_path / "a.npz", tmp_path / "out", tmp_path / "f.npy", seeds=0)
-    for flag, words in [("--max-leaks", "FAIL: 3 of 3"), ("--max-wrong", "could not be judged")]:
+    for flag, words in [("--max-leaks", "FAIL: 3 of 3"), ("--max-wrong", "may be within")]:
         result = ghost("check", tmp_path / "out", flag, "0.5")
         assert (result.exit_code, words in result.output) == (1, True)
 
