@@ -22,7 +22,7 @@ from ghost.bench.loss_paths import (
     contenders,
 )
 from ghost.bench.loss_plot import plot_loss_benchmark
-from ghost.bench.loss_timing import Size, fresh_input, peak_bytes, time_interleaved
+from ghost.bench.loss_timing import DTYPES, Size, fresh_input, peak_bytes, time_interleaved
 from ghost.devices.choice import choose_device
 from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import write_arrow
@@ -32,7 +32,6 @@ from ghost.kernels.loss.backends import implementation
 from ghost.kernels.loss.compiled import compiled_kernel
 from ghost.log import log
 
-DTYPES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
 # The ends of the range first, in case time runs out.
 SIZES = [Size(*size) for size in product((128, 2560, 65_536, 16_384), (10, 100, 1000), DTYPES)]
 QUICK_SIZES = [Size(*size) for size in product((128, 512), (10,), DTYPES)]

@@ -13,6 +13,7 @@ from torch.profiler import ProfilerActivity, profile
 
 from ghost.bench.loss_paths import Contender
 
+DTYPES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
 BURST_SECONDS = 0.01  # a sample is the mean of the calls that fit in this
 MIN_ROUNDS, MAX_ROUNDS = 5, 25
 
