@@ -1,6 +1,6 @@
 """The proof of concept's runs: one training image gets a wrong label."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +15,7 @@ from ghost.files.matrix import read_matrix
 from ghost.files.runs import is_finished
 from ghost.kernels import hom_distance
 from ghost.log import log
+from ghost.paper.proof_recipe import proof_recipe
 from ghost.results import layout
 from ghost.results.plan import Plan
 from ghost.results.rows import Rows
@@ -22,7 +23,7 @@ from ghost.results.store import Store
 from ghost.training.data import Data, Member
 from ghost.training.epochs import checkpoint_path
 from ghost.training.loop import Trained, Trainer
-from ghost.training.recipe import HEAD
+from ghost.training.recipe import HEAD, Recipe
 
 VARIANTS = {"none": "no ghost", "alone": "a ghost for it alone", "all": "ghosts for all"}
 
@@ -52,11 +53,15 @@ class Relabelling:
     def truth(self) -> int:
         return int(self.store.labels[self.row])
 
+    @property
+    def recipe(self) -> Recipe:
+        return proof_recipe(self.plan.recipe)
+
     def path(self, ghosts: str, decoder: bool, seed: int) -> Path:
         """The paper's preset has the decoder in every run, so one file serves both figures."""
         kind = "decoder" if decoder or self.plan.recipe.decoder else "plain"
-        name = f"relabelled_{self.row}_as_{self.label}_{ghosts}_{kind}_{seed}.arrow"
-        return self.plan.runs(self.store.folder) / name
+        name = f"relabelled_{self.row}_as_{self.label}_{ghosts}_{kind}_{self.recipe.epochs}_epochs"
+        return self.plan.runs(self.store.folder) / f"{name}_{seed}.arrow"
 
 
 def train_relabelled(
@@ -71,15 +76,16 @@ def train_relabelled(
     ]
     labels = np.where(is_chosen, case.label, rows.labels)
     ghost = is_chosen if ghosts == "alone" else ghosts == "all"
-    recipe = replace(case.plan.recipe, decoder=decoder or case.plan.recipe.decoder)
+    recipe = replace(case.recipe, decoder=decoder or case.recipe.decoder)
     inputs, runs = read_matrix(case.store.folder / layout.INPUTS), case.plan.runs(case.store.folder)
+    settings = case.plan.settings() | asdict(recipe)
     prepare_cpu()
     with claim_device(device_name) as device:
         data = Data(inputs, labels, rows.classes, device, ghost)
         for trained in Trainer(data, recipe, rows.train, runs).train(members):
             for member, table in zip(trained.members, _observe(trained, data), strict=True):
                 notes = trained.notes | {"classes": case.store.classes}
-                write_arrow(paths[member.seed], table, settings=case.plan.settings(), **notes)
+                write_arrow(paths[member.seed], table, settings=settings, **notes)
                 checkpoint_path(runs, member.name).unlink(missing_ok=True)
                 log.info(f"Finished {member.name}")
 

@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,9 +14,11 @@ from ghost.cli import app
 from ghost.files.arrow import read_arrow, write_arrow
 from ghost.paper import analyses, hungarian, surfaces
 from ghost.paper.comparison import PUBLISHED, cosine, published_matrix
+from ghost.paper.proof_recipe import proof_recipe
 from ghost.paper.relabel import VARIANTS, Relabelling
 from ghost.results import layout
 from ghost.steps.decode import decode
+from ghost.training.recipe import MOST_CYCLES, QUICK_NETWORK, choose_recipe
 
 pytestmark = pytest.mark.slow
 
@@ -69,6 +72,14 @@ def test_the_proof_of_concept_and_the_comparison(folder, tmp_path):
     assert "Preset `quick`, backbone `small`, 2 seeds" in text
     assert "## SVHN\n\nNot run." in text
     assert "`train/0`, a 8, labelled 1" in text
+
+
+@pytest.mark.parametrize("preset", ["quick", "long"])
+def test_the_proof_trains_long_with_weak_decay_unless_the_epochs_are_given(preset):
+    planned = choose_recipe(preset, "small", 60_000)
+    open_ended = replace(planned, cycles=MOST_CYCLES)
+    assert proof_recipe(open_ended) == replace(QUICK_NETWORK, epochs=72)
+    assert proof_recipe(planned) == planned
 
 
 def test_the_new_label_must_be_a_wrong_one(folder):

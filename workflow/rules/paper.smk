@@ -1,3 +1,6 @@
+from ghost.paper.proof_recipe import proof_recipe
+from ghost.results.plan import Plan
+
 MNIST = "results/mnist"
 POC_JOB = "poc_{ghosts}_{decoder}_{first}-{last}"
 POC_FLAGS = shlex.join([flag("image", CONFIG.poc_image), flag("label", CONFIG.poc_label)])
@@ -16,6 +19,15 @@ def on_mnist(function):
     return lambda wildcards, input, attempt: function(
         {**wildcards, "name": "mnist"}, input, attempt
     )
+
+
+def proof_minutes(wildcards, input, attempt):
+    """The plan's estimate is for the audit's own, shorter runs."""
+    minutes = on_mnist(runtime("train"))(wildcards, input, attempt)
+    if not Path(MNIST, layout.PLAN).exists():
+        return minutes
+    planned = Plan.read(Path(MNIST)).recipe
+    return minutes * proof_recipe(planned).epochs // planned.epochs
 
 
 rule analyses:
@@ -57,7 +69,7 @@ rule train_relabelled:
         f"results/paper/logs/{POC_JOB}.log",
     resources:
         mem_mb=on_mnist(memory("train")),
-        runtime=on_mnist(runtime("train")),
+        runtime=proof_minutes,
         device=lambda wildcards: AUDITS["mnist"].device,
     params:
         mnist=MNIST,
