@@ -29,14 +29,23 @@ def ghost_loss(
     reduction: str = "mean",
     validate: bool = True,
 ) -> Tensor:
-    """The Hit-or-Miss loss of `z` [B, K, n], before the sigmoid, sparing each image's ghost class.
+    """Compute the Hit-or-Miss loss, which spares each image's nearest other class, its ghost.
 
-    `ghost` is a bool, or a bool tensor [B] to choose image by image. `backend` is auto, eager, cpu
-    or triton; `reduction` is mean, sum or none. The loss is fp32, or fp64 for fp64 input.
-    With two classes, `ghost=True` spares nothing.
+    Args:
+        z: [B, K, n]: a vector for each image and class, before the sigmoid, as `HitOrMiss` gives.
+        labels: [B]: integers from 0 to K - 1.
+        ghost: Whether to spare a ghost class, or a bool tensor [B] to choose image by image. With
+            two classes, True spares nothing.
+        backend: auto, eager, cpu or triton.
+        reduction: mean, sum or none.
+        validate: Whether to check the labels' range. On a GPU and under torch.compile it is never
+            checked, and an image whose label is out of range has a loss of NaN.
 
-    A label outside 0 .. K - 1 raises GhostError on the CPU. On a GPU, under torch.compile, or with
-    `validate=False`, labels are not read on the host and that image's loss is NaN.
+    Returns:
+        A scalar, or [B] with `reduction="none"`. It is float32, or float64 for float64 input.
+
+    Raises:
+        GhostError: If a shape or an option is wrong, or a checked label is out of range.
     """
     check_vectors(z)
     check_reduction(reduction)
@@ -51,9 +60,14 @@ def ghost_loss(
 
 
 def hom_distance(z: Tensor, *, backend: str = "auto") -> Tensor:
-    """Each class's distance to the centre, [B, K]. The nearest class is the prediction.
+    """Compute each class's distance to the centre. The nearest class is the prediction.
 
-    The fast backends are for scoring: where a gradient is needed, the reference computes it.
+    Args:
+        z: [B, K, n], as for `ghost_loss`.
+        backend: auto, eager, cpu or triton. Where a gradient is needed, eager computes it.
+
+    Returns:
+        [B, K], from 0 to sqrt(n) / 2.
     """
     check_vectors(z)
     if backend == "eager":
