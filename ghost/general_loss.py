@@ -71,12 +71,21 @@ def general_ghost_loss(
     reduction: str = "mean",
     validate: bool = True,
 ) -> Tensor:
-    """The ghost loss of `predictions` [B, K] under any two per-class terms.
+    """Give a ghost class to any loss that is a sum of per-class terms.
 
-    `label_loss` (L1) and `other_loss` (L0) each map [B, K] predictions to [B, K] losses.
-    `significant` says which predictions speak for a class: "high" (logits, lengths) or "low"
-    (distances). `class_weights` [K] multiply each class's term, and do not sway the choice of the
-    ghost. The other options are those of `ghost_loss`.
+    Args:
+        predictions: [B, K]: one number for each image and class.
+        labels: [B]: integers from 0 to K - 1.
+        label_loss: The term of the label's class, L1. It maps [B, K] predictions to [B, K] losses.
+        other_loss: The same for the other classes, L0. A loss that has none is refused.
+        significant: Which predictions speak for a class: "high" (logits) or "low" (distances).
+        class_weights: [K]. They multiply each class's term, and do not sway the ghost's choice.
+        ghost: As for `ghost_loss`.
+        reduction: mean, sum or none.
+        validate: As for `ghost_loss`.
+
+    Returns:
+        A scalar, or [B] with `reduction="none"`.
     """
     if other_loss is None or any(
         term in _SOFTMAX_LOSSES or isinstance(term, _SOFTMAX_LOSSES[2:])
@@ -122,7 +131,19 @@ def ghost_bce_loss(
     reduction: str = "mean",
     validate: bool = True,
 ) -> Tensor:
-    """Binary cross-entropy on `logits` [B, K], summed over classes; the highest other is spared."""
+    """Compute binary cross-entropy, summed over classes, and spare the highest other class.
+
+    Args:
+        logits: [B, K], before the sigmoid.
+        labels: [B]: integers from 0 to K - 1.
+        class_weights: As for `general_ghost_loss`.
+        ghost: As for `ghost_loss`.
+        reduction: mean, sum or none.
+        validate: As for `ghost_loss`.
+
+    Returns:
+        A scalar, or [B] with `reduction="none"`.
+    """
     return general_ghost_loss(
         logits,
         labels,
@@ -146,10 +167,20 @@ def ghost_margin_loss(
     reduction: str = "mean",
     validate: bool = True,
 ) -> Tensor:
-    """The capsule margin loss, on squashed `capsules` [B, K, n] or their lengths [B, K].
+    """Compute the capsule margin loss, and spare the longest other capsule.
 
-    The label's length is pulled above `margins[1]`. The others, bar the longest, are pushed below
-    `margins[0]`, at `other_weight`.
+    Args:
+        capsules: Squashed capsules [B, K, n], or their lengths [B, K].
+        labels: [B]: integers from 0 to K - 1.
+        margins: Other classes' lengths are pushed below the first, the label's above the second.
+        other_weight: The weight of the other classes' terms.
+        class_weights: As for `general_ghost_loss`.
+        ghost: As for `ghost_loss`.
+        reduction: mean, sum or none.
+        validate: As for `ghost_loss`.
+
+    Returns:
+        A scalar, or [B] with `reduction="none"`.
     """
     if not is_float_tensor(capsules) or capsules.ndim not in (2, 3):
         raise GhostError(

@@ -11,7 +11,13 @@ from ghost.kernels.loss.checks import check_reduction
 
 
 class HitOrMiss(nn.Module):
-    """Maps features [B, in_features] to one vector a class, z [B, num_classes, n]."""
+    """A head that maps features [B, in_features] to a vector for each class, [B, num_classes, n].
+
+    Args:
+        in_features: The width of the features.
+        num_classes: The number of classes, 2 or more.
+        n: The length of each class's vector. Below 4, no class can reach the miss zone.
+    """
 
     def __init__(self, in_features: int, num_classes: int, n: int = 16) -> None:
         super().__init__()
@@ -43,7 +49,14 @@ class HitOrMiss(nn.Module):
 
 
 class GhostLoss(nn.Module):
-    """`ghost_loss` with its options fixed."""
+    """`ghost_loss` as a module, which is called with `z` and `labels`.
+
+    Args:
+        ghost: Whether to spare a ghost class. A call may override it with a third argument.
+        backend: auto, eager, cpu or triton.
+        reduction: mean, sum or none.
+        validate: As for `ghost_loss`.
+    """
 
     def __init__(
         self,

@@ -20,6 +20,7 @@ from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING
 from ghost.results.store import Store
 from ghost.settings import Request, Settings, validated
+from ghost.steps.card_search import searching_on
 from ghost.steps.folder import claimed
 from ghost.steps.pool import Training
 from ghost.workflow.profile import Cluster
@@ -117,7 +118,8 @@ def audit(
         if profile or snakemake_args:
             run_workflow(folder, request, options, cores, snakemake_args)
         else:
-            run_steps(folder, request)
+            with searching_on(request.device):
+                run_steps(folder, request)
         if not steps.is_up_to_date(steps.CONCLUDE, folder, request):
             log.info(f"Stopped before the verdicts, as asked. The results so far are in {folder}")
             return pa.table({})

@@ -42,8 +42,14 @@ class Assignment:
 def assign_distinct(probabilities: Any, *, names: Sequence[object] | None = None) -> Assignment:
     """Give the items of each group different classes, with the greatest joint probability.
 
-    `probabilities` is [items, K] or [groups, items, K], in NumPy or torch. A zero rules a class
-    out. Errors call a group by its entry in `names`, or else by its position.
+    Args:
+        probabilities: [items, K] or [groups, items, K], in NumPy or torch. Zero rules out a class.
+        names: What an error calls each group; else its position.
+
+    Returns:
+        An `Assignment`. Its `labels` has a class for each item. For each group it has `confidence`,
+        the product of the chosen probabilities; `log_confidence`; and `margin`, which is how far
+        that logarithm lies above the second-best labelling's.
     """
     values = _as_array(probabilities)
     batch = values if values.ndim == 3 else values[None]
