@@ -98,6 +98,12 @@ def require_held_out(
         raise GhostError(
             f"the probabilities look in-sample: {seen}, so they can find no error. {HELD_OUT}"
         )
+    parts = blocks(len(examples), 16_384)
+    if neighbours is None and all((probabilities[block].max(axis=1) == 1).all() for block in parts):
+        raise GhostError(
+            "the probabilities are all 0 or 1, so they cannot tell a wrong label from the model's "
+            "mistake; give its chances, as from predict_proba, or add features"
+        )
     worst = np.where(sizes >= FEWEST_TO_TELL, missed, 0).argmax()
     # If the features find the largest split nearly as easy, the gap is the data's own.
     is_explained = by_features <= 4 * missed[largest]

@@ -234,3 +234,10 @@ def test_a_data_set_in_memory_is_read_as_its_files_are(photos, tmp_path, monkeyp
 def test_what_is_no_data_set_is_named(tmp_path, source, message):
     with pytest.raises(GhostError, match=message):
         ghost.audit(source, tmp_path / "out")
+
+
+def test_predictions_alone_are_not_taken_for_certainty():
+    labels = np.arange(300) % 3
+    predicted = np.where(np.arange(300) % 10, labels, labels - 1)
+    with pytest.raises(GhostError, match="all 0 or 1"):
+        ghost.check_labels(labels, probabilities=np.eye(3)[predicted])
