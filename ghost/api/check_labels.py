@@ -140,10 +140,13 @@ def _splits(splits: Any, rows: int, evidence: str) -> tuple[list[str], np.ndarra
 
 
 def _chances(probabilities: Any, names: pa.Array, rows: int) -> np.ndarray:
-    matrix = arrays.as_matrix(probabilities, "probabilities", rows)
-    own_model.require_chances(matrix, np.arange(rows), lambda r: f"the probabilities of row {r:,}")
+    """[rows, classes]. A row sums to under 1 by what it gives to classes that have no labels."""
     header = getattr(probabilities, "column_names", getattr(probabilities, "columns", None))
     named = None if header is None or list(header) == [*range(len(header))] else [*map(str, header)]
-    classes = names.cast(pa.string()).to_pylist()
-    columns = own_model.class_columns(classes, matrix.shape[1], named)
+    values = arrays.as_array(probabilities, "probabilities")
+    matrix = arrays.as_matrix(
+        values[:, None] if values.ndim == 1 else values, "probabilities", rows
+    )
+    matrix, columns = own_model.match_classes(matrix, names.cast(pa.string()).to_pylist(), named)
+    own_model.require_chances(matrix, np.arange(rows), lambda r: f"the probabilities of row {r:,}")
     return matrix if columns.tolist() == list(range(matrix.shape[1])) else matrix[:, columns]

@@ -165,6 +165,13 @@ def test_one_row_out_of_scale_harms_no_other(factor):
     assert table["strangeness"].to_numpy().argmax() == 5
 
 
+@pytest.mark.parametrize("shape", [(400,), (400, 1)])
+def test_two_classes_need_only_the_chance_of_the_second(shape):
+    second = CHANCES[:, 1::2].sum(axis=1).reshape(shape)
+    table = check_labels(NAMES[LABELS % 2], probabilities=second)
+    assert flagged(table) == (LABELS % 2 != TRUTH % 2).tolist()
+
+
 def test_a_row_that_fits_a_class_with_no_labels_has_no_class():
     chances = np.insert(CHANCES, 2, 0, axis=1)
     chances[20] = [0.001, 0.0005, 0.998, 0.0005, 0]
