@@ -16,9 +16,13 @@ from ghost.results.store import Store
 
 
 def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
-    """float32 [images, classes]: the chance of each class, from the image alone.
+    """Read each image's chance of each class, judged from the image alone and not from its label.
 
-    Rows are in the order of audit.arrow, and columns in the order of its `classes`.
+    Args:
+        folder: The audit's folder.
+
+    Returns:
+        float32 [images, classes], in the order of audit.arrow's rows and of its `classes`.
     """
     store = Store.open(Path(folder))
     beliefs, notes = read_result(store, layout.BELIEFS)
