@@ -19,11 +19,11 @@ from zipfile import ZipFile
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "data"
 WHEELS = ("pydantic", "platformdirs")  # what the usual companions of PyTorch leave out
-PYTEST = ["-m", "pytest", "-q", "--noconftest", "-p", "no:cacheprovider"]
+PYTEST = ["-m", "pytest", "-q", "-m", "gpu", "--noconftest", "-p", "no:cacheprovider"]
 
 
 class Part(NamedTuple):
-    gpu_tests: str | None
+    gpu_tests: tuple[str, ...]  # under tests/
     benchmark: str  # a function of (out, device, quick)
     seconds: int = 570
     data: str | None = None
@@ -31,12 +31,15 @@ class Part(NamedTuple):
 
 
 PARTS = {
-    "kernel": Part("tests/kernels/test_gpu.py", "goals:time_fused_loss", seconds=290),
-    "loss": Part(None, "loss:run_loss_benchmark"),
-    "training": Part("tests/training/test_training_gpu.py", "training:run_training_benchmark"),
-    "seeds": Part(None, "headline:time_seeds", data="fashion", packages=WHEELS),
+    "kernel": Part(("kernels/test_gpu.py",), "goals:time_fused_loss", seconds=290),
+    "loss": Part((), "loss:run_loss_benchmark"),
+    "training": Part(("training/test_training_gpu.py",), "training:run_training_benchmark"),
+    "seeds": Part((), "headline:time_seeds", data="fashion", packages=WHEELS),
     "audit": Part(
-        "tests/steps/test_audit_gpu.py", "headline:time_audit", data="backbone", packages=WHEELS
+        ("steps/test_card_search.py", "steps/test_audit_gpu.py"),
+        "headline:time_audit",
+        data="backbone",
+        packages=WHEELS,
     ),
 }
 
@@ -85,10 +88,10 @@ def commands(name: str, options: argparse.Namespace) -> list[list[str]]:
     call = f"{function}(Path({str(options.out.absolute())!r}), **{arguments!r})"
     imports = f"from pathlib import Path; from ghost.bench.{module} import {function}"
     benchmark = ["-c", f"{imports}; {call}"]
-    if part.gpu_tests is None:
+    if not part.gpu_tests:
         return [benchmark]
     without_a_card = ["--collect-only", "-q"] * (options.device == "cpu")
-    return [[*PYTEST, *without_a_card, part.gpu_tests], benchmark]
+    return [[*PYTEST, *without_a_card, *(f"tests/{file}" for file in part.gpu_tests)], benchmark]
 
 
 def run(name: str, options: argparse.Namespace, site: Path) -> bool:
