@@ -25,10 +25,15 @@ from ghost.settings import NO_CACHE, Request, validated
 
 
 def embed(source: Any, **settings: Any) -> np.ndarray:
-    """float32 [images, D], in the source's order. An image that cannot be read gets NaN.
+    """Compute the features of a source's images with a frozen backbone, without an audit.
 
-    `source` is anything that `ghost.find_copies` takes. The settings that bear on features are
-    `backbone`, `feature_size`, `cache`, `device`, `cores` and `image_column`.
+    Args:
+        source: Anything that `find_copies` takes.
+        **settings: Those of an audit that bear on features: `backbone`, `feature_size`, `cache`,
+            `device`, `cores`, `image_column` and `image_root`.
+
+    Returns:
+        float32 [images, D], in the source's order. An image that cannot be read gets NaN.
     """
     request = validated(Request, {k: v for k, v in settings.items() if v is not None})
     _checkpoint(request)  # refuse before the long work
