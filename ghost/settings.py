@@ -13,7 +13,7 @@ from ghost.formats.builtin import BUILTIN_NAMES, hub_repository
 from ghost.parallel import usable_cores
 from ghost.training.recipe import SCRATCH_NETWORKS
 
-SEEDS_PER_JOB = {"quick": 5, "long": 5, "paper": 1}
+SEEDS_PER_JOB = {"auto": 5, "quick": 5, "long": 5, "paper": 1}
 NO_CACHE = NO_DECISIONS = "none"
 
 Location = Annotated[
@@ -84,8 +84,10 @@ class Settings(Strict):
         None, "A reviewer's decisions, which are learnt from and not asked again. May be repeated."
     )
     self_check: bool = _about(True, "Plant errors in a separate run, and see how many come back.")
-    preset: Literal["quick", "long", "paper"] = _about(
-        "quick", "quick; long, which trains four times as long; or paper: its network, 250 epochs."
+    preset: Literal["auto", "quick", "long", "paper"] = _about(
+        "auto",
+        "quick; long, which trains four times as long; or paper: its network, 250 epochs. "
+        "auto is quick, but long for mnist.",
     )
     seeds: int = _about(20, "The size of the ghost ensemble.", ge=1, le=1000)
     threshold: float = _about(0.1, "The ghost distance under which a seed has a hit.", gt=0, le=2)

@@ -120,10 +120,10 @@ $defs:
       self_check: {default: true, description: 'Plant errors in a separate run, and
           see how many come back.', title: Self Check, type: boolean}
       preset:
-        default: quick
+        default: auto
         description: 'quick; long, which trains four times as long; or paper: its
-          network, 250 epochs.'
-        enum: [quick, long, paper]
+          network, 250 epochs. auto is quick, but long for mnist.'
+        enum: [auto, quick, long, paper]
         title: Preset
         type: string
       seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,
@@ -315,10 +315,10 @@ properties:
   self_check: {default: true, description: 'Plant errors in a separate run, and see
       how many come back.', title: Self Check, type: boolean}
   preset:
-    default: quick
+    default: auto
     description: 'quick; long, which trains four times as long; or paper: its network,
-      250 epochs.'
-    enum: [quick, long, paper]
+      250 epochs. auto is quick, but long for mnist.'
+    enum: [auto, quick, long, paper]
     title: Preset
     type: string
   seeds: {default: 20, description: The size of the ghost ensemble., maximum: 1000,

@@ -32,7 +32,7 @@ class SettingKeywords(TypedDict, total=False):
     evidence: Literal["all", "train"]
     decisions: Location | Sequence[Location] | None
     self_check: bool
-    preset: Literal["quick", "long", "paper"]
+    preset: Literal["auto", "quick", "long", "paper"]
     seeds: int
     threshold: float
     epochs: int | None

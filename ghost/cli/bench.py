@@ -147,22 +147,6 @@ def ghosts(out: Out = RESULTS, data: Data = None) -> None:
     run_ghost_benchmark(_data_folder(data), out)
 
 
-@app.command()
-@with_settings("device", "seeds", "backbone", "feature_size")
-def headline(
-    request: Request,
-    source: Annotated[str, typer.Argument(help="The images to audit.")],
-    out: Annotated[Path, typer.Option(help="Folder for headline.md.")] = RESULTS,
-    quick: Quick = False,
-) -> None:
-    """Time the loss, Fashion-MNIST's seeds, features and a whole audit, beside a GPU's goals."""
-    from ghost.bench.headline import write_headlines
-    from ghost.results.guard import require_new
-
-    require_new(out / "headline.md")
-    write_headlines(request, source, out, quick)
-
-
 def _data_folder(given: Path | None) -> Path:
     folder = given or Path("data/bench")
     if not folder.is_dir():
