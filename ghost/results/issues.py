@@ -11,10 +11,12 @@ from ghost.tasks.base import issue_table
 def list_issues(audit: pa.Table, *others: pa.Table) -> pa.Table:
     """The issues of an audit table and any `others`, surest first.
 
-    Those that have no chance come last, kind by kind.
+    A conflict is a proven error, so those come first, with the copies side by side. Issues that
+    have no chance come last, kind by kind.
     """
     issues = pa.concat_tables([*others, task_of(audit).issues(audit)])
     chance = issues["chance"].fill_null(-1).to_numpy()
+    chance = np.where(pc.equal(issues["kind"], "conflict"), np.inf, chance)
     kinds = pc.index_in(issues["kind"], issues["kind"].unique()).to_numpy()
     return issues.take(np.lexsort((np.where(chance < 0, kinds, 0), -chance)))
 

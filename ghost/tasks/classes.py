@@ -9,7 +9,7 @@ from ghost.tasks.base import Task, issue_table
 
 # Verdicts that are issues of their own. Every other suspect is a `wrong_label`.
 OWN_KINDS = ("no_class", "ambiguous")
-LABEL_KINDS = ("wrong_label", *OWN_KINDS)
+LABEL_KINDS = ("conflict", "wrong_label", *OWN_KINDS)
 
 
 class Classes(Task):
@@ -29,12 +29,13 @@ class Classes(Task):
         rows = rows_to_review(audit)
         suspects = audit.take(rows)
         has_own_kind = pc.is_in(suspects["verdict"], pa.array(OWN_KINDS))
+        kinds = pc.if_else(has_own_kind, suspects["verdict"], "wrong_label")
         stands = pc.equal(suspects["suggested"], suspects["label"])
         other_class = pc.if_else(stands, suspects["rival"], suspects["suggested"])
         return issue_table(
             len(rows),
             **self.locate(suspects),
-            kind=pc.if_else(has_own_kind, suspects["verdict"], "wrong_label"),
+            kind=pc.if_else(suspects["conflict"].fill_null(False), "conflict", kinds),
             label=suspects["label"],
             suggested=pc.if_else(pc.equal(suspects["verdict"], "no_class"), None, other_class),
             chance=suspects["p_wrong"],
