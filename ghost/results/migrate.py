@@ -137,7 +137,17 @@ def _evidence(folder: Path, table: pa.Table, notes: Notes) -> tuple[pa.Table, No
 
 def _with_no_outside_rows(table: pa.Table, new_names: dict[str, str]) -> pa.Table:
     table = table.rename_columns([new_names.get(name, name) for name in table.column_names])
+    table = _with_relative_isolation(table)
     return table.append_column("outside", [np.zeros(len(table), bool)])
+
+
+def _with_relative_isolation(table: pa.Table) -> pa.Table:
+    """Isolation was a plain distance. On today's scale, the same rows have no class as had none."""
+    isolation, misfit = (table[name].to_numpy() for name in ("isolation", "misfit"))
+    low, middle, high = np.quantile(isolation, [0.25, 0.5, 0.75])
+    ranges = (isolation - middle) / max(high - low, 0.05 * middle, 1e-12)
+    scaled = pa.array((0.7 + 0.075 * ranges + 0.1 * misfit).astype(np.float32))
+    return table.set_column(table.column_names.index("isolation"), "isolation", scaled)
 
 
 UPGRADES: dict[Path, Upgrade] = {

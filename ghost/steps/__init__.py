@@ -180,7 +180,7 @@ NEIGHBOURS = Step(
     "steps.neighbours:find_neighbours",
     (layout.NEIGHBOURS,),
     (PREPARE, TWINS),
-    version=3,
+    version=4,
 )
 NAMES = Step(
     "names",
