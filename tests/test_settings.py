@@ -11,7 +11,8 @@ from ghost.api.audit import audit
 from ghost.api.keywords import SettingKeywords
 from ghost.cli import app
 from ghost.results import layout
-from ghost.settings import Settings
+from ghost.settings import Request, Settings
+from ghost.steps.choose import chosen_preset
 from ghost.training.recipe import choose_recipe
 from ghost.workflow import resources
 from ghost.workflow.profile import SHIPPED, Cluster, with_resources
@@ -30,7 +31,7 @@ def test_a_data_set_overrides_the_defaults():
         5,
     )
     assert (found["b"].preset, found["b"].job_size) == ("paper", 1)
-    assert found["fashion"].preset == "quick"
+    assert found["fashion"].preset == "auto"
 
 
 def test_values_mean_what_was_typed():
@@ -47,7 +48,7 @@ def test_values_mean_what_was_typed():
         ("seeds: 0", "invalid setting seeds"),
         ("seeds: 2.5", "invalid setting seeds"),
         ("threshold: .nan", "invalid setting threshold"),
-        ("preset: slow", "be 'quick', 'long' or 'paper', not 'slow'"),
+        ("preset: slow", "be 'auto', 'quick', 'long' or 'paper', not 'slow'"),
         ("datasets: {bench: x}", "cannot be named 'bench'"),
         ("datasets: {../up: x}", "cannot be named"),
     ],
@@ -63,8 +64,10 @@ def test_each_profile_loads_and_its_config_is_valid(name):
 
 
 def test_mnist_trains_long_unless_a_preset_is_named():
-    assert [audits("seeds: 3")[name].preset for name in ("mnist", "fashion")] == ["long", "quick"]
-    assert audits("preset: quick")["mnist"].preset == "quick"
+    for name, preset in {"mnist": "long", "fashion": "quick"}.items():
+        for request in (audits("seeds: 3")[name], Request(source=name).located()):
+            assert chosen_preset(request.preset, request.source) == preset
+    assert chosen_preset(audits("preset: quick")["mnist"].preset, "mnist") == "quick"
     assert choose_recipe("long", "small", 60_000).epochs == 24
     assert (
         choose_recipe("long", "head", 1280).epochs

@@ -47,8 +47,6 @@ class Config(Settings):
 
     def audits(self) -> dict[str, Request]:
         entries = {name: DataSet(source=name) for name in BUILTIN_NAMES}
-        if "preset" not in self.model_fields_set:  # MNIST's few true overlaps need the longer run
-            entries["mnist"] = DataSet(source="mnist", preset="long")
         entries |= self.datasets or {}
         for name in entries:
             if name in RESERVED_NAMES or not re.fullmatch(r"\w[\w. -]*", name):

@@ -27,7 +27,6 @@ WRITERS = {
     "paper compare": ("{audit} --out {file}", "thesis.docx"),
     "paper poc": ("{audit} --out {place}", "poc.csv"),
     "paper hungarian": ("{audit} --out {place}", "accuracy.csv"),
-    "bench headline": ("{source} --out {place}", "headline.md"),
     **{
         f"bench {name}": ("--out {place}", f"{name}.csv")
         for name in ("loss", "training", "scale", "detection", "audit", "checks", "review", "ghost")

@@ -54,7 +54,7 @@ rules: aggregate neighbours twins judge self_check conclude bench_speed bench_de
 config:
   seeds: 20
   threshold: 0.1
-  preset: quick
+  preset: auto
   backbone: auto
   features: null
   epochs: null
