@@ -40,3 +40,17 @@ def test_a_box_is_placed_in_its_image(tmp_path):
         "bar",
     ]
     assert [float(box[name]) for name in HEADER[6:]] == [27, 3, 16, 16]
+
+
+def test_copies_under_different_labels_come_before_a_surer_suspect(tmp_path):
+    truth = np.arange(90) % 3
+    features = clusters(truth)
+    features[[4, 5]] = features[[4, 5]].mean(axis=0)
+    source, features = write_source(tmp_path, np.where(np.arange(90), truth, 1), features)
+    arrays = dict(np.load(source))
+    arrays["images"][5] = arrays["images"][4]
+    np.savez(source, **arrays)
+    audited(source, tmp_path / "out", features, seeds=0)
+    first = [(row["kind"], row["id"]) for row in issues_in(tmp_path / "out")[:3]]
+    assert sorted(first[:2]) == [("conflict", "train/4"), ("conflict", "train/5")]
+    assert first[2] == ("wrong_label", "train/0")
