@@ -7,18 +7,24 @@ from ghost.files.matrix import blocks
 
 CLASSMATES = 8
 CHECKED_SHARE = 0.1
-MISFIT_WEIGHT = 2
-STRANGE_FROM = 4
-STRANGE_IF_RECOGNISED_FROM = 6
+# The default backbone's last block. The earlier ones see texture, which strangers often share.
+MOST_COLUMNS = 768
+FEW_COLUMNS = 4  # with about so many, distances vary far more, and neighbours may lie far off
+SAMPLE_ROWS = 2000
+MISFIT_WEIGHT = 0.05
+USUAL_MISFIT_WEIGHT = 0.2  # where the judges are unsure of a typical row, distance says less
+BEYOND_MEDIAN = 1.2  # in a set without look-alikes, every row is nearly as far as a random one
+STRANGE_FROM = 1
+STRANGE_IF_RECOGNISED_FROM = 1.15
 
 
 def isolation(
     inputs: Vectors, neighbours: np.ndarray, labels: np.ndarray, class_sizes: np.ndarray
 ) -> np.ndarray:
-    """The distance that takes in several neighbours of one class.
+    """The distance that takes in several neighbours of one class, over that of two random rows.
 
     Strangers resemble each other, as screenshots do, but their labels are scattered. It is
-    measured in the whole input, where a projection hides nothing.
+    measured in the input itself, where a projection hides nothing.
     """
     needed = (class_sizes - 1).clip(2, CLASSMATES)
     result = np.empty(len(inputs), np.float32)
@@ -32,7 +38,25 @@ def isolation(
         distances = _distances(inputs, rows, near, np.ones(near.shape, bool))
         near = np.take_along_axis(near, distances.argsort(axis=1), 1)
         result[rows] = (np.sort(distances) * _classmates(labels[near], needed)).max(axis=1)
-    return result
+    return result / _random_distance(inputs)
+
+
+def _random_distance(inputs: Vectors) -> float:
+    """The median, which a few wild rows do not move, between all pairs of a sample."""
+    rows = np.linspace(0, len(inputs) - 1, min(len(inputs), SAMPLE_ROWS)).astype(int)
+    sample = _measured(inputs, rows)
+    sample -= np.median(sample, axis=0)
+    lengths = np.square(sample).sum(axis=1)
+    squares = (lengths[:, None] + lengths - 2 * sample @ sample.T)[np.triu_indices(len(rows), 1)]
+    median = np.sqrt(max(np.median(squares), squares.mean() / 100, 1e-12))
+    return float(median * (1 + (FEW_COLUMNS / sample.shape[1]) ** 2))
+
+
+def _measured(inputs: Vectors, rows: np.ndarray) -> np.ndarray:
+    """The numbers that distances are measured in: pixels, or the leading features."""
+    values = inputs[rows]
+    values = values[:, :MOST_COLUMNS] if values.ndim == 2 else values.reshape(len(values), -1)
+    return values.astype(np.float32)
 
 
 def _classmates(classes: np.ndarray, needed: np.ndarray) -> np.ndarray:
@@ -46,17 +70,22 @@ def _classmates(classes: np.ndarray, needed: np.ndarray) -> np.ndarray:
 def _distances(
     inputs: Vectors, rows: np.ndarray, near: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    gaps = inputs[near[wanted]].astype(np.float32) - inputs[rows][np.nonzero(wanted)[0]]
+    gaps = _measured(inputs, near[wanted]) - _measured(inputs, rows)[np.nonzero(wanted)[0]]
     distances = np.zeros(near.shape, np.float32)
-    distances[wanted] = np.linalg.norm(gaps.reshape(len(gaps), -1), axis=1)
+    distances[wanted] = np.linalg.norm(gaps, axis=1)
     return distances
 
 
 def strangeness(isolation: np.ndarray, misfit: np.ndarray, is_usual: np.ndarray) -> np.ndarray:
-    """In interquartile ranges of isolation above the usual rows' median, and more for a misfit."""
-    low, middle, high = np.quantile(isolation[is_usual], [0.25, 0.5, 0.75])
-    spread = max(high - low, 0.05 * middle, 1e-12)
-    return ((isolation - middle) / spread + MISFIT_WEIGHT * misfit).astype(np.float64)
+    """1 for a row as far from every class as two random rows are from each other.
+
+    A set of close look-alikes thus has no strangers of its own, however uneven its distances.
+    """
+    bar = max(
+        1 + USUAL_MISFIT_WEIGHT * np.median(misfit[is_usual]),
+        BEYOND_MEDIAN * np.median(isolation[is_usual]),
+    )
+    return ((isolation + MISFIT_WEIGHT * misfit) / bar).astype(np.float64)
 
 
 def is_stranger(strangeness: np.ndarray, label_fits: np.ndarray) -> np.ndarray:
