@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,15 +17,17 @@ from ghost.analysis import arrays
 from ghost.analysis.feature_map import lay_out, rows_to_map
 from ghost.analysis.standardise import Standardised
 from ghost.analysis.suspects import rows_to_review, suspect_rows
+from ghost.api.check_labels import error_bounds
 from ghost.errors import GhostError
 from ghost.formats.unlabelled import list_images
 from ghost.log import quietly
 from ghost.presentation.charts import FeatureMap
 from ghost.presentation.notebook import SUSPECT_COLUMNS, Report
 from ghost.presentation.overview import EXAMPLE_SIDE, EXAMPLES, audit_examples, audit_findings
-from ghost.presentation.problems import example_rows, findings_of, table_counts
+from ghost.presentation.problems import Findings, example_rows, findings_of, table_counts
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
+from ghost.results.notes import VERDICT_COLUMNS, with_empty_columns
 from ghost.results.store import Store
 from ghost.steps.decode import decode_unlabelled
 
@@ -97,19 +100,25 @@ def _of_a_table(table: pa.Table, images: Any, features: Any, splits: Any) -> Rep
             "split", names
         )
     pictures = None if images is None else partial(_pictures, images)
-    suspects = rows_to_review(table)
-    summary: dict[str, Any] = table_counts(table) | {
-        "name": "labels",
-        "class_count": len(table["label"].unique()),
-    }
-    has_strangers = features is not None or "no_class" in summary["verdicts"]
-    findings = findings_of(summary, ["labels"] + ["strangers"] * has_strangers, "rows")
+    suspects = rows_to_review(with_empty_columns(table, VERDICT_COLUMNS))
+    findings = _findings(table, has_features=features is not None)
     drawn = (
         None if features is None else _mapped(arrays.as_matrix(features, "features", count), table)
     )
     return Report(
         findings, table, suspects, drawn, pictures, partial(_examples, table, suspects, pictures)
     )
+
+
+def _findings(table: pa.Table, has_features: bool) -> Findings:
+    summary = table_counts(table) | {"name": "labels", "class_count": len(table["label"].unique())}
+    checked = ["labels"]
+    if has_features or "no_class" in table["verdict"].unique().to_pylist():
+        checked.append("strangers")
+    with suppress(GhostError):  # a part of a table has no bounds
+        summary |= {"interval": error_bounds(table), "found_wrong": 0, "spot_checked": 0}
+        checked.append("bounds")
+    return findings_of(summary, checked, "rows")
 
 
 def _mapped(features: np.ndarray, table: pa.Table) -> FeatureMap:

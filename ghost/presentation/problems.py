@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.files.csv_in import read_sheet
+from ghost.presentation.findings import next_step, rate_sentence
 from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.notes import AuditNotes
@@ -127,10 +128,12 @@ def _verdict(summary: Mapping[str, Any], checked: Sequence[str], problems: list[
 
 
 def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
+    if "bounds" in checked:
+        return rate_sentence(dict(summary))
     wrong = summary["verdicts"].get("wrong", 0)
     return (
-        f"Of {counted(_judged(summary), 'label')}, {wrong:,} {_verb(wrong, 'look')} wrong, but "
-        "nothing here bounds how many are."
+        f"{wrong:,} of {counted(_judged(summary), 'label')} {_verb(wrong, 'look')} wrong; only a "
+        "new audit can bound how many are."
     )
 
 
@@ -153,7 +156,11 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     wrong, doubtful = verdicts["wrong"], verdicts["doubtful"]
     parts = [f"{_they(wrong, 'labels', 'look')} wrong"] * bool(wrong)
     parts += [f"{_they(doubtful, 'labels', 'are')} doubtful"] * bool(doubtful)
-    step = "Review the suspects, worst first."
+    step = (
+        next_step(dict(summary))
+        if "worth_reading" in summary
+        else "Read the suspects, worst first."
+    )
     yield problem("labels", wrong + doubtful, " and ".join(parts), step)
     yield problem(
         "weak",

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.analysis.feature_map import lay_out, rows_to_map
-from ghost.analysis.suspects import suspect_rows
+from ghost.analysis.suspects import rows_to_review, suspect_rows
 from ghost.checks.flaws import flaw_matrix
 from ghost.files.matrix import read_matrix
 from ghost.presentation.charts import FeatureMap
@@ -20,8 +20,9 @@ from ghost.results import layout
 from ghost.results.extended import extended
 from ghost.results.issues import list_issues
 from ghost.results.notes import AuditNotes
-from ghost.results.readers import beside_store, read_audit_table
+from ghost.results.readers import beside_store, read_audit_table, taken_decisions
 from ghost.results.rows import Rows
+from ghost.results.spot_check import spot_check_rows
 from ghost.results.store import Store
 from ghost.results.suggestions import read_suggestions
 from ghost.tasks.classes import LABEL_KINDS
@@ -59,7 +60,7 @@ class PageTable:
             summary=read_summary(store.folder, remaining, notes),
             groups=PageGroups.of(store, audit, "related" in notes["checked"]),
             asking_order=len(store) + np.argsort(waiting["place"].to_numpy()),
-            spot_check=np.arange(0),
+            spot_check=_spot_check(store, notes),
             feature_map=_feature_map(store, audit),
         )
 
@@ -100,7 +101,7 @@ class PageTable:
         }
         return {
             "all": worst,
-            "suspects": issues["row"].to_numpy(),
+            "suspects": _conflicts_first(table, issues["row"].to_numpy()),
             "spot": self.spot_check,
             "unlabelled": self.asking_order,
             "copies": joined(self.groups.copies),
@@ -145,6 +146,18 @@ def _with_unlabelled(table: pa.Table, store: Store, waiting: pa.Table) -> pa.Tab
     return pa.concat_tables(
         [table.replace_schema_metadata(), unlabelled], promote_options="permissive"
     )
+
+
+def _conflicts_first(table: pa.Table, suspects: np.ndarray) -> np.ndarray:
+    """Copies under different labels prove an error, whatever the chance of each."""
+    in_conflict, reading = table["conflict"].fill_null(False).to_numpy(), rows_to_review(table)
+    return np.concatenate([reading[in_conflict[reading]], suspects[~in_conflict[suspects]]])
+
+
+def _spot_check(store: Store, notes: AuditNotes) -> np.ndarray:
+    if "bounds" not in notes["checked"]:
+        return np.arange(0)
+    return spot_check_rows(store, decided=taken_decisions(store))
 
 
 def _feature_map(store: Store, audit: pa.Table) -> FeatureMap | None:

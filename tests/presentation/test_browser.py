@@ -20,6 +20,7 @@ from ghost.cli import app
 from ghost.decisions.reading import read_decisions
 from ghost.files.csv_out import guard
 from ghost.presentation.html import decision_rows, write_report
+from ghost.results.spot_check import spot_check_rows
 from ghost.results.store import Store
 
 pytestmark = pytest.mark.slow
@@ -515,6 +516,38 @@ def test_the_findings_print_on_one_page(tabs, tmp_path):
     (page := tabs("chromium")).goto(write_report(tmp_path).as_uri())
     assert page.locator(".problems li").count() == 7
     assert len(re.findall(rb"/Type /Page\b", page.pdf(format="Letter"))) == 1
+
+
+def test_the_spot_check_hides_our_opinion_and_its_answers_are_decisions(me, tmp_path):
+    truth = np.arange(240) % 3
+    labels = np.where(np.arange(240) < 30, (truth + 1) % 3, truth)
+    source, features = write_source(tmp_path, labels, clusters(truth))
+    audited(source, folder := tmp_path / "audit", features, seeds=0)
+    me.open(folder, "spot")
+    store = Store.open(folder)
+    sample = store.index["id"].take(spot_check_rows(store)).to_pylist()
+    assert me.shown() == sample[:60]
+    wrong = next(image for image in sample if int(image[6:]) < 30)
+    me.page.get_by_alt_text(wrong, exact=True).first.click()
+    assert not re.search(
+        "wrong|doubtful|%|→|Suggested|like", me.text("#focus") + me.text("#gallery")
+    )
+    me.press("a c")
+    assert me.text("#matches") == "0 1 2"
+    me.press(f"{truth[int(wrong[6:])]} Enter k")
+    answers = me.saved()
+    assert answers[0] == [wrong, "relabel", str(truth[int(wrong[6:])])] and answers[1][1] == "keep"
+    if me.switch:
+        me.press("Control+a k")
+        me.page.click("#rank")
+        me.page.wait_for_selector(".verdict:has-text('spot check of 150')", state="attached")
+
+
+def test_a_doubtful_label_is_never_accepted_in_bulk(me, tmp_path):
+    me.open(fake_audit(tmp_path, flagged={0: ("doubtful", 0.7), 1: ("wrong", 0.95)}))
+    me.press("Control+a a")
+    assert me.saved() == [["train/1", "relabel", "owl"]]
+    assert "doubtful It looks like dog, but the models may be at fault" in me.text(".reason")
 
 
 def test_a_box_is_shown_in_its_image(me, tmp_path):

@@ -48,6 +48,11 @@ def test_a_small_audit_leaves_nothing_out_and_its_typical_images_are_sure_ones(t
     assert sorted(data["typical"]["0"][:3]) == [6, 9, 12]
 
 
+def test_copies_under_different_labels_lead_the_suspects(tmp_path):
+    data = read_page(fake_audit(tmp_path, flagged={9: ("wrong", 0.99)}, copies=[(0, 3), (4, 5)]))[1]
+    assert [*sorted(listed(data, "suspects")[:2]), *listed(data, "suspects")[2:]] == [4, 5, 9]
+
+
 def test_a_rare_verdict_is_not_crowded_out_of_a_full_page(tmp_path):
     flagged = dict.fromkeys(range(500), ("ambiguous", 0.4)) | {500: ("no_class", 0.01)}
     whole = len(read_page(fake_audit(tmp_path, count=600, flagged=flagged))[0])

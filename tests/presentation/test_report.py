@@ -67,11 +67,14 @@ def test_only_what_was_looked_for_is_called_clean():
 
 
 def test_the_terminal_holds_the_worst_case_in_fifteen_lines(tmp_path):
-    found = findings_of(EVERYTHING, CHECKS, "boxes")
+    bounds = {"interval": [20, 600], "found_wrong": 5, "spot_checked": 0}
+    bounds |= {"worth_reading": {"rows": 400, "wrong": 200}}
+    found = findings_of(EVERYTHING | bounds, [*CHECKS, "bounds"], "boxes")
+    assert "Between 20 and 600" in found.verdict
     assert {problem.kind for problem in found.problems} == set(WEIGHTS)
     lines = findings_lines(found, 14)
     assert len(lines) <= 14 and max(map(len, lines)) <= WIDTH
-    assert "Next: " + found.problems[1].next_step in " ".join(lines)
+    assert "Next: " + found.problems[0].next_step in " ".join(lines)
     text = summary(fake_audit(tmp_path, flagged={0: ("wrong", 0.9)}), is_whole=True)
     assert " 1. 1 label looks wrong." in text and text.endswith(str(tmp_path))
 
@@ -105,6 +108,7 @@ def test_a_table_is_shown_without_images_and_a_mismatch_is_named():
     table = ghost.check_labels(labels, features=features)
     report = ghost.report(table, splits=["train"] * 60 + ["test"] * 30)
     assert report.suspects.to_pylist()[0]["id"] == 0
+    assert "{:,} and {:,} of 90".format(*ghost.error_bounds(table)) in report.verdict
     assert "<img" not in report._repr_html_() and "copies" in report.findings.not_checked
     for given, options, message in [
         (table, {"images": np.zeros((5, 8, 8))}, "each of the 90 rows"),

@@ -87,6 +87,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
         "rival": classes[following],
     }
     groups = {row: number for number, rows in enumerate(copies or twins) for row in rows}
+    disputed = [rows for rows in copies or twins if len(set(labels[[*rows]])) > 1]
     named = [(flaws or {}).get(row) for row in range(count)]
     columns |= {
         "p_suggested": columns["p_wrong"],
@@ -94,6 +95,7 @@ def fake_results(folder, *, cells=None, flagged=None, unjudged=(), twins=(), cop
         "copy_group": pa.array(map(groups.get, range(count)), pa.int64()),
         "strangeness": np.arange(count) / count,
         "reason": pa.array(named, pa.string()),
+        "conflict": np.isin(range(count), [r for rows in disputed for r in rows]),
         "fits_rival": np.equal(verdicts, "ambiguous"),
     }
     findings = [f"{verdicts.count('wrong')} labels look wrong.", f"Look at {classes[-1]} first."]

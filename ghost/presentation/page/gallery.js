@@ -63,7 +63,9 @@ function tile(position) {
 function stopLineBefore(position) {
   const { rows, isWorstFirst } = place.list;
   /** @param {number} at */
-  const isWorthReading = (at) => (chanceOf("pWrong", rows[at]) ?? 0) >= DATA.stopBelow;
+  const isWorthReading = (at) =>
+    (chanceOf("pWrong", rows[at]) ?? 0) >= DATA.stopBelow ||
+    (rows !== LIST.all && entryAt(place.list, at).isDisputed);
   if (!isWorstFirst || !position || isWorthReading(position) || !isWorthReading(position - 1)) {
     return [];
   }
