@@ -528,7 +528,7 @@ def test_the_spot_check_hides_our_opinion_and_its_answers_are_decisions(me, tmp_
     sample = store.index["id"].take(spot_check_rows(store)).to_pylist()
     assert me.shown() == sample[:60]
     wrong = next(image for image in sample if int(image[6:]) < 30)
-    me.page.get_by_alt_text(wrong, exact=True).first.click()
+    me.page.locator("#gallery").get_by_alt_text(wrong, exact=True).click()
     assert not re.search(
         "wrong|doubtful|%|→|Suggested|like", me.text("#focus") + me.text("#gallery")
     )

@@ -68,7 +68,7 @@ def test_only_what_was_looked_for_is_called_clean():
 
 def test_the_terminal_holds_the_worst_case_in_fifteen_lines(tmp_path):
     bounds = {"interval": [20, 600], "found_wrong": 5, "spot_checked": 0}
-    bounds |= {"worth_reading": {"rows": 400, "wrong": 200}}
+    bounds |= {"worth_reading": {"rows": 400, "wrong": 200}, "class_names": "words"}
     found = findings_of(EVERYTHING | bounds, [*CHECKS, "bounds"], "boxes")
     assert "Between 20 and 600" in found.verdict
     assert {problem.kind for problem in found.problems} == set(WEIGHTS)
