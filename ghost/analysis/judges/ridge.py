@@ -1,11 +1,14 @@
 """Kernel ridge regression on the labels, with the labels of each row's group left out exactly."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import blas, cholesky, lapack
 
-from ghost.analysis.judges.base import Judge, JudgeInputs, sum_by_class
+from ghost.analysis.judges.base import Judge, JudgeInputs
+from ghost.analysis.space import Space
 from ghost.files.matrix import blocks
 
 LANDMARKS_PER_CLASS = 100
@@ -18,28 +21,42 @@ Pull = tuple[np.ndarray, np.ndarray]  # a basis [B, landmarks] and its weights [
 
 
 class Ridge(Judge):
-    """The kernel is approximated on a fixed number of landmarks, so time is linear in the rows."""
-
     name = "ridge"
 
     def __init__(self, inputs: JudgeInputs) -> None:
         assert inputs.space is not None
-        points, folds, examples = inputs.space.points, inputs.space.folds, inputs.examples
-        count = np.clip(LANDMARKS_PER_CLASS * examples.classes, FEWEST_LANDMARKS, MOST_LANDMARKS)
-        self.landmarks = points[folds.reference_rows[:count]]
-        self.points, self.folds, self.labels = points, folds, examples.labels
-        self.fitted_as = np.full(len(examples), -1)
-        self.fitted_as[folds.reference_rows] = examples.labels[folds.reference_rows]
-        self.fitted_as = self.fitted_as[folds.first]
+        labels, classes = inputs.examples.labels, inputs.examples.classes
+        marks = np.ones(len(labels), np.float32), (np.arange(len(labels)), labels)
+        self.fit = KernelRidge(
+            inputs.space,
+            sparse.csr_array(marks, shape=(len(labels), classes)),
+            np.clip(LANDMARKS_PER_CLASS * classes, FEWEST_LANDMARKS, MOST_LANDMARKS),
+            PENALTY * inputs.noise_to_signal(),
+        )
 
-        penalty = PENALTY * inputs.noise_to_signal()
+    def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
+        return self.fit.scores(rows, points)
+
+
+class KernelRidge:
+    """The kernel is approximated on a fixed number of landmarks, so time is linear in the rows.
+
+    `targets` are indexed by rows, and give a dense or sparse [rows, classes or tags].
+    """
+
+    def __init__(self, space: Space, targets: Any, landmarks: int, penalty: float) -> None:
+        points, folds = space.points, space.folds
+        self.landmarks = points[folds.reference_rows[:landmarks]]
+        self.points, self.folds, self.targets = points, folds, targets
+        self.is_fitted = np.isin(folds.first, folds.reference_rows)
+
         system = penalty * self._kernel(self.landmarks).astype(np.float64)
-        class_sums = np.zeros((examples.classes, len(system)))
+        class_sums = np.zeros((targets[:1].shape[1], len(system)))
         for block in blocks(len(folds.reference_rows), 4096):
             rows = folds.reference_rows[block]
             kernel = self._kernel(points[rows])
             system += kernel.T @ kernel
-            class_sums += sum_by_class(kernel, examples.labels[rows], examples.classes)
+            class_sums += targets[rows].T @ kernel
         system[np.diag_indices_from(system)] += 10 * ROUNDING * system.max()
         whiten = lapack.dtrtri(cholesky(system, lower=True), lower=True)[0]
         self.whiten = np.asfortranarray(whiten, np.float32)
@@ -57,10 +74,10 @@ class Ridge(Judge):
 
     def scores(self, rows: np.ndarray, points: np.ndarray) -> np.ndarray:
         mapped, groups = self._mapped(points), self.folds.groups[rows]
-        votes, fitted_as = mapped @ self.class_sums.T, self.fitted_as[rows]
-        has_company = self.folds.group_sizes[groups] > (fitted_as >= 0)
-        leverage = np.einsum("ij,ij->i", mapped, mapped) * ((fitted_as >= 0) & ~has_company)
-        votes[np.arange(len(votes)), fitted_as] -= leverage
+        votes, is_fitted = mapped @ self.class_sums.T, self.is_fitted[rows]
+        has_company = self.folds.group_sizes[groups] > is_fitted
+        leverage = np.einsum("ij,ij->i", mapped, mapped) * (is_fitted & ~has_company)
+        votes = votes - self.targets[self.folds.first[rows]] * leverage[:, None]
         votes /= 1 - leverage[:, None]
         for group, (basis, weights) in self._pulls(np.unique(groups[has_company])):
             members = np.flatnonzero(has_company & (groups == group))
@@ -92,9 +109,7 @@ class Ridge(Judge):
 
     def _with_residues(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         mapped = self._mapped(self.points[rows])
-        residues = -(mapped @ self.class_sums.T)
-        residues[np.arange(len(rows)), self.labels[rows]] += 1
-        return mapped, residues
+        return mapped, self.targets[rows] - mapped @ self.class_sums.T
 
 
 def _unfitted(overlap: np.ndarray, residues: np.ndarray) -> np.ndarray:
