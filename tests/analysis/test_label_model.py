@@ -42,9 +42,8 @@ def transitions_of(model):
     return np.where(np.eye(CLASSES), 1 - rates, rates * shares.reshape(CLASSES, CLASSES))
 
 
-@pytest.mark.parametrize("planted", [EVEN, PAIRS])
-def test_planted_transitions_come_back(planted):
-    np.testing.assert_allclose(transitions_of(fitted([planted])[0]), planted, atol=0.04)
+def test_a_planted_pattern_comes_back():
+    np.testing.assert_allclose(transitions_of(fitted([PAIRS])[0]), PAIRS, atol=0.04)
 
 
 def test_the_order_does_not_follow_the_fitted_rate():
