@@ -17,15 +17,15 @@ from scipy.special import expit, logit
 from ghost.analysis.evidence import Evidence
 from ghost.analysis.examples import Examples
 
-REFERENCE_RATE = 0.07
+REFERENCE_RATE = 0.1
 PRIOR_DEVIATIONS = {
     "weights": 2.0,
     "class_biases": 0.7,
     "margin": 0.3,
     "split_sureness": 0.3,
-    "rate": 0.3,  # some play, or the pattern would be bent to make up for a far higher rate
+    "rate": 0.4,  # some play, or the pattern would be bent to make up for a far higher rate
     "split_rates": 0.3,
-    "class_rates": 0.3,
+    "class_rates": 0.35,
     "confusion_logits": 1.0,
 }
 USUAL_WEIGHT = 0.5

@@ -17,7 +17,7 @@ from ghost.results.copies import ImageGroups
 from ghost.results.error_counts import assess
 from ghost.results.notes import Check
 from ghost.results.readers import read_audit_table, taken_decisions
-from ghost.results.spot_check import split_numbers
+from ghost.results.spot_check import USUAL_SIZE, split_numbers
 from ghost.results.store import Store
 
 # What the audit must have looked for, and the words for it.
@@ -107,14 +107,13 @@ def _wrong_labels(store: Store, total: int, limit: float, split: str | None) -> 
     if low > limit:
         return Outcome(False, f"{bounds} is over {flag}")
     to_tell, to_pass = answers_needed(assessment, splits, limit * total)
-    command = f"ghost sample {store.folder} --size {to_tell}{f' --split {split}' * bool(split)}"
-    return Outcome(
-        False,
-        f"{bounds} may be within {flag} or over it. About {to_tell:,}"
-        f"{' more' * bool(estimate.answers)} answers should tell: {command}"
-        + f". A pass takes {to_pass:,} or more"
-        * (to_pass > to_tell),
-    )
+    size = to_tell if estimate.answers else max(to_tell, USUAL_SIZE)
+    command = f"ghost sample {store.folder} --size {size}{f' --split {split}' * bool(split)}"
+    more = " more" * bool(estimate.answers)
+    needed = f"About {to_tell:,}{more} answers should tell"
+    if to_pass > to_tell:
+        needed += f" if it is over, and a pass takes {to_pass:,}"
+    return Outcome(False, f"cannot tell. {bounds} may be within {flag}. {needed}: {command}")
 
 
 def _leaks(groups: ImageGroups, limit: float, split: str | None) -> Outcome:
@@ -136,8 +135,14 @@ def _copies(groups: ImageGroups, limit: float, split: str | None) -> Outcome:
     copies, among = np.where(groups.stays, groups.copies, -1), _among(groups, split)
     spare, order = copies >= 0, np.argsort(~groups.images.is_train, kind="stable")
     spare[order[np.unique(copies[order], return_index=True)[1]]] = False
+    disputed = " or copies under another label" * bool(groups.disputed[spare & among].any())
     return _counted(
-        "copies", spare[among].sum(), among.sum(), "images are spare copies", limit, split
+        "copies",
+        spare[among].sum(),
+        among.sum(),
+        "images are spare copies" + disputed,
+        limit,
+        split,
     )
 
 

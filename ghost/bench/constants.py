@@ -28,7 +28,7 @@ SHORTFALL_WEIGHT = 3  # a point below cleanlab counts this many times more than 
 
 Grid = dict[tuple[Any, str], list[Any]]  # by module and constant
 RANKING: Grid = {
-    (label_model, "REFERENCE_RATE"): [0.05, 0.1, 0.2],
+    (label_model, "REFERENCE_RATE"): [0.05, 0.1, 0.15],
     (label_model, "PRIOR_DEVIATIONS"): [
         label_model.PRIOR_DEVIATIONS | {"class_rates": rates, "confusion_logits": confusions}
         for rates, confusions in ((0.2, 0.6), (0.35, 1.0), (0.5, 1.5))

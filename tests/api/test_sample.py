@@ -59,8 +59,8 @@ def test_without_answers_the_findings_say_so_and_nothing_is_changed(first, tmp_p
 
 def test_a_clean_set_passes_after_the_answers_that_the_gate_asks_for(first, tmp_path):
     code, words = ghost("check", first[1], "--max-wrong", "2%")
-    assert code == 1 and "answers should tell: ghost sample" in words
-    answer(first, tmp_path / "out", LABELS, int(re.search(r"A pass takes (\d+)", words)[1]))
+    assert code == 1 and "answers should tell" in words and "ghost sample" in words
+    answer(first, tmp_path / "out", LABELS, int(re.search(r"a pass takes (\d+)", words)[1]))
     assert ghost("check", tmp_path / "out", "--max-wrong", "2%")[0] == 0
 
 
