@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-SETTLED_FROM = 2 / 3  # of the neighbours' votes, for the row's label
+SETTLED_FROM = 0.5  # of the neighbours' votes, for the row's label
 TRIAL_ROWS = 200
 BEYOND_CHANCE = 3  # standard errors
 MOST_BIAS = 2  # in logits; with more, labels that all err one way would drag the answers along
