@@ -42,20 +42,26 @@ def with_costs(store: Store, plan: Plan, cache: str | None) -> Plan:
 
 
 def announcement(plan: Plan, seeds: int, cores: int) -> str:
+    """What the audit is about to do, and how long that will take."""
     recipe, sizes = plan.recipe, plan.sizes
     if plan.from_scratch:
-        choice = f"the {recipe.network} network, trained from scratch at {sizes['side']} px"
+        choice = (
+            f"at {sizes['side']} px by a network that learns from them alone ({recipe.network})"
+        )
     elif plan.features:
-        choice = "heads on your own features"
+        choice = "by your own features"
     else:
-        choice = f"heads on frozen {plan.backbone} at {sizes['side']} px"
-    said = f"Backbone: {choice}; {counted(seeds, 'seed')} of {counted(recipe.epochs, 'epoch')}"
-    said += ", or more until they fit." if recipe.cycles > 1 else "."
+        choice = f"at {sizes['side']} px by the pretrained model {plan.backbone}"
+    epochs = "at least " * (recipe.cycles > 1) + counted(recipe.epochs, "epoch")
+    said = (
+        f"The images are judged {choice}. For the sanity matrix, which shows classes that overlap, "
+        f"{counted(seeds, 'classifier')} will be trained for {epochs}."
+    )
     if "run_seconds" not in sizes:
         return said
     costs = {
         "the features": sizes.get("feature_seconds", 0),
-        "the folds": plan.from_scratch * (FOLDS - 1) * sizes["run_seconds"],
+        "the held-out networks": plan.from_scratch * (FOLDS - 1) * sizes["run_seconds"],
         "the sanity matrix": seeds * sizes["run_seconds"],
     }
     parts = [f"{duration(cost, 'core-')} for {name}" for name, cost in costs.items() if cost]
