@@ -73,7 +73,15 @@ def table_counts(table: pa.Table) -> dict[str, Any]:
     verdicts = {
         part["values"]: part["counts"] for part in pc.value_counts(table["verdict"]).to_pylist()
     }
-    return {"images": len(table), "verdicts": verdicts}
+    overlapping = (table["verdict"].to_numpy() == "ambiguous") & ~_in_conflict(table)
+    return {"images": len(table), "verdicts": verdicts, "overlapping": int(overlapping.sum())}
+
+
+def _in_conflict(table: pa.Table) -> np.ndarray:
+    """Such a row may be `ambiguous` for its copy's label alone, and is a problem of its own."""
+    if "conflict" not in table.column_names:
+        return np.zeros(len(table), bool)
+    return table["conflict"].fill_null(False).to_numpy()
 
 
 def read_summary(folder: Path, table: pa.Table, notes: AuditNotes) -> dict[str, Any]:
@@ -111,6 +119,8 @@ def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndar
         "ambiguous": ["ambiguous"],
         "strangers": ["no_class"],
     }
+    if problem == "ambiguous":
+        suspects = suspects[~_in_conflict(table)[suspects]]
     return suspects[np.isin(table["verdict"].take(suspects).to_numpy(), verdicts.get(problem, []))]
 
 
@@ -171,7 +181,7 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     count = verdicts["no_class"]
     step = "Look at them, and drop those that do not belong."
     yield problem("strangers", count, f"{_they(count, noun, 'fit')} no class", step)
-    count = verdicts["ambiguous"]
+    count = summary.get("overlapping", 0)
     step = "See which classes overlap; merge them, or tell annotators where the line is."
     yield problem("ambiguous", count, f"{_they(count, noun, 'fit')} two classes", step)
     count = summary.get("in_broken_groups", 0)

@@ -14,7 +14,7 @@ from ghost.checks.flaws import flaw_matrix
 from ghost.files.matrix import read_matrix
 from ghost.presentation.charts import FeatureMap
 from ghost.presentation.groups import PageGroups, joined
-from ghost.presentation.problems import example_rows, read_summary
+from ghost.presentation.problems import example_rows, read_summary, table_counts
 from ghost.presentation.selection import sanity_rows
 from ghost.results import layout
 from ghost.results.extended import extended
@@ -79,7 +79,7 @@ class PageTable:
             table=table,
             labelled_table=audit,
             remaining=remaining,
-            summary=self.summary | summary,
+            summary=self.summary | table_counts(remaining) | summary,
         )
 
     @cached_property

@@ -1,6 +1,8 @@
 """What is printed at the end of an audit: the findings, in a few lines."""
 
+import shlex
 import textwrap
+from dataclasses import replace
 from pathlib import Path
 
 from ghost.presentation.problems import Findings, Problem, findings_of, read_summary
@@ -10,6 +12,7 @@ from ghost.results.store import Store
 
 WIDTH = 100
 MOST_LINES = 15
+LONGEST_FOLDER = 36  # that is spelt out in each command
 
 
 def summary(folder: Path, is_whole: bool) -> str:
@@ -20,7 +23,13 @@ def summary(folder: Path, is_whole: bool) -> str:
         return "\n".join([*_wrapped(" ".join(sentences)), f"See {folder / 'sanity.png'}"])
     table, notes = read_audit_table(store)
     findings = findings_of(read_summary(folder, table, notes), notes["checked"], store.task.noun)
-    last = f"Open report.html, or run `ghost review DIR`. DIR is {folder}"
+    inside = folder.relative_to(Path.cwd()) if folder.is_relative_to(Path.cwd()) else folder
+    if len(name := shlex.quote(str(inside))) > LONGEST_FOLDER:
+        last = f"Open report.html, or run `ghost review DIR`. DIR is {name}"
+    else:  # so that each command can be pasted
+        last = f"Open {inside / layout.PAGE}, or run: ghost review {name}"
+        steps = (replace(p, next_step=p.next_step.replace("DIR", name)) for p in findings.problems)
+        findings = replace(findings, problems=[*steps])
     return "\n".join([*findings_lines(findings, MOST_LINES - 1), last])
 
 

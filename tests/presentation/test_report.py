@@ -44,7 +44,9 @@ EVERYTHING = (
         "splits": {"test": {"images": 100}},
         "is_weak": True,
     }
-    | dict.fromkeys(("images_with_flaws", "in_broken_groups", "unlabelled", "skipped"), 12)
+    | dict.fromkeys(
+        ("images_with_flaws", "in_broken_groups", "unlabelled", "skipped", "overlapping"), 12
+    )
 )
 
 
@@ -66,7 +68,7 @@ def test_only_what_was_looked_for_is_called_clean():
         assert name in " ".join(found.not_checked)
 
 
-def test_the_terminal_holds_the_worst_case_in_fifteen_lines(tmp_path):
+def test_the_terminal_holds_the_worst_case_in_fifteen_lines():
     bounds = {"interval": [20, 600], "found_wrong": 5, "spot_checked": 0}
     bounds |= {"worth_reading": {"rows": 400, "wrong": 200}, "class_names": "words"}
     found = findings_of(EVERYTHING | bounds, [*CHECKS, "bounds"], "boxes")
@@ -75,8 +77,15 @@ def test_the_terminal_holds_the_worst_case_in_fifteen_lines(tmp_path):
     lines = findings_lines(found, 14)
     assert len(lines) <= 14 and max(map(len, lines)) <= WIDTH
     assert "Next: " + found.problems[0].next_step in " ".join(lines)
-    text = summary(fake_audit(tmp_path, flagged={0: ("wrong", 0.9)}), is_whole=True)
-    assert " 1. 1 label looks wrong." in text and text.endswith(str(tmp_path))
+
+
+def test_the_terminals_commands_can_be_pasted(tmp_path, monkeypatch):
+    flagged = {0: ("wrong", 0.9), 4: ("ambiguous", 0.3)}
+    folder = fake_audit(tmp_path / "my audit", flagged=flagged, copies=[(4, 5), (6, 9)])
+    monkeypatch.chdir(tmp_path)
+    text = summary(folder, is_whole=True)
+    assert "1 label looks wrong." in text and "ghost apply 'my audit' --drop-copies" in text
+    assert "copies under different labels" in text and "two classes" not in text
 
 
 def test_the_map_keeps_clusters_apart_and_the_suspects_on_it():
