@@ -19,6 +19,7 @@ from ghost.bench.checks_plot import plot_checks
 from ghost.bench.faulty_set import STRANGER, UNTOUCHED, FaultySet, plant
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
+from ghost.bench.strangers import stranger_rows
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import to_array
@@ -130,5 +131,6 @@ def run_checks_benchmark(data: Path, out: Path) -> pa.Table:
             continue
         with TemporaryDirectory(dir=out) as scratch:
             rows += run(data, Path(scratch))
+    rows += stranger_rows(data)
     hardware, settings = describe_hardware("cpu"), {"cores": usable_cores(), "each": EACH}
     return write_results(out / "checks", rows, plot_checks(rows, hardware), hardware, settings)
