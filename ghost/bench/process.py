@@ -12,7 +12,7 @@ MEASURE = (
     "import resource, subprocess, sys; "
     "code = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL); "
     "used = resource.getrusage(resource.RUSAGE_CHILDREN); "
-    "log.info(used.ru_utime + used.ru_stime, used.ru_maxrss); sys.exit(code)"
+    "print(used.ru_utime + used.ru_stime, used.ru_maxrss); sys.exit(code)"
 )
 
 
