@@ -49,6 +49,19 @@ class Settings(Strict):
     together_column: str | None = _about(
         None, "The column of patients, videos or sites, each of which is held out as one."
     )
+    task: Literal["auto", "classes", "tags"] = _about(
+        "auto", "Whether an image has one class or any number of tags. By default the labels tell."
+    )
+    annotator_column: str | None = _about(
+        None, "In a table with a row for each answer, the column of who gave it; or 'none'."
+    )
+    answer_columns: str | None = _about(
+        None, "A column for each annotator's answers, as 'ann,bob' or 'rater_*'."
+    )
+    vote_columns: str | None = _about(
+        None,
+        "Counts of votes: a column for each class, as 'cat,dog' or 'votes_*', or one of lists.",
+    )
     image_root: Location | None = _about(None, "The folder in which a table's images lie.")
     subset: str | None = _about(None, "One configuration, or one folder, of a source with several.")
     class_level: int | None = _about(

@@ -40,6 +40,36 @@ $defs:
         description: The column of patients, videos or sites, each of which is held
           out as one.
         title: Together Column
+      task:
+        default: auto
+        description: Whether an image has one class or any number of tags. By default
+          the labels tell.
+        enum: [auto, classes, tags]
+        title: Task
+        type: string
+      annotator_column:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: In a table with a row for each answer, the column of who gave
+          it; or 'none'.
+        title: Annotator Column
+      answer_columns:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: A column for each annotator's answers, as 'ann,bob' or 'rater_*'.
+        title: Answer Columns
+      vote_columns:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: 'Counts of votes: a column for each class, as ''cat,dog'' or
+          ''votes_*'', or one of lists.'
+        title: Vote Columns
       image_root:
         anyOf:
         - {type: string}
@@ -235,6 +265,36 @@ properties:
     description: The column of patients, videos or sites, each of which is held out
       as one.
     title: Together Column
+  task:
+    default: auto
+    description: Whether an image has one class or any number of tags. By default
+      the labels tell.
+    enum: [auto, classes, tags]
+    title: Task
+    type: string
+  annotator_column:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: In a table with a row for each answer, the column of who gave it;
+      or 'none'.
+    title: Annotator Column
+  answer_columns:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: A column for each annotator's answers, as 'ann,bob' or 'rater_*'.
+    title: Answer Columns
+  vote_columns:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: 'Counts of votes: a column for each class, as ''cat,dog'' or ''votes_*'',
+      or one of lists.'
+    title: Vote Columns
   image_root:
     anyOf:
     - {type: string}

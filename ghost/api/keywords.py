@@ -18,6 +18,10 @@ class SettingKeywords(TypedDict, total=False):
     split_column: str | None
     group_column: str | None
     together_column: str | None
+    task: Literal["auto", "classes", "tags"]
+    annotator_column: str | None
+    answer_columns: str | None
+    vote_columns: str | None
     image_root: Location | None
     subset: str | None
     class_level: int | None

@@ -1,0 +1,1 @@
+"""Tables and files that hold several people's answers for each image."""
