@@ -16,6 +16,7 @@ from ghost.decisions.change_log import (
 )
 from ghost.decisions.changes import Change, gather_decisions, plan_changes, read_merges
 from ghost.decisions.reading import Decided
+from ghost.decisions.ties import settled_ties
 from ghost.decisions.tools.box_edits import drawn_edits, say_drawn_edits, with_drawn_edits
 from ghost.decisions.verified import verified_name, write_verified
 from ghost.errors import GhostError
@@ -76,6 +77,9 @@ def apply(
         edits = edits_of(changes, data := unchanged_dataset(source, store))
         drawn = drawn_edits(paths, labelled, data, read_merges(merges, labelled.classes))
         edits += drawn
+        edits += settled_ties(
+            labelled, data, decided, changes, read_merges(merges, labelled.classes)
+        )
         say_drawn_edits(drawn)
         if accept_above is not None:
             say_accepted(changes, store)

@@ -47,6 +47,9 @@ class ReadOptions:
     image_root: str | None = None
     subset: str | None = None
     class_level: int | None = None
+    annotator: str | None = None
+    answers: str | None = None
+    votes: str | None = None
 
 
 @lru_cache(maxsize=1024)

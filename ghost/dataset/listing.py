@@ -35,6 +35,7 @@ class Listing:
     together: list[str] | None = None
     files: list[str] | None = None  # where each image is a file of its own
     own_columns: pa.ChunkedArray | None = None  # a struct of those that no role takes
+    answers: pa.ChunkedArray | None = None  # where several people have answered
     boxes: np.ndarray | None = None  # [rows, 4] as annotated, if the rows are boxes
     box_images: list[str] | None = None  # the id of each box's image
     intensity_ranges: IntensityRanges = field(default_factory=dict)  # known after a first pass
@@ -73,6 +74,8 @@ class Listing:
         digest = hashlib.sha256()
         for column in (self.ids, self.splits, self.labels):
             digest.update(json.dumps(column).encode())
+        if self.answers is not None:
+            digest.update(json.dumps(self.answers.to_pylist()).encode())
         for block_digest in block_digests:
             digest.update(block_digest)
         return digest.hexdigest()
@@ -108,6 +111,7 @@ def image_listing(data: Dataset) -> Listing:
         together=cells_of(images, "together"),
         files=cells_of(images, "file"),
         own_columns=_own_columns(images),
+        answers=images["answers"] if "answers" in images.column_names else None,
     )
 
 

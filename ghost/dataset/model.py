@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.dataset.answers import CELLS
 from ghost.dataset.blocks import picked
 from ghost.dataset.columns import NO_LABEL, ReadOptions
 from ghost.images.items import Block, Item
@@ -25,6 +26,8 @@ IMAGE_COLUMNS = {
     "group": pa.string(),
     "together": pa.string(),
     "stated_size": pa.list_(pa.float64(), 2),  # by its annotations; null if boxes are shares
+    "answers": CELLS,  # of several people; its annotation is then their majority, or its own label
+    "is_drawn": pa.bool_(),  # whether a lot chose its label, since their votes are tied
 }
 ANNOTATION_COLUMNS = {
     "id": pa.string(),

@@ -20,6 +20,7 @@ from ghost.dataset.columns import (
 from ghost.dataset.several import SEVERAL_LABELS
 from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import Sheet, column_key, quoted
+from ghost.formats.answers.label_studio import LabelStudioTable
 from ghost.formats.locate import as_written, locate
 from ghost.formats.parquet_table import ParquetTable
 from ghost.formats.text_table import read_text_table
@@ -45,9 +46,11 @@ class ImageTable:
         self.tree, self.name, self.home = tree, name, posixpath.dirname(name)
         path, named = tree.path / name, filter(None, (options.label, options.image, options.split))
         known = [*IMAGE_NAMES, *LABEL_NAMES, *ID_NAMES, "split", *named]
-        self.text: Any = (  # a TextTable or a ParquetTable, which take each other's place
+        self.text: Any = (  # a TextTable, or one of those that take its place
             ParquetTable.read(path, tree.read(name))
             if name.endswith(".parquet")
+            else LabelStudioTable.read(path, tree.read(name))
+            if name.lower().endswith(".json")
             else read_text_table(path, tree.read(name), known)
         )
         self.sheet: Sheet = self.text.sheet

@@ -3,6 +3,7 @@
 from ghost.dataset.columns import ReadOptions
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.formats.answers.forms import LabelStudioExport
 from ghost.formats.base import Format
 from ghost.formats.boxes.detection import BOX_FORMATS
 from ghost.formats.folder import ClassFolders
@@ -19,6 +20,7 @@ FORMATS: tuple[Format, ...] = (
     ClassFolders(),
     Tables(),
     Shards(),
+    LabelStudioExport(),
     WebDataset(),
     Npz(),
     *BOX_FORMATS,

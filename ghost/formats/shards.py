@@ -70,7 +70,7 @@ class Shards(Format):
         return _read(match, options)
 
     def write(self, request: WriteRequest) -> None:
-        named, shards = _shards(request.match, request.options)
+        named, shards = shards_of(request.match, request.options)
         split_column = request.data.columns.split
         if request.options.split == "none":  # a copy with new splits must still correct it
             with suppress(GhostError):
@@ -123,7 +123,7 @@ def _match_beside_images(tree: Folder, files: list[str], options: ReadOptions) -
     return Match(Sureness.LIKELY, tree, files, remedy=remedy)
 
 
-def _shards(match: Match, options: ReadOptions) -> tuple[dict[str, str], dict[str, Shard]]:
+def shards_of(match: Match, options: ReadOptions) -> tuple[dict[str, str], dict[str, Shard]]:
     """The name that each shard's split is read from, and the shard."""
     root, classes = match.tree.path, {}
     if match.single_file:
@@ -180,7 +180,7 @@ def _choose_columns(shards: list[Shard], options: ReadOptions) -> ReadOptions:
 
 
 def _read(match: Match, options: ReadOptions) -> Dataset:
-    files, by_file = _shards(match, options)
+    files, by_file = shards_of(match, options)
     shards = list(by_file.values())
     columns = _choose_columns(shards, options)
     needed = {name for name in vars(columns).values() if name}

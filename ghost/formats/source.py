@@ -10,6 +10,8 @@ from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats import hub
+from ghost.formats.answers.columns import ANSWER_FLAGS, asks_for_answers
+from ghost.formats.answers.forms import with_answers
 from ghost.formats.base import COLUMN_OPTIONS, Format
 from ghost.formats.builtin import BUILTIN_NAMES, hub_repository
 from ghost.formats.masks import refuse_masks
@@ -66,6 +68,13 @@ class Source:
             fits = name in self.format.options and not (name == "subset" and self.match.single_file)
             if not value or fits or (name, value) in (("split", "none"), ("label", NO_LABEL)):
                 continue
+            if name in ANSWER_FLAGS:
+                if not asks_for_answers(self.options):
+                    continue
+                raise GhostError(
+                    f"{ANSWER_FLAGS[name]} is for a table, Parquet or Arrow file, but {self.path} "
+                    f"is read as {self.format.name}; give the table's own path"
+                )
             if name in COLUMN_OPTIONS:
                 raise GhostError(
                     f"--{name}-column is for a table, Parquet, Arrow or .npz file, "
@@ -110,7 +119,7 @@ def find_source(source: str, options: ReadOptions | None = None) -> Source:
     form, match = winner(found, options)
     if form.may_miss_masks and not (tree.named or options.class_level or options.label):
         refuse_masks(tree, options.subset, match.remedy)
-    return Source(form, match, options)
+    return Source(with_answers(form, match, options), match, options)
 
 
 def _tree_of(source: str, subset: str | None) -> Folder:

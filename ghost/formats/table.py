@@ -33,10 +33,10 @@ class Tables(Format):
         return read_tables(match.tree, _chosen(match, options), options)
 
     def write(self, request: WriteRequest) -> None:
-        request.carry_out(table_plan(request, _rows_of(request))[0])
+        request.carry_out(table_plan(request, rows_of(request))[0])
 
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
-        moved = table_plan(request, _rows_of(request))[1] if request.edits.splits else {}
+        moved = table_plan(request, rows_of(request))[1] if request.edits.splits else {}
         return {row: printable(file) for row, file in moved.items()}
 
     def files_read(self, match: Match, options: ReadOptions) -> list[str]:
@@ -48,7 +48,7 @@ class Tables(Format):
         return sum(match.tree.read(name).count(b"\n") for name in match.files)
 
 
-def _rows_of(request: WriteRequest) -> Rows:
+def rows_of(request: WriteRequest) -> Rows:
     names = _chosen(request.match, request.options)
     return _rows(_read_tables(request.match.tree, names, request.options)[0])
 

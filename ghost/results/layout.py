@@ -17,6 +17,9 @@ CONFLICTS_CSV = Path("conflicts.csv")
 DECISIONS_CSV = Path("decisions.csv")  # the reviewers' own: no step writes or removes it
 SPOT_CHECK_CSV = Path("spot_check.csv")  # theirs too
 UNLABELLED_CSV = Path("unlabelled.csv")
+CONSENSUS_CSV = Path("consensus.csv")
+ANNOTATORS_CSV = Path("annotators.csv")
+ASK_AGAIN_CSV = Path("ask_again.csv")
 SUMMARY = Path("summary.json")
 PAGE = Path("report.html")
 RUNS = Path("runs")
@@ -46,6 +49,7 @@ COPIES = WORK / "copies.arrow"
 SUSPECT_PAIRS = WORK / "suspect_pairs.arrow"  # too weak to report, but `ghost split` heeds them
 FLAWS = WORK / "flaws.arrow"
 BELIEFS = WORK / "beliefs.arrow"
+CONSENSUS = WORK / "consensus.arrow"
 SELF_CHECK = WORK / "self_check.json"
 RECEIPTS = WORK / "trained"
 LOCKS = WORK / "locks"
@@ -65,5 +69,6 @@ VERDICTS = (
     UNLABELLED_CSV,
     SUMMARY,
 )
+ANSWER_TABLES = (CONSENSUS_CSV, ANNOTATORS_CSV, ASK_AGAIN_CSV)  # only for several answers an image
 TABLES = (*VERDICTS, SANITY_CSV, SKIPPED_CSV, TWINS_CSV)
 RESULTS = (*TABLES, *map(Path, ("sanity.png", "grid.png", "suspects.png", "twins.png")), PAGE)

@@ -195,6 +195,8 @@ def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
         index = index.append_column("view", from_matrix(views)).append_column(
             "aspect", [aspects[:, 0]]
         )
+    if listing.answers is not None:
+        index = index.append_column("answers", listing.answers)
     if listing.own_columns is not None:
         index = index.append_column(OWN_COLUMNS, listing.own_columns)
     return index.filter(survey.kept)

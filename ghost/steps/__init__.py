@@ -135,6 +135,7 @@ COLUMNS: tuple[str, ...] = (
     "together_column",
 )
 COLUMNS += ("image_root", "subset", "class_level")
+COLUMNS += ("annotator_column", "answer_columns", "vote_columns")
 THOROUGH = ("thorough", "descriptions", "thorough_model")
 DECODE = Step(
     "decode",

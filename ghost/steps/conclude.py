@@ -15,6 +15,7 @@ from ghost.decisions.reading import Decided
 from ghost.files.arrow import write_arrow
 from ghost.files.atomic import write_text
 from ghost.log import log
+from ghost.presentation.answers import write_answer_sheets
 from ghost.presentation.details import detailed_findings
 from ghost.presentation.sheets import write_sheets
 from ghost.results import layout
@@ -71,6 +72,7 @@ def conclude(
         "decisions": decision_counts(store, judged.table, decided),
         "unlabelled": len(waiting),
     }
+    summary |= write_answer_sheets(store, judged)
     checked: list[Check] = ["labels", "bounds", "copies", "related", "strangers"]
     findings = detailed_findings(
         summary, judged, plan, overlap, waiting, decided.remarks, ensemble["findings"]

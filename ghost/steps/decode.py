@@ -38,6 +38,9 @@ def decode(
     image_root: str | None = None,
     subset: str | None = None,
     class_level: int | None = None,
+    annotator_column: str | None = None,
+    answer_columns: str | None = None,
+    vote_columns: str | None = None,
     image_size: int = 128,
     cores: int = 1,
     quiet: bool = False,
@@ -46,7 +49,8 @@ def decode(
     if image_size < 1 or cores < 1:
         raise GhostError("the image size and the number of cores must be at least 1")
     roles = label_column, image_column, split_column, group_column, together_column
-    found = find_source(source, ReadOptions(*roles, image_root, subset, class_level))
+    answers = annotator_column, answer_columns, vote_columns
+    found = find_source(source, ReadOptions(*roles, image_root, subset, class_level, *answers))
     for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
         found.refuse_inside(folder)
     listing = listing_of(data := found.read())

@@ -7,6 +7,7 @@ from typing import Any
 from ghost.decisions.pixel_hashes import remember_lost_ids
 from ghost.files.arrow import DamagedFile
 from ghost.files.keys import key_of
+from ghost.results.answers import has_answers
 from ghost.results.migrate import keep_feature_order
 from ghost.results.store import Store
 from ghost.steps.decode import decode
@@ -24,6 +25,8 @@ def read_source(folder: Path, source: str, **options: Any) -> str:
     groups = [store.index["group"].to_pylist(), store.together.to_pylist()]
     if "own" in store.index.column_names:
         groups += [column.to_pylist() for column in store.index["own"].flatten()]
+    if has_answers(store):
+        groups.append(store.index["answers"].to_pylist())
     notes = store.notes
     described = [notes["name"], notes["settings"], notes["skipped"]]
     described += [notes["unlabelled"], notes["whole_images"]]
