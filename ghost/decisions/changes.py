@@ -133,6 +133,9 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
             left["have no suggestion that sure"] += 1
         else:
             accepted[row["id"]] = row["suggested"]
+    is_below = pc.and_not(pc.equal(audit["verdict"], "wrong"), likely)
+    if below := pc.sum(is_below).as_py():
+        left[f"are wrong with a chance under {threshold:g}, or have no other class to take"] = below
     for reason, count in left.items():
         log.info(f"Left for a person: {count:,} likely errors that {reason}")
     return accepted

@@ -67,6 +67,8 @@ def plan_splits(
             f"{largest:,}. Ask for a larger share" + ", or pass --part-related" * (not part_related)
         )
     _say_sizes(store, new[rows], bound[rows], part_related)
+    if "test" in shares and "test" in old:
+        log.warning("The source's test split is dealt out anew. To keep it, pass --keep-test.")
     held = [counts[free[of_groups[free] == place]].sum(axis=0) for place in range(len(wanted))]
     _warn_of_uneven_classes(store.classes, np.array(held)[:, :-1], portions, largest)
     if left_out := int((~is_audited).sum()):

@@ -187,7 +187,10 @@ class ImageGroups:
         kinds |= {"leak": self.leaked, "possible_leak": self.possibly_leaked}
         tables = []
         for kind, holds in kinds.items():
-            ids, labels = self.ids.filter(holds), map(self.described, np.flatnonzero(holds))
+            ids, labels = (
+                self.ids.filter(holds),
+                map(self.described, np.flatnonzero(holds).tolist()),
+            )
             label = pa.array(labels, pa.string())
             tables.append(issue_table(len(ids), id=ids, image=ids, kind=kind, label=label))
         return pa.concat_tables(tables)
