@@ -31,7 +31,7 @@ PEERS = Path("peers.json")  # their results, which take far longer than ours to 
 
 
 def compare(
-    name: str, folder: Path, truth: np.ndarray, seconds: float | None = None
+    name: str, folder: Path, truth: np.ndarray, seconds: float | None = None, peers: bool = True
 ) -> list[dict[str, Any]]:
     """A row of scores for each method.
 
@@ -42,7 +42,7 @@ def compare(
     known, truth = np.array([label is not None for label in truth]), truth.astype(str)
     wrong = known & (to_array(table["label"]) != truth)
     findings = {OURS: Finding.of(table, seconds)}
-    if wrong.any():
+    if peers and wrong.any():
         findings |= _peers(store, wrong, known)
     rows = [
         {"labels": name, "method": method, **scores(wrong[known], finding.take(known))}
@@ -61,7 +61,7 @@ def compare(
         "rightly_called_wrong": int((is_wrong & wrong).sum()),
     }
     rows[0] |= _accepted(store, truth) | spot_check_scores(assess(store, {}).prior, wrong)
-    if (is_test := known & (to_array(table["split"]) == "test")).any() and wrong.any():
+    if (is_test := known & (to_array(table["split"]) == "test")).any() and len(findings) > 1:
         rows += [
             {"labels": f"{name}, test rows", "method": method}
             | scores(wrong[is_test], findings[method].take(is_test))

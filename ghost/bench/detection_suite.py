@@ -22,6 +22,7 @@ from ghost.log import log
 from ghost.results import layout
 
 SPLIT_FROM = 0.2
+THOROUGH = ("CIFAR-100N", "faces")  # audited a second time, with the classes' names
 
 
 def people_split(votes: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -46,6 +47,13 @@ def _run(problem: Problem, folder: Path) -> list[dict[str, Any]]:
     return [{"labels": problem.name, "method": OURS, **counts}]
 
 
+def _thorough(problem: Problem, out: Path) -> list[dict[str, Any]]:
+    judge(
+        problem.table, folder := folder_for(name := f"{problem.name}, thorough", out), thorough=True
+    )
+    return compare(name, folder, problem.truth, peers=False)
+
+
 def run_detection_suite(data: Path, out: Path) -> pa.Table:
     """Each audit and the baselines' results are kept under `out`, for the next run to use."""
     out.mkdir(parents=True, exist_ok=True)
@@ -55,6 +63,8 @@ def run_detection_suite(data: Path, out: Path) -> pa.Table:
         rows += (found := _run(problem, folder := folder_for(problem.name, out)))
         if peer := next((row for row in found if row["method"] == "cleanlab"), None):
             scored.append(Scored(problem.name, folder, problem.wrong, problem.known, peer))
+        if problem.name in THOROUGH:
+            rows += _thorough(problem, out)
     rows += [*left_out_rows(scored), *box_rows(data, out), *unlabelled_rows(data, out)]
     hardware = describe_hardware("cpu")
     return write_results(out / "detection", rows, plot_detection(rows), hardware, {})

@@ -38,5 +38,6 @@ def judge(
 
             folds = plan.unfinished(folder, JUDGING, range(run_count(JUDGING, request.seeds)))
             train_runs(folder, JUDGING, folds, request.seeds, request.device)
-        for step in (steps.NEIGHBOURS, steps.FLAWS, steps.EVIDENCE, steps.JUDGE, steps.CONCLUDE):
+        finding = steps.NEIGHBOURS, steps.NAMES, steps.FLAWS, steps.EVIDENCE
+        for step in (*finding, steps.JUDGE, steps.CONCLUDE):
             step.update(folder, request)

@@ -1,10 +1,21 @@
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 import pytest
 from audits import audited, clusters, write_source
 from scenes import scene
 
-from ghost.bench import check_peers, detection, label_noise, training
+from ghost.bench import (
+    check_peers,
+    constants,
+    detection,
+    detection_suite,
+    label_noise,
+    spot_checks,
+    suite,
+    training,
+)
 from ghost.bench.check_scores import copy_scores
 from ghost.bench.detection_suite import people_split
 from ghost.bench.faults import FLAWS
@@ -67,6 +78,7 @@ def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch
         return read_arrow(folder / "audit.arrow")[0]
 
     monkeypatch.setattr(detection, "audit", audit)
+    monkeypatch.setattr(spot_checks, "DRAWS", 5)
     truth = np.arange(200) % 4
     noisy = np.where(np.arange(200) % 13, truth, (truth + 1) % 4)
     source, features = write_source(tmp_path, truth, clusters(truth, 0.6), noisy=noisy)
@@ -78,6 +90,36 @@ def test_detection_scores_every_method_and_hides_the_truth(tmp_path, monkeypatch
     assert len(rows) == 6
     assert {row["errors"] for row in rows.values()} == {16}
     assert min(rows[m]["ap"] for m in ("ghost-loss", "cleanlab", "area under the margin")) > 0.95
+
+
+def test_the_suite_skips_unknown_truths_and_keeps_the_baselines_for_a_second_run(
+    tmp_path, monkeypatch
+):
+    def problems():
+        for classes in (2, 3):
+            truth = np.arange(120) % classes
+            problem = suite._of_features(
+                f"{classes} classes", clusters(truth, 0.6), truth
+            ).planted()
+            unknown = np.flatnonzero(problem.wrong)[0]
+            yield replace(problem, truth=np.where(np.arange(120) == unknown, None, truth))
+
+    monkeypatch.setattr(detection_suite, "synthetic_problems", problems)
+    monkeypatch.setattr(spot_checks, "DRAWS", 3)
+    monkeypatch.setattr(constants, "RANKING", {})
+    monkeypatch.setattr(constants, "FLAGS", {})
+    first = detection_suite.run_detection_suite(tmp_path, tmp_path / "out")
+    ours = [row for row in first.to_pylist() if row["method"] == "ghost-loss"]
+    assert [(row["errors"], row["ap"], row["f1"]) for row in ours] == [(5, 1, 1)] * 2
+    assert not list(tmp_path.glob("out/detection/*/report.html"))
+    monkeypatch.delattr("ghost.bench.baselines.regressions")
+    assert detection_suite.run_detection_suite(tmp_path, tmp_path / "out") == first
+
+
+def test_a_constant_is_chosen_without_the_set_that_it_is_scored_on():
+    scorers = [lambda best=best: float(constants.F1_SLACK == best) * best for best in (9, 1, 1)]
+    chosen = constants._left_out({(constants, "F1_SLACK"): [1, 9]}, scorers, [0, 0, 0])
+    assert chosen == [(0, "1"), (0, "9"), (0, "9")]
 
 
 def test_each_training_rate_counts_the_images_that_were_really_trained_on(tmp_path, monkeypatch):
