@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.analysis import arrays, own_model
-from ghost.analysis.beliefs import infer_beliefs
+from ghost.analysis.beliefs import Beliefs, infer_beliefs
 from ghost.analysis.estimates import Assessment
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
@@ -71,17 +71,7 @@ def check_labels(
         together=None if together is None else arrays.as_groups(together, "together", rows),
     )
 
-    space = chances = None
-    if features is not None:
-        matrix = arrays.as_matrix(features, "features", rows)
-        inputs = Standardised.by(matrix, np.flatnonzero(is_train))
-        space = map_space(inputs[:] if matrix.size <= MOST_VALUES_COPIED else inputs, examples)
-    if probabilities is not None:
-        chances = _chances(probabilities, names, rows)
-        own_model.require_held_out(chances, examples, space.neighbours if space else None)
-
-    found = gather_evidence(JudgeInputs(examples, space, chances))
-    prior = Prior(infer_beliefs(fit_label_model(found, examples), found, examples), examples)
+    prior = Prior(judge_arrays(examples, names, features, probabilities, is_train), examples)
     verdicts, assessment = (
         reach_verdicts(prior.beliefs, examples, prior.chances),
         Assessment.undecided(prior),
@@ -113,6 +103,23 @@ def error_bounds(table: pa.Table, split: str | None = None) -> tuple[int, int]:
     if (key := None if split is None else str(split)) not in bounds:
         raise GhostError(f"check_labels was given no split {split!r}")
     return bounds[key][0], bounds[key][1]
+
+
+def judge_arrays(
+    examples: Examples, names: pa.Array, features: Any, probabilities: Any, is_train: np.ndarray
+) -> Beliefs:
+    """What the judges believe of a user's arrays. `names` are the classes."""
+    space = chances = None
+    if features is not None:
+        matrix = arrays.as_matrix(features, "features", len(examples))
+        inputs = Standardised.by(matrix, np.flatnonzero(is_train))
+        space = map_space(inputs[:] if matrix.size <= MOST_VALUES_COPIED else inputs, examples)
+    if probabilities is not None:
+        chances = _chances(probabilities, names, len(examples))
+        own_model.require_held_out(chances, examples, space.neighbours if space else None)
+
+    found = gather_evidence(JudgeInputs(examples, space, chances))
+    return infer_beliefs(fit_label_model(found, examples), found, examples)
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

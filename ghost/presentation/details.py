@@ -5,6 +5,7 @@ from typing import Any
 import pyarrow as pa
 
 from ghost.presentation import findings
+from ghost.presentation.answers import answer_findings
 from ghost.presentation.check_findings import check_findings
 from ghost.results.judged import Judged
 from ghost.results.plan import Plan
@@ -22,6 +23,7 @@ def detailed_findings(
     verdicts = judged.verdicts
     return [
         *findings.label_findings(summary),
+        *answer_findings(summary),
         *findings.decision_findings(summary["decisions"]),
         *about_decisions,
         *findings.weakness_findings(summary, verdicts, plan.backbone),

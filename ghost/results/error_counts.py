@@ -8,6 +8,7 @@ from ghost.analysis.estimates import Assessment
 from ghost.analysis.examples import DROPPED, UNDECIDED
 from ghost.analysis.prior import Prior
 from ghost.results import layout
+from ghost.results.answers import with_answers
 from ghost.results.judgements import beliefs_in
 from ghost.results.migrate import require_step_records
 from ghost.results.plan import Plan
@@ -21,6 +22,7 @@ def assess(store: Store, decided: Outcomes) -> Assessment:
     require_step_records(store.folder)
     beliefs = beliefs_in(read_result(store, layout.BELIEFS)[0])
     prior = Prior(beliefs, examples_of(store, Plan.read(store.folder).evidence))
+    prior = with_answers(prior, store)
     outcomes, numbers = np.full(len(store), UNDECIDED), {n: k for k, n in enumerate(store.classes)}
     for row, label in decided.items():
         if row < len(store):

@@ -9,12 +9,14 @@ from threadpoolctl import threadpool_limits
 
 from ghost.analysis.beliefs import Beliefs
 from ghost.analysis.chances import Chances
+from ghost.analysis.consensus.prior import AnsweredPrior, with_consensus, with_votes
 from ghost.analysis.examples import DROPPED, Examples
 from ghost.analysis.reviewed import beliefs_after_review
 from ghost.analysis.verdicts import Verdicts, reach_verdicts
 from ghost.checks.flaws import FLAWS, flaw_matrix, reasons
 from ghost.errors import GhostError
 from ghost.results import layout
+from ghost.results.answers import answers_of, has_answers
 from ghost.results.error_counts import assess, estimates_of
 from ghost.results.groups import constrain_groups
 from ghost.results.judgements import read_evidence
@@ -53,6 +55,9 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
     if assessment.is_decided.any():
         beliefs = _refitted(store, examples, outcomes, kept)
         chances = Chances(*(values[kept] for values in assessment.chances_by(beliefs.suspicion)))
+        if isinstance(prior := assessment.prior, AnsweredPrior):  # answers outrank the refit
+            beliefs = with_consensus(beliefs, assessment.decided_examples, prior.consensus)
+            chances = Chances(*(values[kept] for values in assessment.chances))
         beliefs, examples = beliefs.take(kept), assessment.decided_examples.take(kept)
         index = _relabelled(store.index.take(kept), names.take(examples.labels))
         store, ghosts = replace(store, index=index), _relabelled(ghosts.take(kept), index["label"])
@@ -70,6 +75,8 @@ def judge_with(store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: 
         lambda *odds: problems.append(constrain_groups(store, beliefs.candidates, *odds)),
         _blanks(flawed, plan),
     )
+    if has_answers(store):
+        verdicts = with_votes(verdicts, examples, answers_of(store))
 
     def chance_of(classes: np.ndarray) -> pa.Array:
         shares = verdicts.posterior * (beliefs.candidates == classes[:, None])

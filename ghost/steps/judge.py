@@ -22,6 +22,7 @@ from ghost.files.atomic import write_text
 from ghost.files.matrix import read_matrix
 from ghost.files.runs import Scores, read_run
 from ghost.results import layout
+from ghost.results.answers import write_consensus
 from ghost.results.judgements import (
     beliefs_in,
     read_evidence,
@@ -95,6 +96,7 @@ def judge(folder: Path) -> None:
     with threadpool_limits(1):
         beliefs = infer_beliefs(fit_label_model(evidence, examples), evidence, examples)
         write_suggestions(store, examples)
+        write_consensus(store, beliefs, np.argsort(rows.order))
     notes = {"classes": store.classes, "settings": plan.settings(), "audit_id": store.audit_id}
     notes["shifts"] = read_arrow(folder / layout.EVIDENCE)[1]["shifts"]
     save_beliefs(folder / layout.BELIEFS, beliefs, np.argsort(rows.order), **notes)
