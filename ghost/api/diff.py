@@ -29,6 +29,9 @@ def compare(a: Path, b: Path) -> tuple[list[str], pa.Table]:
     are_numbered = any(store.has_numbered_ids for store in stores)
     changes = []
     for before, after in _paired(old, new, are_numbered):
+        if before and after and before["label"] == after["label"]:
+            # A decision that one audit only knew of may be written into the other's source.
+            before, after = (row | {"label": row["source_label"]} for row in (before, after))
         if kinds := _changes(before, after, are_numbered):
             sides = {"a": before or {}, "b": after or {}}
             cells = {f"{c}_{side}": row.get(c) for c in COMPARED for side, row in sides.items()}
@@ -43,8 +46,9 @@ def compare(a: Path, b: Path) -> tuple[list[str], pa.Table]:
 
 def _rows(store: Store, digest: str) -> list[Row]:
     table = read_result(store, layout.AUDIT)[0].select([*COMPARED, "p_wrong"])
-    digests = store.index[digest].take(pc.index_in(table["id"], store.index["id"]))
-    return table.append_column("picture", digests).to_pylist()
+    index = store.index.take(pc.index_in(table["id"], store.index["id"]))
+    table = table.append_column("source_label", index["label"])
+    return table.append_column("picture", index[digest]).to_pylist()
 
 
 def _paired(old: list[Row], new: list[Row], are_numbered: bool) -> list[tuple[Row | None, ...]]:

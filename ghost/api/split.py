@@ -15,6 +15,7 @@ from ghost.formats.writing import Written, check_destination, planned_ids, write
 from ghost.log import log, quietly
 from ghost.results.audited_source import source_of, unchanged_dataset
 from ghost.results.copies import require_related
+from ghost.results.extended import extended
 from ghost.results.readers import taken_decisions
 from ghost.results.store import Store
 
@@ -68,7 +69,8 @@ def split(
             check_destination(source, out := Path(out).expanduser())
         data = unchanged_dataset(source, store)
         table = plan_splits(store, data, shares, seed, part_related)
-        if taken_decisions(store):
+        labels = extended(store).index["label"]
+        if any(new != labels[row].as_py() for row, new in taken_decisions(store).items()):
             log.warning(
                 "The audit's decisions are not applied here. To have them, run `ghost apply` "
                 "first, and split an audit of what it writes."

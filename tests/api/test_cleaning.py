@@ -12,6 +12,7 @@ from scenes import scene
 from tiny_sources import encoded, write_files
 
 from ghost import GhostError, apply, split
+from ghost.api.diff import compare
 from ghost.formats.source import find_source
 from ghost.results.rows import held_out_groups
 from ghost.results.store import Store
@@ -209,3 +210,18 @@ def test_a_detection_set_is_split_by_whole_images(detection, tmp_path):
     copies = "leak", "empty", "fewer", "other", "swapped"
     assert [side[name] for name in copies] == [side[name] for name in "abcde"]
     assert Counter(side.values())["val"] in (6, 7)
+
+
+def test_applied_decisions_show_as_relabelled_and_do_not_alarm_a_split(tmp_path, capsys):
+    source, features = write_source(tmp_path, np.arange(60) % 3)
+    (file := tmp_path / "d.csv").write_text("id,action,label\ntrain/0,relabel,1\n")
+    audited(source, tmp_path / "a", features, seeds=0, decisions=[str(file)])
+    split(tmp_path / "a", dry_run=True)
+    assert "decisions are not applied" in capsys.readouterr().err
+    apply(tmp_path / "a", out=tmp_path / "fixed.npz")
+    audited(tmp_path / "fixed.npz", tmp_path / "b", features, seeds=0)
+    split(tmp_path / "b", dry_run=True)
+    assert "decisions are not applied" not in capsys.readouterr().err
+    changes = compare(tmp_path / "a", tmp_path / "b")[1].to_pylist()
+    relabelled = [(r["label_a"], r["label_b"]) for r in changes if "relabelled" in r["change"]]
+    assert relabelled == [("0", "1")]
