@@ -9,6 +9,7 @@ from ghost.version import __version__ as __version__
 if TYPE_CHECKING:
     from ghost.api.apply import apply
     from ghost.api.audit import audit
+    from ghost.api.check_answers import check_answers
     from ghost.api.check_labels import check_labels, error_bounds
     from ghost.api.embed import embed
     from ghost.api.image_checks import find_copies, find_flaws
@@ -28,6 +29,7 @@ __all__ = [
     "apply",
     "assign_distinct",
     "audit",
+    "check_answers",
     "check_labels",
     "class_probabilities",
     "embed",
@@ -49,6 +51,7 @@ _HOMES = {
     "GhostLoss": "ghost.loss",
     "HitOrMiss": "ghost.loss",
     "apply": "ghost.api.apply",
+    "check_answers": "ghost.api.check_answers",
     "check_labels": "ghost.api.check_labels",
     "error_bounds": "ghost.api.check_labels",
     "sample": "ghost.api.sample",
