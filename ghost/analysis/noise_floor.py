@@ -19,6 +19,9 @@ BLUNDERS = 0.02
 # A row is borderline if its margin is under half the median. In pure noise a quarter are, each
 # with two misses. Where few are, that many misses is far more than overlap can cause.
 FEW_BORDERLINE, MISSES_PER_BORDERLINE = 0.1, 2
+# From the clearest such share of the rows to the next, overlap's misses rise. Among the clearest,
+# they are taken to be at most this many times that rise.
+PLATEAU_SHARE, OVERLAP_PER_RISE = 0.4, 1.5
 # Of the log of a factor on the logits, and of its rise from the middling to the clearest image.
 PRIOR_DEVIATIONS = np.array([1.0, 0.15])
 LOG_RATES = np.log(1e-7), np.log(0.6)
@@ -48,7 +51,9 @@ def fit_noise_floor(chances: np.ndarray) -> Floor:
     floors = [Floor(0, 0, 0)]
     if not is_weak(chances):
         # Spread evenly over the margins, so that the order of the rows plays no part.
-        sample = np.argsort(margins)[:: -(-rows // MOST_ROWS)]
+        order = np.argsort(margins)
+        sample = order[:: -(-rows // MOST_ROWS)]
+        floors.append(_plateau(missed[order[::-1]]))
         floors.append(to_any := _fit(logits[:, sample], rows))
         # Errors may also go to one rival, which the judges then rank second: a case of two classes.
         if len(logits) > 2 and len(pairs := sample[logits[0, sample] >= second[sample]]):
@@ -64,6 +69,20 @@ def fit_noise_floor(chances: np.ndarray) -> Floor:
     lowest, likeliest, gain = np.max(floors, axis=0)
     lowest, likeliest = min(lowest, misses), min(likeliest, misses)
     return Floor(max(lowest - BLUNDERS * (misses - likeliest), 0), likeliest, gain)
+
+
+def _plateau(missed: np.ndarray) -> Floor:
+    """From the ranks alone, the clearest row first, for judges whose chances level off."""
+    size = max(int(PLATEAU_SHARE * len(missed)), 1)
+    clearest, following = missed[:size].sum() / size, missed[size : 2 * size].sum() / size
+    if (rate := clearest - OVERLAP_PER_RISE * max(following - clearest, 0)) <= 0:
+        return Floor(0, 0, 0)
+    variance = (
+        (1 + OVERLAP_PER_RISE) ** 2 * clearest + OVERLAP_PER_RISE**2 * max(following, clearest)
+    ) / size
+    lowest = max(rate - np.sqrt(2 * LIKELIHOOD_DROP * variance), 0)
+    # The rate itself is too noisy to stand for the likeliest floor.
+    return Floor(lowest * len(missed), lowest * len(missed), rate**2 / variance / 2)
 
 
 def _fit(logits: np.ndarray, rows: float) -> Floor:

@@ -16,6 +16,7 @@ from ghost.analysis.examples import UNDECIDED, Examples
 from ghost.analysis.group_mates import odds_factors
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
+from ghost.analysis.noise_floor import fit_noise_floor
 from ghost.analysis.prior import Prior
 from ghost.analysis.spot_check import asking_order
 from ghost.analysis.verdicts import DOUBTFUL, WRONG, reach_verdicts
@@ -126,6 +127,14 @@ def test_the_answers_that_a_pass_is_said_to_take_are_enough_and_fewer_are_not():
     size = answers_needed(answered(prior, truths["clean"], 0, size=0)[0], [0, 1], 20)[1]
     enough, fewer = (answered(prior, truths["clean"], 0, n)[0] for n in (size, int(0.8 * size)))
     assert enough.of_splits().high <= 20 < fewer.of_splits().high
+
+
+def test_the_floor_is_found_where_the_judges_chances_level_off():
+    random = np.random.default_rng(0)
+    margins = np.minimum(random.exponential(30, 20_000), random.normal(3, 0.05, 20_000))
+    missed = random.random(20_000) < np.where(margins < 2, 0.3, 0.05)
+    chances = softmax(np.stack([np.where(missed, -margins, margins), 0 * margins], axis=1), axis=1)
+    assert 500 < fit_noise_floor(chances).lowest < 1000
 
 
 def test_a_groups_labels_count_only_where_groups_differ_within_themselves():
