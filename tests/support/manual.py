@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from tiny_boxes import coco, voc
+from tiny_boxes import coco, voc, yolo
 from tiny_models import tiny_dinov2
 from tiny_sources import encoded, write_files
 
@@ -35,6 +35,10 @@ def write_workspace(home, settings):
     chances = pd.DataFrame(np.exp(4 * features), ids, CLASSES)
     chances.div(chances.sum(axis=1), axis=0).to_csv(home / "held_out.csv", index_label="id")
     write_files(home / "VOCdevkit/VOC2007", voc())
+    boxes = [(0, 2, 4, 10, 12), (1, 18, 8, 20, 10)]
+    scenes = {f"{n}": ("train" if n % 4 else "val", boxes) for n in range(20)}
+    scenes["1"] = ("train", [*boxes, (0, 5, 20, 0, 6)])  # a box with no area is surely a suspect
+    write_files(home / "fruits", yolo(scenes))
     write_files(home, {name.replace("2017.json", ".json"): x for name, x in coco().items()})
     (home / "path/to").mkdir(parents=True)
     (home / "path/to/photos").symlink_to(home / "photos")
