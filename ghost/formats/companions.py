@@ -47,18 +47,22 @@ class FreeNames:
 
     def __init__(self, taken: Iterable[str]) -> None:
         self.taken = set(map(loose_name, taken))
+        self.claimed: dict[frozenset[tuple[str, str]], dict[str, str]] = {}
 
     def claim(self, wanted: dict[str, str]) -> dict[str, str]:
         """`wanted` has the paths for an image and then its companions, by their old ones.
 
         If any is taken, the image a.jpg becomes a-2.jpg, and its companions follow.
         """
+        if (key := frozenset(wanted.items())) in self.claimed:  # by another row of the same image
+            return self.claimed[key]
         stem = posixpath.basename(_stem(next(iter(wanted))))
         for number in count(1):
             names = {old: _numbered(new, stem, number) for old, new in wanted.items()}
             if self.taken.isdisjoint(map(loose_name, names.values())):
                 break
         self.taken.update(map(loose_name, names.values()))
+        self.claimed[key] = names
         return names
 
 
