@@ -7,7 +7,8 @@ import numpy as np
 from ghost.analysis.evidence import Evidence
 from ghost.analysis.examples import Examples
 from ghost.analysis.group_mates import odds_factors
-from ghost.analysis.label_model import LabelModel, softmax
+from ghost.analysis.judges.names import Names
+from ghost.analysis.label_model import LabelModel, fit_label_model, softmax
 from ghost.files.matrix import blocks
 
 TINY = 1e-35
@@ -52,6 +53,11 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
     posterior[:, 1:] *= odds_factors(examples, 1 - posterior[:, 0])[:, None]
     posterior /= posterior.sum(axis=1, keepdims=True)
     posterior[examples.verified] = np.arange(posterior.shape[1]) == 0
+    if Names.name in evidence.judges:
+        # It is a second opinion on disputed labels alone, so counting its agreement with them
+        # would narrow the bounds without cause. It orders the suspects, and no more.
+        plain = evidence.only(set(evidence.judges) - {Names.name})
+        from_image = infer_beliefs(fit_label_model(plain, examples), plain, examples).from_image
     outside = evidence.outside & ~examples.verified
     return Beliefs(
         evidence.candidates, from_image, posterior, outside, evidence.misfit, evidence.isolation
