@@ -12,6 +12,9 @@ from ghost.analysis.name_chances import class_biases
 from ghost.features.checkpoint import find_checkpoint
 from ghost.features.prompts import are_words, class_phrases
 from ghost.features.texts import text_vectors
+from ghost.files.arrow import read_arrow
+from ghost.results import layout
+from ghost.results.judgements import beliefs_in
 from ghost.results.names import read_name_chances, read_names_trial
 
 TRUTH = np.arange(150) % 3
@@ -57,9 +60,14 @@ def test_described_classes_find_what_weak_features_cannot(model, tmp_path, monke
     def found(chances):
         return (LABELS != TRUTH)[np.argsort(-chances)[:15]].sum()
 
+    def recognised():
+        beliefs = beliefs_in(read_arrow(tmp_path / "out" / layout.BELIEFS)[0])
+        return beliefs.recognised.sum()
+
     assert found(p_wrong(thorough=True, descriptions=described)) >= 14
     assert 15 < len(read_name_chances(tmp_path / "out", 150).asked) < 150
-    plain = p_wrong()
+    with_names, plain = recognised(), p_wrong()
+    assert abs(with_names - recognised()) <= 4  # or a second opinion would narrow the bounds
     assert found(plain) < 12
     assert read_names_trial(tmp_path / "out") is None
     np.testing.assert_array_equal(p_wrong(thorough=True), plain)
