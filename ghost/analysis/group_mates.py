@@ -11,7 +11,7 @@ from ghost.analysis.folds import merged
 
 MOST_OUTVOTED = 0.25  # beyond this share, a group is not one thing but a site or a patient
 PRIOR_ROWS = 2
-ROUNDS = 2
+ROUNDS = 8
 
 
 def odds_factors(examples: Examples, p_wrong: np.ndarray) -> np.ndarray:
@@ -26,12 +26,13 @@ def odds_factors(examples: Examples, p_wrong: np.ndarray) -> np.ndarray:
     outvoted = agreeing[rows] < mates[rows] / 2
     if not outvoted.any() or outvoted.mean() > MOST_OUTVOTED:
         return factors
+    shares = 1 / np.bincount(sides)[sides[rows]]  # rows that agree may be one decision
     for _ in range(ROUNDS):
         wrong = factors[rows] * p_wrong[rows]
         wrong /= wrong + 1 - p_wrong[rows]
         if_wrong, if_right = (
             (weights @ outvoted + PRIOR_ROWS * outvoted.mean()) / (weights.sum() + PRIOR_ROWS)
-            for weights in (wrong, 1 - wrong)
+            for weights in (shares * wrong, shares * (1 - wrong))
         )
         factors[rows] = np.where(outvoted, if_wrong / if_right, (1 - if_wrong) / (1 - if_right))
     return factors
