@@ -169,8 +169,9 @@ def log_likelihood_and_gradient(model: LabelModel, batch: Batch) -> tuple[float,
     classes, rates = model.classes, model.rates()
     logits, of_label = model.class_logits(batch), model.label_log_chances(batch)
     # The judges' doubt is spread over the candidates alone. Were errors spread over all classes,
-    # doubt would be the cheaper way to explain an absurd label.
-    of_label[1:] += np.log((classes - 1) / (len(logits) - 1))
+    # doubt would be the cheaper way to explain an absurd label. The classes that were left out are
+    # less likely than those that were kept, so half of the difference is made up.
+    of_label[1:] += np.log((classes - 1) / (len(logits) - 1)) / 2
     of_label[0, batch.verified], of_label[1:, batch.verified] = 0, np.log(SLIPS / (classes - 1))
     of_label[batch.refuted] += np.log(REVIEW_SLIPS / (classes - 1))
     (prior, prior_total), (posterior, total) = softmax(logits), softmax(logits + of_label)
