@@ -74,6 +74,19 @@ def test_a_copy_keeps_every_answer_and_holds_the_labels_apart(tmp_path, form):
     assert answers_in(data) == answers_in(again.read())
 
 
+def test_an_image_moves_to_another_splits_folder_once_with_all_its_rows(tmp_path):
+    (tmp_path / "set").mkdir()
+    path, _ = write_form(tmp_path / "set/train", "long.csv", ANSWERS)
+    path.rename(path.with_name("metadata.csv"))
+    source = find_source(str(tmp_path / "set"))
+    write_source(source, source.read(), [MoveToSplit("train/001.png", "test")], tmp_path / "new")
+    assert [file.name for file in tmp_path.glob("new/test/*.png")] == ["001.png"]
+    assert [row["worker"] for row in read_rows(tmp_path / "new/test/metadata.csv")] == [
+        "ann",
+        "bob",
+    ]
+
+
 def test_a_label_beside_the_answers_is_the_one_audited_and_corrected(tmp_path):
     text = "path,label,label_id,r1,r2\n000.png,a,0,b,b\n001.png,b,1,b,NA\n002.png,a,0,,\n"
     data = read(tmp_path / "set", text, answers="r*")
@@ -100,6 +113,11 @@ def test_the_last_of_a_persons_answers_counts_and_a_test_image_stays_one(tmp_pat
 def test_numbers_that_pandas_saved_with_gaps_are_the_same_classes(tmp_path):
     data = read(tmp_path, "path,x,y\n000.png,1,1.0\n001.png,2,\n002.png,,\n", answers="x,y")
     assert data.class_order == ["1", "2"] and listing_of(data).unlabelled_rows == [2]
+
+
+def test_a_pattern_finds_its_columns_whatever_their_case_and_separators(tmp_path):
+    data = read(tmp_path, "path,Votes cat,votes-dog\n000.png,1,2.0\n", votes="votes_*")
+    assert answers_in(data) == [[("", "cat", 1), ("", "dog", 2)]]
 
 
 def test_lists_of_votes_follow_the_sorted_labels_or_are_refused(tmp_path):
@@ -129,6 +147,7 @@ def test_a_skipped_task_is_no_answer_and_a_folder_finds_its_export(tmp_path):
         ("path,a,b\n000.png,1,2\n", {"votes": "a"}, "a column for each class"),
         ("path,a,b\n000.png,p,q\n", {"answers": "a,c"}, "no column 'c' for --answer-columns"),
         ("path,a,b\n000.png,p,q\n", {"answers": "a", "votes": "b"}, "only one of"),
+        ("path,label,n_a,n_b\n000.png,a,2,1\n", {"votes": "n_a,n_b"}, "name them alike"),
         ("path,a,b\n000.png,,\n", {"answers": "a,b"}, "no answer"),
         ("path,a,b\n000.png,p,q\n", {"annotator": "c"}, "no column 'c' for --annotator-column"),
         ("path,a,b\n000.png,p,q\n000.png,p,r\n", {"annotator": "a"}, "several labels"),

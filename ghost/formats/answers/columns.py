@@ -17,6 +17,7 @@ ANSWER_FLAGS = {
 _PEOPLE = ("annotator", "worker", "rater", "labeler", "labeller", "reader", "completed_by")
 ANNOTATOR_NAMES = tuple(name + end for name in _PEOPLE for end in ("", "_id", "_name"))
 _ANSWER_NAMES = (*LABEL_NAMES, "answer", "choice")
+_GAP = r"[\s_-]+"  # between the words of a column's name
 _BOOKKEEPING = ("id", "annotation_id", "created_at", "updated_at", "lead_time", "agreement")
 
 
@@ -82,8 +83,11 @@ def _listed(path: Path, names: list[str], given: str, flag: str) -> dict[str, st
         if (at := find_column(names, part, path)) is not None:
             found[names[at]] = names[at]
             continue
-        pattern = re.compile("(.*)".join(map(re.escape, part.split("*", 1))), re.IGNORECASE)
-        matches = {name: m[1].strip() or name for name in names if (m := pattern.fullmatch(name))}
+        sides = (map(re.escape, re.split(_GAP, side)) for side in part.split("*", 1))
+        pattern = re.compile("(.*)".join(map(_GAP.join, sides)), re.IGNORECASE)
+        matches = {
+            n: m[1].strip() or n for n in names if "*" in part and (m := pattern.fullmatch(n))
+        }
         if not matches:
             raise GhostError(
                 f"{path} has no column {part!r} for {flag}; it can take {quoted(names, 40)}"

@@ -136,16 +136,25 @@ class Gathered:
             for found, own in zip(by_image, self.image_labels, strict=True)
         ]
 
-    def dataset(self) -> Dataset:
-        data, kept, by_image = self.rows, self.leading_rows, self._with_own_labels()
+    def _refuse_unfit_answers(self) -> None:
         if not self.given:
             raise GhostError(f"{self.path} has no answer in {quoted(self.columns.of_answers, 4)}")
-
         if combined := combined_labels({answer.label for answer in self.given}):
             raise GhostError(
                 f"{self.path} has answers that hold several labels, such as {min(combined)!r}, "
                 "but each annotator may give an image only one"
             )
+        answered, own = {answer.label for answer in self.given}, {*self.image_labels} - {""}
+        if own and own.isdisjoint(answered):
+            raise GhostError(
+                f"{self.path}: column {self.columns.label!r} has the classes "
+                f"{quoted(sorted(own), 3)}, but the answers have {quoted(sorted(answered), 3)}; "
+                "name them alike"
+            )
+
+    def dataset(self) -> Dataset:
+        self._refuse_unfit_answers()
+        data, kept, by_image = self.rows, self.leading_rows, self._with_own_labels()
 
         def read() -> Iterator[Block]:
             items = data.items(kept)
