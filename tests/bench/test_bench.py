@@ -117,7 +117,7 @@ def test_the_suite_skips_unknown_truths_and_keeps_the_baselines_for_a_second_run
 
 
 def test_a_constant_is_chosen_without_the_set_that_it_is_scored_on():
-    scorers = [lambda best=best: float(constants.F1_SLACK == best) * best for best in (9, 1, 1)]
+    scorers = [lambda best=best: float(best == constants.F1_SLACK) * best for best in (9, 1, 1)]
     chosen = constants._left_out({(constants, "F1_SLACK"): [1, 9]}, scorers, [0, 0, 0])
     assert chosen == [(0, "1"), (0, "9"), (0, "9")]
 
