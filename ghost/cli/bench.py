@@ -147,6 +147,15 @@ def ghosts(out: Out = RESULTS, data: Data = None) -> None:
     run_ghost_benchmark(_data_folder(data), out)
 
 
+@app.command()
+def annotators(out: Out = RESULTS, data: Data = None) -> None:
+    """Find the consensus of CIFAR-10N's three answers, beside the majority and cleanlab."""
+    with _needing_baselines():
+        from ghost.bench.annotators import run_annotators_benchmark
+
+    run_annotators_benchmark(_data_folder(data), out)
+
+
 def _data_folder(given: Path | None) -> Path:
     folder = given or Path("data/bench")
     if not folder.is_dir():

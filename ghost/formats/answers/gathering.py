@@ -165,6 +165,7 @@ class Gathered:
         images = images.set_column(images.column_names.index("id"), "id", [self.ids])
         images = images.append_column("answers", pa.array(by_image, CELLS))
         is_drawn = np.not_equal(self.labels, self.settled_labels)
+        is_drawn &= self.columns.label in (None, FINAL_LABEL)  # a set's own column is not filled in
         classes = {*self.labels, *(label for found in by_image for _, label, _ in found)} - {""}
         warnings = []
         if revised := dict.fromkeys(self._counted[1]):
