@@ -12,7 +12,7 @@ import pyarrow as pa
 from ghost.presentation import charts
 from ghost.presentation.html import render_for_notebook
 from ghost.presentation.overview import map_facts, summary_facts
-from ghost.presentation.problems import Findings, Problem
+from ghost.presentation.problems import Findings, Problem, in_conflict
 from ghost.presentation.terminal import findings_lines
 from ghost.presentation.thumbnails import thumbnail
 
@@ -80,9 +80,11 @@ class Report:
         rows = self._suspect_rows[:SUSPECTS_SHOWN]
         suspects = self.suspects.slice(0, SUSPECTS_SHOWN).to_pylist()
         pictures = self._pictures(rows) if self._pictures and len(rows) else [None] * len(rows)
-        for suspect, pixels in zip(suspects, pictures, strict=True):
+        conflicts = in_conflict(self.table)[rows]
+        for suspect, pixels, is_disputed in zip(suspects, pictures, conflicts, strict=True):
             other = suspect["rival" if suspect["suggested"] == suspect["label"] else "suggested"]
-            suspect["other"] = None if suspect["verdict"] == "no_class" else other
+            suspect["other"] = None if suspect["verdict"] == "no_class" or is_disputed else other
+            suspect["verdict"] = "copies differ" if is_disputed else suspect["verdict"]
             suspect["picture"] = None if pixels is None else thumbnail(pixels, SIDE)
         return suspects
 

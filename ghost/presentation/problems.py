@@ -73,11 +73,11 @@ def table_counts(table: pa.Table) -> dict[str, Any]:
     verdicts = {
         part["values"]: part["counts"] for part in pc.value_counts(table["verdict"]).to_pylist()
     }
-    overlapping = (table["verdict"].to_numpy() == "ambiguous") & ~_in_conflict(table)
+    overlapping = (table["verdict"].to_numpy() == "ambiguous") & ~in_conflict(table)
     return {"images": len(table), "verdicts": verdicts, "overlapping": int(overlapping.sum())}
 
 
-def _in_conflict(table: pa.Table) -> np.ndarray:
+def in_conflict(table: pa.Table) -> np.ndarray:
     """Such a row may be `ambiguous` for its copy's label alone, and is a problem of its own."""
     if "conflict" not in table.column_names:
         return np.zeros(len(table), bool)
@@ -120,7 +120,7 @@ def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndar
         "strangers": ["no_class"],
     }
     if problem == "ambiguous":
-        suspects = suspects[~_in_conflict(table)[suspects]]
+        suspects = suspects[~in_conflict(table)[suspects]]
     return suspects[np.isin(table["verdict"].take(suspects).to_numpy(), verdicts.get(problem, []))]
 
 

@@ -442,7 +442,8 @@ def test_no_key_replaces_a_decision_or_decides_an_image_that_is_not_shown(me, tm
     me.open(fake_audit(tmp_path, flagged=FLAGGED), "suspects?class=dog")
     me.press("k d a")
     assert "End of this list" in me.text("#evidence")
-    me.press("Control+a a")
+    me.reload()
+    me.press("d Control+a a")
     assert me.saved() == [["train/4", "keep", ""]]
     me.follow(me.page.locator("header [href='#suspects']"))
     me.press("x ArrowRight z d")

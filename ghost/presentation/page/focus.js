@@ -153,7 +153,7 @@ function listEnd() {
   const lines = [
     pending.length > free.length && `Other reviewers hold ${number(pending.length - free.length)}.`,
     isBlind && next,
-    "The keys decide nothing here. U takes back your last decision, and ← shows it.",
+    "The keys decide nothing here. U takes back your last decision, and ← goes back to the list.",
   ];
   const parts = lines.flatMap((line) => (line ? element("p", "", line) : []));
   return {

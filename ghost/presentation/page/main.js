@@ -106,7 +106,6 @@ function refresh() {
   }
   const [row, { wasHanded }] = [currentRow(), place];
   showView(row);
-  if (row === undefined) return;
   if (currentRow() === row) place.wasHanded = wasHanded;
   else expectAGlance();
 }

@@ -65,8 +65,8 @@ export function showList(list, row) {
   place.selected.clear();
   const position = row === undefined ? -1 : Array.prototype.indexOf.call(list.rows, row);
   if (position >= 0) moveTo(position);
-  else if (Array.prototype.some.call(list.rows, (_, at) => isPending(at))) handNext(0);
-  else moveTo(0);
+  else if (list.isOfDecisions || list.isReadOnly) moveTo(0);
+  else handNext(0);
 }
 
 /** Leaves an image that was handed to two reviewers in the same instant. */
