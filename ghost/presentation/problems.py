@@ -29,7 +29,9 @@ WEIGHTS = {
     "leaks": 1,
     "together": 1,
     "groups": 1,
+    "annotators": 0.5,
     "strangers": 0.5,
+    "answers": 0.25,
     "related": 0.25,
     "shift": 0.1,
     "copies": 0.05,
@@ -100,6 +102,7 @@ def read_summary(folder: Path, table: pa.Table, notes: AuditNotes) -> dict[str, 
 def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> Findings:
     """`noun` is for the rows, in the plural. What is not in `checked` is never called clean."""
     found = [*_label_problems(summary, noun), *_image_problems(summary, noun)]
+    found += _answer_problems(summary)
     problems = sorted((p for p in found if p.count), key=lambda problem: -problem.harm)
     classes = summary["class_count"]
     scope = f"in {classes:,} class{'es' * (classes != 1)}" if classes else "with no labels"
@@ -199,6 +202,18 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
                 f"the {name} split looks different from the training split",
                 "If that is not meant, add images like it to training, or split anew.",
             )
+
+
+def _answer_problems(summary: Mapping[str, Any]) -> Iterator[Problem]:
+    if not (counts := summary.get("answers")):
+        return
+    count, unreliable = counts["ask_again"], counts["unreliable"]
+    headline = f"{_they(count, 'images', 'need')} one more answer"
+    step = "See ask_again.csv, and consensus.csv for the others."
+    yield Problem("answers", count, count / max(summary["images"], 1), headline, step)
+    share = sum(person["answers"] for person in unreliable) / max(counts["answers"], 1)
+    headline = f"{_they(len(unreliable), 'annotators', 'are')} less reliable than most"
+    yield Problem("annotators", len(unreliable), share, headline, "See annotators.csv.")
 
 
 def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
