@@ -43,6 +43,7 @@ EVERYTHING = (
         },
         "splits": {"test": {"images": 100}},
         "is_weak": True,
+        "answers": {"answers": 3000, "ask_again": 70, "unreliable": [{"answers": 400}]},
     }
     | dict.fromkeys(
         ("images_with_flaws", "in_broken_groups", "unlabelled", "skipped", "overlapping"), 12
