@@ -13,6 +13,7 @@ from ghost.decisions.shifted_ids import shifts_of
 from ghost.files.arrow import to_array
 from ghost.presentation.groups import joined
 from ghost.presentation.table import PageTable
+from ghost.results.answers import answers_of, has_answers
 from ghost.results.rows import split_names
 from ghost.results.store import Store, class_numbers
 
@@ -28,6 +29,7 @@ def packed(page: PageTable, rows: np.ndarray) -> dict[str, Any]:
     lists = {name: places[listed] for name, listed in page.lists.items()}
     return {
         "ids": store.index["id"].take(rows).to_pylist(),
+        "answers": _answers(page, rows),
         "classes": store.classes,
         "splits": split_names(store),
         "verdicts": VERDICTS,
@@ -42,6 +44,14 @@ def packed(page: PageTable, rows: np.ndarray) -> dict[str, Any]:
         "lists": {name: _packed(listed[listed >= 0]) for name, listed in lists.items()},
         "digests": _packed(store.full_digests[rows], "<u8") if store.has_full_digests else None,
     }
+
+
+def _answers(page: PageTable, rows: np.ndarray) -> list[str]:
+    """Each row's votes in words, where several people have answered."""
+    if not has_answers(page.labelled):
+        return []
+    votes = answers_of(page.labelled).described()
+    return [votes[row] if row < len(votes) else "" for row in rows.tolist()]
 
 
 def _columns(page: PageTable) -> dict[str, np.ndarray]:

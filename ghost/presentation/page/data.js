@@ -9,6 +9,7 @@
  * @property {import("./server.js").Reply | null} served
  * @property {DecisionRow[]} earlier the decisions that the audit was run with
  * @property {string[]} ids
+ * @property {string[]} answers each row's votes in words; none in a set with one answer an image
  * @property {string[]} classes
  * @property {string[]} splits
  * @property {string[]} verdicts
@@ -113,6 +114,7 @@ export function itemAt(row) {
     row,
     id: IDS[row],
     label: labelOf(row),
+    answers: DATA.answers[row] ?? "",
     suggested: named("suggested"),
     rival: named("rival"),
     ghost: named("ghost"),

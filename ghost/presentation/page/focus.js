@@ -82,6 +82,7 @@ function opinion(entry) {
     decision
       ? decided
       : proposal && named(isTentative ? "Or perhaps" : "Suggested", proposal, "other"),
+    Boolean(item.answers) && element("p", "muted", `People answered ${item.answers}`),
     item.pWrong !== null &&
       !entry.isDisputed &&
       element("p", "muted", chance + percent(item.pWrong)),
