@@ -45,7 +45,7 @@ def test_only_what_a_change_touches_is_done_again(snakemake, tmp_path):
     out = tmp_path / "results" / "mine"
     output = snakemake(SANITY)
     assert rules(output) == {"decode", "plan", "prepare", "train", "aggregate", "matrix_figures"}
-    assert "Audit of source" in output
+    assert "The sanity matrix holds" in output
     first = run_stamps(out)
     assert sorted(path.name for path in first) == ["seed_0.arrow", "seed_1.arrow"]
     assert read_arrow(min(first))[1]["backend"] == "cpu"
