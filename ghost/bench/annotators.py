@@ -134,7 +134,7 @@ def _plot(rows: list[Row]) -> Figure:
     axes.set_yticks(range(len(cases)), cases)
     axes.invert_yaxis()
     axes.set(title="CIFAR-10N, by answers an image", xlabel="Right labels (%)")
-    axes.legend(frameon=False)
+    axes.legend(frameon=False, loc="upper left", bbox_to_anchor=(1, 1))
     return figure
 
 
