@@ -15,9 +15,12 @@ from ghost.analysis.examples import Examples
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.prior import Prior
-from ghost.analysis.space import map_space
+from ghost.analysis.space import Space, map_space
 from ghost.analysis.standardise import Standardised
+from ghost.analysis.tags.arrays import as_tags
+from ghost.analysis.tags.verdicts import KEPT
 from ghost.analysis.verdicts import reach_verdicts
+from ghost.api.check_tags import check_tags
 from ghost.dataset.columns import split_named
 from ghost.errors import GhostError
 
@@ -40,11 +43,13 @@ def check_labels(
 
     Args:
         labels: A string or an integer for each row, as a list, or from NumPy, pandas, Arrow or
-            torch.
+            torch. For tags, a list of them for each row, or a [rows, tags] matrix of 0 and 1 with
+            -1 or NaN for unknown.
         features: [rows, D], from a model that was not trained on these labels.
         probabilities: [rows, classes], each row from a model that never saw it. Columns are matched
             by name, by integer label, or else in the labels' sorted order. For two classes, the
-            chance of the second is enough. Give these, features, or both.
+            chance of the second is enough. For tags, they are sigmoid outputs. Give these,
+            features, or both.
         splits: A name for each row. Each split gets bounds of its own.
         verified: True where a person has confirmed the label.
         evidence: "train" lets only that split's labels speak for other rows.
@@ -52,13 +57,15 @@ def check_labels(
 
     Returns:
         A table with `label`, `p_wrong`, `suggested`, `verdict`, `rival` and `strangeness` for each
-        row. `error_bounds` reads from it how many labels are wrong.
+        row. `error_bounds` reads from it how many labels are wrong. For tags, the last two give way
+        to the lists `missing` and `extra`, with `p_missing` and `p_extra`, and rows are counted.
     """
     if features is None and probabilities is None:
         raise GhostError("give features, held-out probabilities, or both")
-    column = arrays.as_labels(labels)
+    tags = as_tags(labels)
+    column = pa.array(np.full(len(tags.matrix), KEPT)) if tags else arrays.as_labels(labels)
     names, numbers = _numbered(column)
-    if len(names) < 2:
+    if len(names) < 2 and not tags:
         raise GhostError(f"labels must hold two classes or more, not {len(names)}")
     rows = len(column)
     split_names, split_numbers, is_train = _splits(splits, rows, evidence)
@@ -71,17 +78,19 @@ def check_labels(
         together=None if together is None else arrays.as_groups(together, "together", rows),
     )
 
-    prior = Prior(judge_arrays(examples, names, features, probabilities, is_train), examples)
-    verdicts, assessment = (
-        reach_verdicts(prior.beliefs, examples, prior.chances),
-        Assessment.undecided(prior),
-    )
+    if tags:
+        space = _space(examples, features, is_train)
+        columns, assessment = check_tags(tags, examples, space, probabilities)
+    else:
+        prior = Prior(judge_arrays(examples, names, features, probabilities, is_train), examples)
+        verdicts = reach_verdicts(prior.beliefs, examples, prior.chances)
+        columns = {"label": column, **verdicts.columns(names), "strangeness": verdicts.strangeness}
+        assessment = Assessment.undecided(prior)
     estimates = {name: assessment.of_splits([i]) for i, name in enumerate(split_names)}
     bounds = [
         (split, [e.low, e.high])
         for split, e in [(None, assessment.of_splits()), *estimates.items()]
     ]
-    columns = {"label": column, **verdicts.columns(names), "strangeness": verdicts.strangeness}
     return pa.table(columns, metadata={BOUNDS_KEY: json.dumps({"rows": rows, "bounds": bounds})})
 
 
@@ -109,17 +118,21 @@ def judge_arrays(
     examples: Examples, names: pa.Array, features: Any, probabilities: Any, is_train: np.ndarray
 ) -> Beliefs:
     """What the judges believe of a user's arrays. `names` are the classes."""
-    space = chances = None
-    if features is not None:
-        matrix = arrays.as_matrix(features, "features", len(examples))
-        inputs = Standardised.by(matrix, np.flatnonzero(is_train))
-        space = map_space(inputs[:] if matrix.size <= MOST_VALUES_COPIED else inputs, examples)
+    space, chances = _space(examples, features, is_train), None
     if probabilities is not None:
         chances = _chances(probabilities, names, len(examples))
         own_model.require_held_out(chances, examples, space.neighbours if space else None)
 
     found = gather_evidence(JudgeInputs(examples, space, chances))
     return infer_beliefs(fit_label_model(found, examples), found, examples)
+
+
+def _space(examples: Examples, features: Any, is_train: np.ndarray) -> Space | None:
+    if features is None:
+        return None
+    matrix = arrays.as_matrix(features, "features", len(examples))
+    inputs = Standardised.by(matrix, np.flatnonzero(is_train))
+    return map_space(inputs[:] if matrix.size <= MOST_VALUES_COPIED else inputs, examples)
 
 
 def _numbered(values: pa.Array) -> tuple[pa.Array, np.ndarray]:

@@ -1,0 +1,1 @@
+"""Judging sets in which an image has any number of tags."""
