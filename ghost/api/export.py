@@ -38,6 +38,8 @@ def export(folder: Path, to: str, out: Path | None = None, limit: int | None = N
     if to not in TOOLS:
         raise GhostError(f"--to is one of {', '.join(TOOLS)}, not {to!r}")
     store, out = Store.open(folder), (out or folder / to).absolute()
+    if store.has_tags:
+        raise GhostError(f"tags cannot be sent to a labelling tool; run `ghost review {folder}`")
     table, _ = read_audit(store)
     rows = rows_to_review(table)[:limit]
     if not len(rows):

@@ -98,8 +98,13 @@ def _wrong_labels(store: Store, total: int, limit: float, split: str | None) -> 
     estimate, flag = assessment.of_splits(splits), f"--max-wrong {limit:.2%}"
     low, high = estimate.low / total, estimate.high / total
     after = f", once the {counted(estimate.found, 'correction')} decided so far are applied"
+    what = (
+        f"images{_in(split)} have a wrong tag"
+        if store.has_tags
+        else f"labels{_in(split)} are wrong"
+    )
     bounds = (
-        f"{estimate.low:,} to {estimate.high:,} of {total:,} labels{_in(split)} are wrong"
+        f"{estimate.low:,} to {estimate.high:,} of {total:,} {what}"
         f"{after * bool(estimate.found)}: {low:.2%} to {high:.2%}"
     )
     if high <= limit:

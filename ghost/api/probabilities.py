@@ -25,6 +25,8 @@ def class_probabilities(folder: str | PathLike[str]) -> np.ndarray:
         float32 [images, classes], in the order of audit.arrow's rows and of its `classes`.
     """
     store = Store.open(Path(folder))
+    if store.has_tags:
+        raise GhostError(f"{folder} is an audit of tags, whose chances are in its issues.csv")
     beliefs, notes = read_result(store, layout.BELIEFS)
     beliefs = beliefs.filter(_is_kept(store))
     probabilities = np.full((len(beliefs), len(notes["classes"])), FLOOR, np.float32)

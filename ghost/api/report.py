@@ -18,10 +18,11 @@ from ghost.analysis.feature_map import lay_out, rows_to_map
 from ghost.analysis.standardise import Standardised
 from ghost.analysis.suspects import rows_to_review, suspect_rows
 from ghost.api.check_labels import error_bounds
+from ghost.dataset.tags import NO_TAGS, label_of
 from ghost.errors import GhostError
 from ghost.formats.unlabelled import list_images
 from ghost.log import quietly
-from ghost.presentation.charts import FeatureMap
+from ghost.presentation.charts import FeatureMap, by_label
 from ghost.presentation.notebook import SUSPECT_COLUMNS, Report
 from ghost.presentation.overview import EXAMPLE_SIDE, EXAMPLES, audit_examples, audit_findings
 from ghost.presentation.problems import Findings, example_rows, findings_of, table_counts
@@ -86,6 +87,8 @@ def _of_a_folder(folder: Path) -> Report:
 
 def _of_a_table(table: pa.Table, images: Any, features: Any, splits: Any) -> Report:
     count = len(table)
+    if "p_missing" in table.column_names and "rival" not in table.column_names:
+        table = _with_tags_as_text(table)
     if lacking := [name for name in SUSPECT_COLUMNS[1:] if name not in table.column_names]:
         raise GhostError(f"this is not a table of check_labels: it has no column {lacking[0]!r}")
     if images is not None and (isinstance(images, str | os.PathLike) or len(images) != count):
@@ -110,10 +113,21 @@ def _of_a_table(table: pa.Table, images: Any, features: Any, splits: Any) -> Rep
     )
 
 
+def _with_tags_as_text(table: pa.Table) -> pa.Table:
+    """As a result folder's table has them."""
+    for name in ("label", "suggested"):
+        texts = [label_of(map(str, tags)) for tags in table[name].to_pylist()]
+        table = table.set_column(table.column_names.index(name), name, pa.array(texts, pa.string()))
+    return table.append_column("rival", table["suggested"])
+
+
 def _findings(table: pa.Table, has_features: bool) -> Findings:
     summary = table_counts(table) | {"name": "labels", "class_count": len(table["label"].unique())}
     checked = ["labels"]
-    if has_features or "no_class" in table["verdict"].unique().to_pylist():
+    if "missing" in table.column_names:
+        tags = set(by_label(table)["label"].to_pylist()) - {NO_TAGS}
+        summary |= {"task": "tags", "class_count": len(tags)}
+    elif has_features or "no_class" in table["verdict"].unique().to_pylist():
         checked.append("strangers")
     with suppress(GhostError):  # a part of a table has no bounds
         summary |= {"interval": error_bounds(table), "found_wrong": 0, "spot_checked": 0}

@@ -26,8 +26,8 @@ def loose_name(name: str) -> str:
 def usable_classes(source: str, listing: Listing, order: list[str] | None = None) -> list[str]:
     """The classes of the rows that have no problem. There may be one, or none."""
     rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
-    names = {listing.labels[row] for row in rows}
-    if not names:
+    names = {name for row in rows for name in listing.labels_of(row)}
+    if not rows:
         raise GhostError(f"{source} holds no usable images{_left_out(listing)}")
     if len(names) > MAX_CLASSES:
         raise GhostError(

@@ -14,6 +14,7 @@ IMAGE_NAMES = (
     *("image_path", "image_file", "image_name", "img_path"),
 )
 LABEL_NAMES = ("label", "labels", "class", "class_name", "category", "target", "y")
+TAG_NAMES = ("tags", "tag")
 _SPLIT_COLUMN_NAMES = (
     "set",
     "subset",
@@ -50,6 +51,7 @@ class ReadOptions:
     annotator: str | None = None
     answers: str | None = None
     votes: str | None = None
+    task: str | None = None  # "classes" or "tags"; the labels tell if it is neither
 
 
 @lru_cache(maxsize=1024)
@@ -156,9 +158,8 @@ class Header:
         if options.label == NO_LABEL:
             return ReadOptions(None, image, split, group, together)
         rest = [name for name in self.names if name and name not in (image, split, group, together)]
-        label = self.choose(
-            "label", options.label, named_like(rest, LABEL_NAMES), typed_labels, rest
-        )
+        guesses = named_like(rest, LABEL_NAMES), typed_labels, named_like(rest, TAG_NAMES), rest
+        label = self.choose("label", options.label, *guesses)
         if image and label == image:
             raise GhostError(f"{self.path}: column {image!r} cannot hold both images and labels")
         return ReadOptions(label, image, split, group, together)

@@ -30,7 +30,7 @@ class Remove:
 
 @dataclass(frozen=True)
 class Add:
-    """A label for an image that lacks it, or a box. A box is in pixels, as in the audit table."""
+    """A label for an image that lacks it, a tag, or a box in pixels, as in the audit table."""
 
     image: str
     label: str
@@ -78,6 +78,19 @@ class RowEdits:
         images = data.annotated_rows
         relabelled = {int(images[row]): label for row, label in self.relabelled.items()}
         return relabelled | {row: added[-1].label for row, added in self.added.items()}
+
+    def image_tags(self, data: Dataset) -> dict[int, list[str]]:
+        """In a set of tags, all the tags of each image that gains or loses one, in their order."""
+        images = data.annotated_rows
+        edited = {*self.added, *images[[*self.relabelled, *self.removed]].tolist()}
+        tags: dict[int, list[str]] = {image: [] for image in sorted(edited)}
+        rows = np.flatnonzero(np.isin(images, list(edited)))
+        for row, tag in zip(rows.tolist(), data.annotations["label"].take(rows), strict=True):
+            if row not in self.removed:
+                tags[images[row]].append(self.relabelled.get(row, tag.as_py()))
+        for image, added in self.added.items():
+            tags[image] += [edit.label for edit in added]
+        return {image: list(dict.fromkeys(its)) for image, its in tags.items()}
 
 
 def by_row(data: Dataset, edits: Iterable[Edit]) -> RowEdits:

@@ -13,6 +13,8 @@ from ghost.dataset.blocks import FILES_PER_BLOCK
 from ghost.dataset.columns import NO_SPLIT
 from ghost.dataset.model import OWN_COLUMNS, Dataset, cells_of, problems_of
 from ghost.dataset.overlaps import overlap_groups
+from ghost.dataset.tags import JOINER, NO_TAGS, Tagging, tags_in
+from ghost.errors import GhostError
 from ghost.images.crops import Crop
 from ghost.images.intensity import IntensityRanges
 from ghost.images.items import Block, Item
@@ -36,9 +38,14 @@ class Listing:
     files: list[str] | None = None  # where each image is a file of its own
     own_columns: pa.ChunkedArray | None = None  # a struct of those that no role takes
     answers: pa.ChunkedArray | None = None  # where several people have answered
+    unknown_tags: list[str | None] | None = None  # in a set of tags, those left open, joined
     boxes: np.ndarray | None = None  # [rows, 4] as annotated, if the rows are boxes
     box_images: list[str] | None = None  # the id of each box's image
     intensity_ranges: IntensityRanges = field(default_factory=dict)  # known after a first pass
+
+    def labels_of(self, row: int) -> list[str]:
+        """Its class, or its tags."""
+        return [self.labels[row]] if self.unknown_tags is None else tags_in(self.labels[row])
 
     def unlabelled(self) -> "Listing":
         """The rows that lack nothing but a label."""
@@ -74,6 +81,8 @@ class Listing:
         digest = hashlib.sha256()
         for column in (self.ids, self.splits, self.labels):
             digest.update(json.dumps(column).encode())
+        if self.unknown_tags is not None:
+            digest.update(json.dumps(self.unknown_tags).encode())
         if self.answers is not None:
             digest.update(json.dumps(self.answers.to_pylist()).encode())
         for block_digest in block_digests:
@@ -87,6 +96,8 @@ def listing_of(data: Dataset) -> Listing:
         return image_listing(data)
     if data.has_boxes:
         return _box_listing(data)
+    if data.tagging:
+        return _tag_listing(data, data.tagging)
     listing, problems = image_listing(data), problems_of(data.images)
     listing.labels = data.image_labels()
     listing.unlabelled_rows = [
@@ -117,6 +128,26 @@ def image_listing(data: Dataset) -> Listing:
 
 def _own_columns(table: pa.Table) -> pa.ChunkedArray | None:
     return table[OWN_COLUMNS] if OWN_COLUMNS in table.column_names else None
+
+
+def _tag_listing(data: Dataset, tagging: Tagging) -> Listing:
+    """An image may have no tags, but a whole split without any has not been labelled."""
+    for tag in (*data.annotations["label"].unique().to_pylist(), *(tagging.names or ())):
+        if JOINER in tag or tag == NO_TAGS:
+            raise GhostError(
+                f"the tag {tag!r} must be renamed, since results join tags with {JOINER!r} and "
+                f"write {NO_TAGS!r} for none"
+            )
+    listing = image_listing(data)
+    listing.labels = data.image_labels()
+    tagged = {split for split, tags in zip(listing.splits, tagging.of_images, strict=True) if tags}
+    for row, (split, tags) in enumerate(zip(listing.splits, tagging.of_images, strict=True)):
+        if tags is None or split not in tagged:
+            reason = "its tags are unknown" if tags is None else f"no image of {split} has a tag"
+            listing.problems.setdefault(row, reason)
+    unknown = (tagging.unknown.get(row, ()) for row in range(len(listing.ids)))
+    listing.unknown_tags = [JOINER.join(tags) or None for tags in unknown]
+    return listing
 
 
 def _box_listing(data: Dataset) -> Listing:

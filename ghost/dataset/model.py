@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from ghost.dataset.answers import CELLS
 from ghost.dataset.blocks import picked
 from ghost.dataset.columns import NO_LABEL, ReadOptions
+from ghost.dataset.tags import Tagging, label_of
 from ghost.images.items import Block, Item
 
 BLANK_LABEL = "the label is blank"
@@ -60,6 +61,8 @@ class Dataset:
     class_order: list[str] | None = None
     numbered_classes: list[str] | None = None  # what the source's label numbers stand for
     why_unlabelled: str = BLANK_LABEL  # what skipped.csv says of an image with no annotation
+    tagging: Tagging | None = None  # if its annotations are tags
+    holds_two_labels: bool = False  # whether a class may be relabelled as two, such as "cat|dog"
 
     @property
     def has_boxes(self) -> bool:
@@ -84,7 +87,9 @@ class Dataset:
         return [field.name for field in self.images[OWN_COLUMNS].type] if has_any else []
 
     def image_labels(self) -> list[str]:
-        """The class of each image of a set of classes, or '' where it has none."""
+        """The class of each image, or all its tags as one text; '' where it has no label."""
+        if self.tagging:
+            return ["" if tags is None else label_of(tags) for tags in self.tagging.of_images]
         labels = np.full(len(self.images), "", object)
         labels[self.annotated_rows] = self.annotations["label"].to_pylist()
         return labels.tolist()
@@ -112,6 +117,17 @@ def annotation_table(
     """A `Dataset.annotations`. `optional` has more of ANNOTATION_COLUMNS."""
     columns = {"id": ids, "image": images, "label": labels} | optional
     return _table(ANNOTATION_COLUMNS, columns, problems, own_columns)
+
+
+def image_annotations(ids: list[str], labels: list[str], tagging: Tagging | None) -> pa.Table:
+    """One for each tag, or else for each of the `labels` that is not empty."""
+    if tagging is None:
+        return class_annotations(ids, labels)
+    found = [
+        (r, n, tag) for r, its in enumerate(tagging.of_images) for n, tag in enumerate(its or ())
+    ]
+    names = [f"{ids[row]}#{number}" for row, number, _ in found]
+    return annotation_table(names, [row for row, *_ in found], [tag for *_, tag in found])
 
 
 def class_annotations(ids: list[str], labels: list[str]) -> pa.Table:

@@ -1,11 +1,10 @@
-"""Recognising a cell that holds several labels."""
+"""Recognising a stray cell with several labels, in a set of classes."""
 
 import re
-from pathlib import Path
 
-from ghost.errors import GhostError
+from ghost.dataset.columns import ReadOptions
 
-SEVERAL_LABELS = "several labels on one image are not supported yet"
+SEVERAL_LABELS = "several labels on one image, in a set of classes (--task tags reads tags)"
 _LIST = re.compile(r"""\s*(\[\s*(["'].*["']|\d+)\s*,.*\]|\{\s*"choices".*,.*\})\s*""", re.DOTALL)
 _FEWEST_SPACED = 3  # "Orange Juice" may well stand beside "Orange" and "Juice"
 
@@ -25,10 +24,7 @@ def combined_labels(labels: set[str]) -> set[str]:
     return found | set(piped if is_mixed else ())
 
 
-def combined_label_problems(labels: list[str], path: Path) -> dict[int, str]:
-    """The rows to leave out for holding several labels; a refusal if most rows do."""
-    combined = combined_labels(set(labels))
-    rows = [row for row, label in enumerate(labels) if label in combined]
-    if len(rows) > len(labels) / 2:
-        raise GhostError(f"{path} has labels such as {labels[rows[0]]!r}, but {SEVERAL_LABELS}")
-    return dict.fromkeys(rows, SEVERAL_LABELS)
+def combined_label_problems(labels: list[str], options: ReadOptions) -> dict[int, str]:
+    """The few rows of a set of classes to leave out for holding several labels."""
+    combined = set() if options.task == "classes" else combined_labels(set(labels))
+    return {row: SEVERAL_LABELS for row, label in enumerate(labels) if label in combined}

@@ -8,15 +8,19 @@ import pyarrow.compute as pc
 
 from ghost.dataset.edits import Add, DropImage, Edit, Relabel, Remove
 from ghost.dataset.model import Dataset
+from ghost.dataset.tags import tags_in
 from ghost.decisions.changes import Change
 from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.direction import pointing
 from ghost.log import log
+from ghost.progress import counted
 from ghost.results.store import Store
 
 
 def edits_of(changes: dict[str, Change], data: Dataset) -> list[Edit]:
     """A change names a box or a whole image. To drop a box is not to drop its image."""
+    if data.tagging:
+        return _tag_edits(changes, data)
     annotated = set(data.annotations["id"].to_pylist())
 
     def edit(name: str, label: str | None) -> Edit:
@@ -25,6 +29,23 @@ def edits_of(changes: dict[str, Change], data: Dataset) -> list[Edit]:
         return Relabel(name, label) if name in annotated else Add(name, label)
 
     return [edit(name, change.new) for name, change in changes.items()]
+
+
+def _tag_edits(changes: dict[str, Change], data: Dataset) -> list[Edit]:
+    edits: list[Edit] = []
+    for image, (old, new, _) in changes.items():
+        added = [tag for tag in tags_in(new or "") if tag not in tags_in(old)]
+        edits += [DropImage(image)] if new is None else [Add(image, tag) for tag in added]
+    images, table = data.images["id"].take(data.annotated_rows), data.annotations
+    table = table.append_column("of", images).filter(
+        pc.is_in(images, pa.array([*changes], pa.string()))
+    )
+    for name, image, tag in zip(
+        *table.select(["id", "of", "label"]).to_pydict().values(), strict=True
+    ):
+        if (new := changes[image].new) is not None and tag not in tags_in(new):
+            edits.append(Remove(name))
+    return edits
 
 
 def change_log(store: Store, changes: dict[str, Change], new_ids: dict[str, str]) -> pa.Table:
@@ -72,11 +93,15 @@ def say_summary(changes: dict[str, Change], store: Store, out: Path, log_file: P
     unchanged = sum(changes.keys().isdisjoint(ids) for ids in zip(*audited.values(), strict=True))
     dropped = [name for name, change in changes.items() if change.new is None]
     others = changes.keys() - audited["id"]  # unlabelled images, or those that hold boxes
-    whole = f" ({len(others):,} of them whole images)" if store.has_boxes and others else ""
+    gone, noun = f"{len(dropped):,} dropped", "boxes " * store.has_boxes
+    if store.has_boxes and others:
+        inside = sum(image in others for image in audited["image"])
+        whole = f"{counted(len(others), 'image')} dropped with {inside:,} boxes"
+        gone = f"{len(dropped) - len(others):,} dropped, {whole}"
     skipped = store.notes["skipped"] - (0 if store.has_boxes else len(others))
     kept = f", {skipped:,} that the audit skipped carried over" if skipped else ""
     log.info(
-        f"Wrote {out}: {len(changes) - len(dropped):,} relabelled, "
-        f"{len(dropped):,} dropped{whole}, {unchanged:,} unchanged{kept}. "
+        f"Wrote {out}: {len(changes) - len(dropped):,} {noun}relabelled, "
+        f"{gone}, {unchanged:,} {noun}unchanged{kept}. "
         f"The changes are in {log_file}"
     )

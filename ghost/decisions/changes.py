@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.decisions.reading import Decided, read_decisions
+from ghost.decisions.tag_labels import merged_label
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.log import log
@@ -73,7 +74,7 @@ def plan_changes(
                 changes[name] = Change(old, None, "copy")
             continue
         chosen = settled.get(row, accepted.get(name, old))
-        new = None if chosen is None else merged.get(chosen, chosen)
+        new = None if chosen is None else merged_label(store, chosen, merged)
         if new != old:
             reason = "merge" if chosen == old else "decision" if row in settled else "suggestion"
             changes[name] = Change(old, new, reason)

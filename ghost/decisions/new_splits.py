@@ -20,6 +20,7 @@ from ghost.results import layout
 from ghost.results.copies import ImageGroups
 from ghost.results.readers import read_result
 from ghost.results.store import Store, class_numbers
+from ghost.results.tags import tagged_cells
 
 MOST_POINTS_OFF = 3
 SUSPECTS_OF_A_CLASS, MOST_SUSPECTS = 0.05, 12  # the largest group that weak evidence may make
@@ -117,9 +118,12 @@ def _kept_test(groups: np.ndarray, old: np.ndarray, audited: np.ndarray) -> np.n
 
 def _counts(store: Store, groups: np.ndarray, size: int) -> sparse.csr_array:
     """[size, classes + 1]: each group's annotations of each class, and then its images."""
-    labelled, classes = store.labels >= 0, len(store.classes)
+    labelled, classes = np.flatnonzero(store.labels >= 0), len(store.classes)
+    labels = store.labels[labelled]
+    if store.has_tags:
+        labelled, labels = tagged_cells(store.index["label"], store.classes)
     rows = np.concatenate([groups[store.image_rows[labelled]], groups])
-    columns = np.concatenate([store.labels[labelled], np.full(len(groups), classes)])
+    columns = np.concatenate([labels, np.full(len(groups), classes)])
     return sparse.csr_array((np.ones(len(rows)), (rows, columns)), shape=(size, classes + 1))
 
 

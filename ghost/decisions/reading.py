@@ -10,9 +10,14 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from ghost.decisions.names import Names
 from ghost.decisions.pixel_hashes import Finder, pixel_hashes_of
 from ghost.decisions.shifted_ids import refuse_shifted_ids
+from ghost.decisions.tag_labels import (
+    issue_line,
+    label_names,
+    require_fitting_label,
+    with_tag_edits_joined,
+)
 from ghost.decisions.tools.answers import Line, is_from_a_tool, tool_lines
 from ghost.decisions.worksheets import is_worksheet
 from ghost.errors import GhostError
@@ -98,12 +103,15 @@ def _lines(path: Path, store: Store) -> tuple[list[Line], bool]:
     blank = [""] * len(sheet.rows)
     required = map(sheet.column, COLUMNS[:2])
     optional = (
-        blank if sheet.find(n) is None else sheet.column(n) for n in (*COLUMNS[2:], "suggested")
+        blank if sheet.find(n) is None else sheet.column(n)
+        for n in (*COLUMNS[2:], "suggested", "kind")
     )
     is_copy, lines = is_worksheet(sheet), []
-    for row, *cells, suggested in zip(sheet.rows, *required, *optional, strict=True):
+    for row, *cells, suggested, kind in zip(sheet.rows, *required, *optional, strict=True):
         line = Line(sheet.where(row), *cells)
-        if is_copy and line.action.strip().lower() == "accept":
+        if store.has_tags and is_copy and sheet.find("chance") is not None:
+            line = issue_line(line, kind, suggested)
+        elif is_copy and line.action.strip().lower() == "accept":
             line = line._replace(action="relabel", label=suggested)
         if line.action.strip() or not is_copy:
             lines.append(line)
@@ -114,7 +122,7 @@ class _Reader:
     def __init__(self, store: Store, remarks: list[str]) -> None:
         self.store, self.remarks, self.finder = store, remarks, Finder(store)
         self.labels = store.index["label"].to_pylist()
-        self.classes = Names("class", store.classes)
+        self.classes = label_names(store)
 
     def read(self, path: Path) -> dict[tuple[int, int], str | None]:
         """By row and annotator."""
@@ -123,6 +131,8 @@ class _Reader:
         lost = []
         lines, has_own_labels = _lines(path, self.store)
         lines = self._without_whole_images(path, lines)
+        if self.store.has_tags:
+            lines = with_tag_edits_joined(lines, self.classes, self._image_of)
         refuse_shifted_ids(self.store, path, [self._with_exact_id(line) for line in lines])
         for line in lines:
             if (found := self._decide(line)) is None:
@@ -166,6 +176,11 @@ class _Reader:
             )
         return boxes
 
+    def _image_of(self, line: Line) -> tuple[str, str]:
+        """Its id and its label."""
+        row = self._named(line)
+        return self.finder.ids[row], self.labels[row]
+
     def _with_exact_id(self, line: Line) -> Line:
         found = self.finder.names.candidates(line.id)
         return line._replace(id=found[0] if len(found) == 1 else unguard(line.id))
@@ -202,6 +217,7 @@ class _Reader:
         if action not in ("keep", "relabel", "drop"):
             raise GhostError(
                 f"{line.where}: the action is {action!r}, but must be keep, relabel or drop"
+                + ", or add or remove" * self.store.has_tags
             )
         has_hashes, old_label = self.store.has_full_digests, line.old_label
         pixel_hash = line.picture.strip() if has_hashes else ""
@@ -246,7 +262,9 @@ class _Reader:
         if action == "relabel":
             if not line.label.strip():
                 raise GhostError(f"{line.where}: relabel needs a class in the column 'label'")
-            return self.classes.find(line.label, line.where)
+            label = self.classes.find(line.label, line.where)
+            require_fitting_label(self.store, label, current, line.where)
+            return label
         if self.classes.candidates(line.label) and not self._is(line.label, current):
             raise GhostError(
                 f"{line.where}: the action is keep, but the label {line.label!r} is not the "

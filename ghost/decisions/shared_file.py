@@ -21,6 +21,7 @@ from ghost.decisions.history import (
 )
 from ghost.decisions.pixel_hashes import Finder, pixel_hashes_of
 from ghost.decisions.reading import choices_of, read_decisions, write_decisions
+from ghost.decisions.tag_labels import label_names, require_fitting_label
 from ghost.errors import GhostError
 from ghost.log import log
 from ghost.results.readers import Outcomes
@@ -96,7 +97,9 @@ class SharedFile:
             raise GhostError(f"this audit has no id {change.id!r}")
         label = self._labels[self._row_of[change.id]]
         if change.action == "relabel" and change.label not in self.store.classes:
-            raise GhostError(f"this audit has no class {change.label!r}")
+            if label_names(self.store).candidates(change.label) != [change.label]:
+                raise GhostError(f"this audit has no class {change.label!r}")
+            require_fitting_label(self.store, change.label, label, change.id)
         if change.action == "relabel" and change.label == label:
             raise GhostError(f"{change.id!r} is labelled {label!r} already")
 

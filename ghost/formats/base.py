@@ -12,6 +12,7 @@ from ghost.formats.request import CHANGE_LOG, WriteRequest
 from ghost.formats.tree import Archive, Folder
 
 COLUMN_OPTIONS = ("label", "image", "split", "group", "together")
+TAGGED_OPTIONS = (*COLUMN_OPTIONS, "task")  # of the formats that can hold tags
 
 
 class Format(ABC):
@@ -42,6 +43,8 @@ class Format(ABC):
         match, home, options = request.match, request.home, request.options
         if request.edits.splits and options.split == "none":
             options = replace(options, split=None)
+        if "task" in self.options:  # the edits may have changed what the labels would tell
+            options = replace(options, task="tags" if request.data.tagging else "classes")
         if named := match.named_by:
             is_inside = named.is_relative_to(match.tree.path)
             return home / (named.relative_to(match.tree.path) if is_inside else named.name), options

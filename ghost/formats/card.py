@@ -77,7 +77,8 @@ class Card:
         found = {}
         with self._understood():
             for feature in self._info(config).get("features", ()):
-                if isinstance(kind := feature.get("dtype"), dict) and "class_label" in kind:
+                kind = feature.get("dtype") or feature.get("list") or feature.get("sequence")
+                if isinstance(kind, dict) and "class_label" in kind:
                     names = kind["class_label"]["names"]
                     if isinstance(names, dict):
                         by_number = {str(number): name for number, name in names.items()}

@@ -11,15 +11,16 @@ from ghost.dataset.columns import (
     IMAGE_NAMES,
     LABEL_NAMES,
     NO_LABEL,
+    TAG_NAMES,
     Header,
     ReadOptions,
     named_like,
     read_splits,
     split_in,
 )
-from ghost.dataset.several import SEVERAL_LABELS
+from ghost.dataset.tags import tag_columns, tags_in
 from ghost.errors import GhostError, NoLabelColumn
-from ghost.files.csv_in import Sheet, column_key, quoted
+from ghost.files.csv_in import Sheet, column_key
 from ghost.formats.answers.label_studio import LabelStudioTable
 from ghost.formats.locate import as_written, locate
 from ghost.formats.parquet_table import ParquetTable
@@ -45,7 +46,7 @@ class ImageTable:
     def __init__(self, tree: Folder, name: str, options: ReadOptions) -> None:
         self.tree, self.name, self.home = tree, name, posixpath.dirname(name)
         path, named = tree.path / name, filter(None, (options.label, options.image, options.split))
-        known = [*IMAGE_NAMES, *LABEL_NAMES, *ID_NAMES, "split", *named]
+        known = [*IMAGE_NAMES, *LABEL_NAMES, *TAG_NAMES, *ID_NAMES, "split", *named]
         self.text: Any = (  # a TextTable, or one of those that take its place
             ParquetTable.read(path, tree.read(name))
             if name.endswith(".parquet")
@@ -56,6 +57,7 @@ class ImageTable:
         self.sheet: Sheet = self.text.sheet
         sheet = self.sheet
         header = Header(path, sheet.header, sheet.column)
+        self.tag_columns: list[str] = []  # with a 0 or 1 for a tag each
         self.columns, self.hot = self._roles(header, options)
         self.image_at = sheet.header.index(str(self.columns.image))
         self.several: set[int] = set()
@@ -90,6 +92,12 @@ class ImageTable:
     def has_named_labels(self) -> bool:
         return bool(self.hot or named_like([self.columns.label or ""], LABEL_NAMES))
 
+    @property
+    def holds_two_labels(self) -> bool:
+        """Numbers would stop being numbers."""
+        is_text = self.columns.label is not None and not all(map(_is_number, set(self.labels)))
+        return bool(self.hot) or is_text
+
     def _roles(self, header: Header, options: ReadOptions) -> tuple[ReadOptions, list[str]]:
         """And the one-hot columns, if they stand for a column of labels."""
         first = self.sheet.rows[:_ROWS_TO_INSPECT]
@@ -105,6 +113,11 @@ class ImageTable:
         )
         if options.label or named_like(header.names, LABEL_NAMES):
             return header.complete(options, image, []), []
+        others = [name for name in header.names if name not in (image, *paths, *ids)]
+        if not named_like(others, TAG_NAMES) and len(set(others)) == len(others):
+            self.tag_columns = tag_columns(others, self.sheet.column, options)
+        if self.tag_columns:
+            return header.complete(replace(options, label=NO_LABEL), image, []), []
         if len(hot := self._one_hot_columns()) > 1:
             return header.complete(replace(options, label=NO_LABEL), image, []), hot
         answers = set(header.names) - {*paths, *named_like(header.names, (*_LABEL_STUDIO, "split"))}
@@ -120,12 +133,6 @@ class ImageTable:
             if name and all(_bit(r.cells[at]) >= 0 for r in rows)
         ]
         sums = [sum(_bit(row.cells[at]) for at in places) for row in rows]
-        if len(places) > 2 and sum(count > 1 for count in sums) > len(rows) / 2:
-            raise NoLabelColumn(
-                f"{self.sheet.path}: most rows have a 1 in several of "
-                f"{quoted([header[at] for at in places], 6)}, "
-                f"but {SEVERAL_LABELS}. --label-column audits one of them"
-            )
         return [header[at] for at in places] if sums.count(1) >= len(rows) / 2 else []
 
     def _labels(self) -> list[str]:
@@ -145,15 +152,16 @@ class ImageTable:
         if label is not None and self.columns.label is not None:
             cells[header.index(self.columns.label)] = label
         elif label is not None and self.hot:
-            if label not in self.hot:
+            marked = [label] if label in self.hot else tags_in(label)
+            if not set(marked) <= set(self.hot):
                 raise GhostError(f"{self.sheet.path} has no column for the class {label!r}")
             spelling = {
                 _bit(line.cells[header.index(n)]): line.cells[header.index(n)]
                 for line in self.sheet.rows[:_ROWS_TO_INSPECT]
                 for n in self.hot
             }
-            for name in {self.labels[row], label} - {""}:
-                cells[header.index(name)] = spelling.get(name == label, str(int(name == label)))
+            for name in {self.labels[row], *marked} - {""}:
+                cells[header.index(name)] = spelling.get(name in marked, str(int(name in marked)))
         return cells
 
     def add_split_column(self) -> None:
@@ -192,6 +200,10 @@ class ImageTable:
             if any(self.tree.has(as_written(self.tree, self.home, cell)) for cell in some):
                 found[at] = [as_written(self.tree, self.home, cell) for cell in cells]
         return found
+
+
+def _is_number(cell: str) -> bool:
+    return not cell.strip("0123456789.-+ ") or _bit(cell) >= 0
 
 
 def _bit(cell: str) -> int:

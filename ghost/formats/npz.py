@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,14 +13,16 @@ from ghost.dataset.columns import (
     ReadOptions,
     read_splits,
 )
-from ghost.dataset.model import Dataset, class_annotations, image_table, numbered_ids
+from ghost.dataset.model import Dataset, image_annotations, image_table, numbered_ids
 from ghost.dataset.several import combined_label_problems
+from ghost.dataset.tag_spelling import is_enough
+from ghost.dataset.tags import Tagging, refuse_tags_in_numbers, tags_in_cells, tags_in_columns
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
-from ghost.formats.base import COLUMN_OPTIONS, Format
+from ghost.formats.base import TAGGED_OPTIONS, Format
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels
-from ghost.formats.npz_arrays import Member, find_parts
+from ghost.formats.npz_arrays import Member, Part, find_parts
 from ghost.formats.npz_writing import write_npz
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Archive, Folder
@@ -33,7 +36,7 @@ _CHANNELS = (1, 3, 4)
 
 class Npz(Format):
     name = "NumPy arrays"
-    options = COLUMN_OPTIONS
+    options = TAGGED_OPTIONS
     suffixes = (".npz",)
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
@@ -106,13 +109,37 @@ def _image_blocks(stack: Member, black: float, white: float) -> Iterator[np.ndar
         yield pixels
 
 
+def _multi_hot(parts: list[Part], options: ReadOptions) -> Tagging | None:
+    """None unless the labels are rows of 0 and 1, and not one-hot."""
+    found = [
+        part.members[part.columns.label].marks() if part.columns.label else None for part in parts
+    ]
+    arrays = [marks for marks in found if marks is not None]
+    if (
+        options.task == "classes"
+        or len(arrays) < len(parts)
+        or len({a.shape[1] for a in arrays}) > 1
+    ):
+        return None
+    marks = np.concatenate(arrays)
+    counts = (marks == 1).sum(axis=1)
+    has_several = is_enough(int((counts > 1).sum()), np.count_nonzero(counts))
+    if not (has_several or options.task == "tags" or (marks < 0).any()):
+        return None
+    cells = np.array(["0", "1", "-1"], object)
+    tagging = tags_in_columns({str(n): cells[column].tolist() for n, column in enumerate(marks.T)})
+    return replace(tagging, description=f"{parts[0].columns.label!r}, as rows of 0 and 1")
+
+
 def _read(path: Path, options: ReadOptions) -> Dataset:
     parts = find_parts(path, options)
     stacks = [part.members[str(part.columns.image)] for part in parts]
+    tagging = _multi_hot(parts, options)
     splits, labels, groups, together = [], [], [], []
     for part, stack in zip(parts, stacks, strict=True):
         rows, columns = _checked_rows(stack), part.columns
-        labels += part.members[columns.label].labels(rows) if columns.label else [NO_LABEL] * rows
+        is_plain = columns.label and not tagging
+        labels += part.members[str(columns.label)].labels(rows) if is_plain else [NO_LABEL] * rows
         groups += part.members[columns.group].text(rows) if columns.group else []
         together += part.members[columns.together].text(rows) if columns.together else []
         if columns.split:
@@ -121,10 +148,15 @@ def _read(path: Path, options: ReadOptions) -> Dataset:
             splits += [part.split if part.split and options.split != "none" else "train"] * rows
     ranges, broken = _value_ranges(stacks)
     ids, problems = numbered_ids(splits), dict.fromkeys(broken, "the image holds NaN or infinity")
-    problems |= combined_label_problems(labels, path)
+    if not tagging and (column := parts[0].columns.label):
+        if parts[0].members[column].header()[1].kind in "US":
+            tagging = tags_in_cells(labels, column, options)
+        else:
+            refuse_tags_in_numbers(column, options)
+    problems |= {} if tagging else combined_label_problems(labels, replace(options, task=None))
     return Dataset(
         image_table(ids, splits, problems, group=groups or None, together=together or None),
-        class_annotations(ids, labels),
+        image_annotations(ids, labels, tagging),
         lambda: (
             block
             for stack, (black, white) in zip(stacks, ranges, strict=True)
@@ -132,6 +164,9 @@ def _read(path: Path, options: ReadOptions) -> Dataset:
         ),
         stored=lambda: (block for stack in stacks for block in stack.blocks()),
         columns=parts[0].columns,
-        description=f"arrays, with images in {parts[0].columns.image!r} and labels in "
-        f"{parts[0].columns.label!r}",
+        tagging=tagging,
+        description=f"arrays, with images in {parts[0].columns.image!r} and "
+        + (
+            f"tags in {tagging.description}" if tagging else f"labels in {parts[0].columns.label!r}"
+        ),
     )

@@ -78,6 +78,14 @@ class Member:
         marked = (np.flatnonzero(row).tolist() for block in self.blocks() for row in block)
         return [str(hot[0]) if len(hot) == 1 else str(hot) if hot else "" for hot in marked]
 
+    def marks(self) -> np.ndarray | None:
+        """As int8, if its rows hold only 1, 0, and -1 or NaN for unknown."""
+        shape, dtype = self.header()
+        if len(shape) != 2 or shape[1] < 2 or not shape[0] or dtype.kind not in "buif":
+            return None
+        values = np.nan_to_num(np.concatenate([*self.blocks()]), nan=-1)
+        return values.astype(np.int8) if np.isin(values, (-1, 0, 1)).all() else None
+
     def words(self) -> list[str]:
         """Its cells, if it is a list of text."""
         shape, dtype = self.header()

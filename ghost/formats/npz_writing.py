@@ -1,5 +1,6 @@
 """Writes a corrected .npz file."""
 
+import json
 import shutil
 import zipfile
 from itertools import accumulate
@@ -56,7 +57,7 @@ def write_npz(request: WriteRequest) -> None:
 
 def _new_cells(request: WriteRequest, part: Part, name: str, rows: slice) -> dict[int, str]:
     if name == part.columns.label:
-        labels = request.new_labels.items()
+        labels = (request.new_labels | _tag_cells(request, part.members[name])).items()
         return {row - rows.start: x for row, x in labels if rows.start <= row < rows.stop}
     if name != part.split_array or not request.edits.splits:
         return {}
@@ -65,6 +66,15 @@ def _new_cells(request: WriteRequest, part: Part, name: str, rows: slice) -> dic
     pairs = enumerate(zip(old, request.splits[rows], strict=True))
     return {
         r: spellings.get(s, s) for r, (cell, s) in pairs if s not in (split_in_cell(cell), NO_SPLIT)
+    }
+
+
+def _tag_cells(request: WriteRequest, member: Member) -> dict[int, str]:
+    """For a multi-hot array, the marks that change, as a JSON object by their columns."""
+    is_multi_hot = member.header()[1].kind not in "US"
+    return {
+        row: json.dumps(cells) if is_multi_hot else "".join(cells.values())
+        for row, cells in request.tag_cells.items()
     }
 
 
@@ -96,6 +106,11 @@ def _write_array(target: IO[bytes], pieces: list[Piece]) -> None:
 def _with_cells(array: np.ndarray, cells: dict[int, str]) -> np.ndarray:
     rows, texts = list(cells), list(cells.values())
     if not cells:
+        return array
+    if array.ndim == 2 and array.shape[1] > 1 and texts[0].startswith("{"):
+        for row, text in cells.items():
+            for column, mark in json.loads(text).items():
+                array[row, int(column)] = int(mark)
         return array
     if array.ndim == 2 and array.shape[1] > 1:  # one-hot
         array[rows] = np.arange(array.shape[1]) == np.array(texts, int)[:, None]

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ghost.dataset.cells import as_text
+from ghost.dataset.cells import as_text, value_of
 from ghost.errors import GhostError
 from ghost.files.csv_in import Row, Sheet
 from ghost.formats.text_table import cell_of
@@ -52,8 +52,8 @@ class ParquetTable:
             if cell != before:
                 kind = field.type.value_type if pa.types.is_dictionary(field.type) else field.type
                 try:
-                    record[field.name] = pa.scalar(cell).cast(kind).as_py()
-                except pa.ArrowException as error:
+                    record[field.name] = value_of(cell, kind)
+                except (ValueError, pa.ArrowException) as error:
                     raise GhostError(
                         f"column {field.name!r} of {self.path} cannot hold {cell!r}"
                     ) from error

@@ -8,6 +8,7 @@ import numpy as np
 
 from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import Dataset, cells_of
+from ghost.dataset.tags import JOINER
 from ghost.images.crops import Rectangle
 from ghost.images.items import block_digest
 
@@ -36,9 +37,9 @@ def entries(data: Dataset, edits: RowEdits | None = None) -> list[Entry]:
         label = edits.relabelled.get(row, label)
         if row not in edits.removed and not problem and label.strip():
             box = edits.moved_boxes.get(row) or (tuple(boxes[row]) if boxes else None)
-            annotations[image].append((label, box))
+            annotations[image].append((_in_order(label), box))
     for image, added in edits.added.items():
-        annotations[image] += [(edit.label, edit.box) for edit in added]
+        annotations[image] += [(_in_order(edit.label), edit.box) for edit in added]
     ids, splits = (data.images[name].to_pylist() for name in ("id", "split"))
     sizes = cells_of(data.images, "stated_size")
     return [
@@ -46,12 +47,17 @@ def entries(data: Dataset, edits: RowEdits | None = None) -> list[Entry]:
             ids[row],
             content,
             edits.splits.get(row, splits[row]),
-            sorted(annotations.get(row, ())),
+            sorted((set if data.tagging else list)(annotations.get(row, ()))),
             _PIXELS_OFF if sizes and sizes[row] else _SHARE_OFF,
         )
         for row, content in enumerate(_contents(data))
         if row not in edits.dropped and content != _NO_CONTENT
     ]
+
+
+def _in_order(label: str) -> str:
+    """One-hot columns give two labels in their own order."""
+    return JOINER.join(sorted(label.split(JOINER)))
 
 
 def _contents(data: Dataset) -> Iterator[bytes]:

@@ -11,9 +11,11 @@ from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import Dataset
 from ghost.dataset.restatements import Restatements
 from ghost.errors import GhostError
+from ghost.files.csv_in import quoted
 from ghost.formats.card import Holding, card_of
 from ghost.formats.match import Match
 from ghost.formats.tree import Archive, Plan, archive_suffix
+from ghost.log import log
 
 CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
 
@@ -43,7 +45,22 @@ class WriteRequest:
     @cached_property
     def new_labels(self) -> dict[int, str]:
         """In a set of classes, by the row of each image that gets one."""
-        return self.edits.image_labels(self.data)
+        return {} if self.data.tagging else self.edits.image_labels(self.data)
+
+    @cached_property
+    def new_tags(self) -> dict[int, list[str]]:
+        """In a set of tags, by the row of each image whose tags change."""
+        return self.edits.image_tags(self.data) if self.data.tagging else {}
+
+    @cached_property
+    def tag_cells(self) -> dict[int, dict[str, str]]:
+        """The cells that spell those tags, by row and column."""
+        respell = self.data.tagging and self.data.tagging.respell
+        if not respell or not self.new_tags:
+            return {}
+        if restating := list(self.restated.columns):
+            log.warning(f"{quoted(restating)} seems to repeat the tags, and keeps the old ones")
+        return {row: respell(row, tags) for row, tags in self.new_tags.items()}
 
     @cached_property
     def splits(self) -> list[str]:

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from ghost.dataset.blocks import picked, rows_per_block, spread
-from ghost.dataset.cells import as_text
+from ghost.dataset.cells import as_text, is_list
 from ghost.dataset.columns import (
     IMAGE_NAMES,
     ReadOptions,
@@ -25,6 +25,7 @@ from ghost.dataset.columns import (
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.locate import locate
+from ghost.formats.text_table import cell_of
 from ghost.formats.tree import Folder
 from ghost.images.items import Block, Item
 
@@ -82,7 +83,26 @@ class Shard:
         if column not in self.schema.names:
             return False
         kind = self.schema.field(column).type
-        return is_text(kind) or pa.types.is_dictionary(kind) or bool(self.class_names(column))
+        has_names = not is_list(kind) and bool(self.class_names(column))
+        return is_text(kind) or pa.types.is_dictionary(kind) or has_names
+
+    def holds_lists(self, column: str) -> bool:
+        return is_list(self.schema.field(column).type)
+
+    def labels(self, column: str) -> list[str]:
+        """As `text`, but a list of tags is JSON, with its numbers left as they are."""
+        if not self.holds_lists(column):
+            return self.text(column)
+        if pa.types.is_nested(self.schema.field(column).type.value_type):
+            raise GhostError(
+                f"{self.path}: {column!r} must hold words or numbers, or lists of them"
+            )
+        return [cell_of(x) for batch in self.batches([column]) for x in batch[column].to_pylist()]
+
+    def plain_text(self, column: str) -> list[str]:
+        """As `text`, but with a ClassLabel's numbers left as they are."""
+        batches = self.batches([column])
+        return [cell for batch in batches for cell in as_text(batch[column], column, self.path)]
 
     @property
     def meanings(self) -> list[tuple[str, pa.DataType, list[str] | None]]:
@@ -128,25 +148,26 @@ class Shard:
             self.located = dict(zip(names, found, strict=True))
 
     def class_names(self, column: str) -> list[str] | None:
-        """What the numbers of a Hugging Face ClassLabel column stand for."""
+        """What the numbers of a Hugging Face ClassLabel, or of a list of them, stand for."""
         names = self.card_classes.get(column)
         if names is None:
             try:
                 features = json.loads(self.schema.metadata[b"huggingface"])["info"]["features"]
-                names = [str(name) for name in features[column]["names"]]
-            except (KeyError, TypeError, ValueError):
+                feature = features[column]
+                feature = (
+                    feature[0] if isinstance(feature, list) else feature.get("feature", feature)
+                )
+                names = [str(name) for name in feature["names"]]
+            except (LookupError, AttributeError, TypeError, ValueError):
                 return None
-        if not pa.types.is_integer(self.schema.field(column).type):
+        kind = self.schema.field(column).type
+        if not pa.types.is_integer(kind.value_type if is_list(kind) else kind):
             return None
         counts = Counter(names)  # ImageNet has two classes called 'crane'
         return [name if counts[name] == 1 else f"{name} ({i})" for i, name in enumerate(names)]
 
     def text(self, column: str) -> list[str]:
-        cells = [
-            cell
-            for batch in self.batches([column])
-            for cell in as_text(batch[column], column, self.path)
-        ]
+        cells = self.plain_text(column)
         if (names := self.class_names(column)) is None:
             return cells
         meanings = {"": "", "-1": ""} | {str(i): name for i, name in enumerate(names)}

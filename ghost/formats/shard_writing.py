@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from ghost.dataset.cells import value_of
 from ghost.dataset.columns import NO_SPLIT, split_in, split_in_cell
 from ghost.errors import GhostError
 from ghost.formats.request import WriteRequest
@@ -38,6 +39,7 @@ def write_shards(
     sizes = {file: shard.rows for file, shard in shards.items()}
     sharding = Sharding(request, named, sizes, bool(split_column) or gains_column)
     cells = _new_cells(request, shards, split_column)
+    tag_columns = {column for changed in request.tag_cells.values() for column in changed}
 
     def schema_of(file: str) -> pa.Schema:
         schema = shards[file].schema
@@ -54,7 +56,10 @@ def write_shards(
                     raise GhostError(
                         f"rows cannot move from {file!r} to {name!r}, whose columns differ"
                     )
-            values = {c: _stored_values(shard, c, set(new.values())) for c, new in cells.items()}
+            values = {
+                c: _stored_values(shard, c, set(new.values()), c in tag_columns)
+                for c, new in cells.items()
+            }
             for batch in shard.batches():
                 rows = range(start, start := start + len(batch))
                 for column, new in cells.items():
@@ -154,6 +159,9 @@ def _new_cells(
     for row, label in request.new_labels.items():
         for column, cell in ({request.data.columns.label: label} | request.restated(label)).items():
             cells[str(column)][row] = cell
+    for row, changed in request.tag_cells.items():
+        for column, cell in changed.items():
+            cells[column][row] = cell
     if split_column and request.edits.splits:
         old = [cell for shard in shards.values() for cell in shard.text(split_column)]
         meanings = {cell: split_in_cell(cell) for cell in dict.fromkeys(old)}
@@ -164,13 +172,16 @@ def _new_cells(
     return cells
 
 
-def _stored_values(shard: Shard, column: str, cells: set[str]) -> dict[str, Any]:
+def _stored_values(shard: Shard, column: str, cells: set[str], are_tags: bool) -> dict[str, Any]:
     """Each cell as this shard's column would hold it."""
     texts, kind = sorted(cells), shard.schema.field(column).type
+    is_coded = pa.types.is_dictionary(kind)
     try:
+        if are_tags:
+            return {text: value_of(text, kind.value_type if is_coded else kind) for text in texts}
         if names := shard.class_names(column):
             return {text: names.index(text) for text in texts}
-        kind = kind.value_type if pa.types.is_dictionary(kind) else kind
+        kind = kind.value_type if is_coded else kind
         return dict(zip(texts, pa.array(texts, pa.string()).cast(kind).to_pylist(), strict=True))
     except (ValueError, pa.ArrowException) as error:
         raise GhostError(

@@ -7,12 +7,16 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
+import pyarrow as pa
+
 from ghost.dataset.blocks import spread
 from ghost.dataset.cells import as_text
 from ghost.dataset.columns import (
     IMAGE_NAMES,
+    LABEL_NAMES,
     NO_LABEL,
     NO_SPLIT,
+    TAG_NAMES,
     Header,
     ReadOptions,
     named_like,
@@ -20,12 +24,19 @@ from ghost.dataset.columns import (
     splits_by_name,
     unknown_split,
 )
-from ghost.dataset.model import Dataset, class_annotations, image_table, numbered_ids
+from ghost.dataset.model import Dataset, image_annotations, image_table, numbered_ids
 from ghost.dataset.several import combined_label_problems
+from ghost.dataset.tags import (
+    Tagging,
+    refuse_tags_in_numbers,
+    tag_columns,
+    tags_in_cells,
+    tags_in_columns,
+)
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats import hub
-from ghost.formats.base import COLUMN_OPTIONS, Format
+from ghost.formats.base import TAGGED_OPTIONS, Format
 from ghost.formats.card import card_of
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels
@@ -42,7 +53,7 @@ from ghost.progress import counted
 
 class Shards(Format):
     name = "Parquet or Arrow"
-    options: tuple[str, ...] = (*COLUMN_OPTIONS, "image_root", "subset")
+    options: tuple[str, ...] = (*TAGGED_OPTIONS, "image_root", "subset")
     suffixes = (".parquet", ".pq", ".arrow", ".feather", ".ipc")
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
@@ -175,8 +186,43 @@ def _choose_columns(shards: list[Shard], options: ReadOptions) -> ReadOptions:
         return (cell for shard in shards if shard.holds_words(name) for cell in shard.text(name))
 
     typed_labels = [name for name in first.schema.names if first.class_names(name)]
+    if len(typed_labels) > 1:  # a class outranks the lists of tags beside it
+        typed_labels = [name for name in typed_labels if not first.holds_lists(name)]
     header = Header(first.path, first.schema.names, cells)
+    if _tag_columns(shards, options):
+        options = replace(options, label=NO_LABEL)
     return header.complete(options, _image_column(first, options.image), typed_labels)
+
+
+def _tag_columns(shards: list[Shard], options: ReadOptions) -> list[str]:
+    """Those with a 0 or 1 for a tag each, where no column is named or typed for the labels."""
+    names = [n for n in shards[0].schema.names if all(n in s.schema.names for s in shards)]
+    is_typed = sum(bool(shards[0].class_names(name)) for name in names) == 1
+    if options.label or is_typed or named_like(names, (*LABEL_NAMES, *TAG_NAMES)):
+        return []
+
+    def cells(name: str) -> list[str]:
+        is_number = pa.types.is_primitive(shards[0].schema.field(name).type)
+        return [x for shard in shards for x in shard.plain_text(name)] if is_number else ["text"]
+
+    image = _image_column(shards[0], options.image)
+    return tag_columns([name for name in names if name != image], cells, options)
+
+
+def _tagging(
+    shards: list[Shard], column: str | None, labels: list[str], options: ReadOptions
+) -> Tagging | None:
+    if column is None:
+        names = _tag_columns(shards, options)
+        marks = {name: [x for shard in shards for x in shard.plain_text(name)] for name in names}
+        return tags_in_columns(marks) if marks else None
+    numbered = shards[0].class_names(column)
+    if shards[0].holds_lists(column):
+        return tags_in_cells(labels, column, options, numbered, are_lists=True)
+    if pa.types.is_primitive(shards[0].schema.field(column).type):
+        refuse_tags_in_numbers(column, options)
+        return None
+    return tags_in_cells(labels, column, options)
 
 
 def _read(match: Match, options: ReadOptions) -> Dataset:
@@ -192,7 +238,7 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
         if not needed <= set(shard.schema.names):
             raise GhostError(f"{shard.path} does not have the same columns as {shards[0].path}")
         shard.find_files(str(columns.image), options.image_root)
-        its_labels = shard.text(columns.label) if columns.label else [NO_LABEL] * shard.rows
+        its_labels = shard.labels(columns.label) if columns.label else [NO_LABEL] * shard.rows
         labels += its_labels
         sizes.append(len(its_labels))
         extras.append(shard.own_columns(columns))
@@ -213,18 +259,20 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
             splits += [split] * len(its_labels)
     ids = names if len(set(names) - {""}) == len(labels) else numbered_ids(splits)
     classes = shards[0].class_names(columns.label) if columns.label else None
-    if not classes:
-        problems |= combined_label_problems(labels, shards[0].path)
+    tagging = _tagging(shards, columns.label, labels, options)
+    if not classes and not tagging:
+        problems |= combined_label_problems(labels, options)
+    marked = _tag_columns(shards, options)
     own_columns = {
         name: [cell for extra in extras for cell in extra[name]]
         for name in extras[0]
-        if all(name in extra for extra in extras)
+        if all(name in extra for extra in extras) and name not in marked
     }
     return Dataset(
         image_table(
             ids, splits, problems, own_columns, group=groups or None, together=together or None
         ),
-        class_annotations(ids, labels),
+        image_annotations(ids, labels, tagging),
         lambda: (block for shard in shards for block in shard.images(str(columns.image))),
         lambda rows: (
             item
@@ -233,7 +281,9 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
         ),
         columns=columns,
         numbered_classes=classes,
+        tagging=tagging,
+        holds_two_labels=not tagging and not classes and shards[0].holds_words(str(columns.label)),
         warnings=hub.gap_warnings(match, list(files)),
         description=f"{counted(len(files), 'file')}, with images in column {columns.image!r} and "
-        f"labels in column {columns.label!r}",
+        + (f"tags in {tagging.description}" if tagging else f"labels in column {columns.label!r}"),
     )

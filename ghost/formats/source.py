@@ -22,6 +22,8 @@ from ghost.formats.request import stem_of
 from ghost.formats.tree import Folder, archive_suffix, open_archive
 from ghost.formats.walk import ILLUSTRATIONS, printable, walk
 
+_ALWAYS_FIT = (("split", "none"), ("label", NO_LABEL), ("task", "auto"), ("task", "classes"))
+
 
 @dataclass(frozen=True)
 class Source:
@@ -66,7 +68,7 @@ class Source:
     def _refuse_unfit_options(self) -> None:
         for name, value in vars(self.options).items():
             fits = name in self.format.options and not (name == "subset" and self.match.single_file)
-            if not value or fits or (name, value) in (("split", "none"), ("label", NO_LABEL)):
+            if not value or fits or (name, value) in _ALWAYS_FIT:
                 continue
             if name in ANSWER_FLAGS:
                 if not asks_for_answers(self.options):

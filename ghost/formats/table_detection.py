@@ -74,6 +74,8 @@ def _labelling_table(tree: Folder, name: str, options: ReadOptions) -> ImageTabl
 
 def _differs(table: ImageTable, by_folder: dict[str, str]) -> bool:
     """Whether it holds classes, and they are more than the class folders by other names."""
+    if table.tag_columns:  # attributes beside class folders do not contradict them
+        return False
     pairs = {
         (by_folder[file], label)
         for file, label in zip(table.files, table.labels, strict=True)

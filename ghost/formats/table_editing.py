@@ -16,6 +16,7 @@ class TableEditor:
         self.request, self.tables = request, tables
         self.changed: dict[ImageTable, dict[int, list[str] | None]] = defaultdict(dict)
         self.destinations: dict[tuple[ImageTable, int], str] = {}
+        self.added: list[tuple[str, Any]] = []
         self.spellings = {
             split_in_cell(row.cells[table.split_at]): row.cells[table.split_at]
             for table in tables
@@ -32,9 +33,17 @@ class TableEditor:
 
     def relabel(self, table: ImageTable, row: int, label: str, others: Mapping[str, str]) -> None:
         """`others` has the cells of more columns that change with the label."""
-        self.changed[table][row] = cells = table.cells(row, label)
-        for name in others.keys() & table.sheet.header:
-            cells[table.sheet.header.index(name)] = others[name]
+        self.changed[table][row] = table.cells(row, label)
+        self.set_cells(table, row, others)
+
+    def set_cells(self, table: ImageTable, row: int, cells: Mapping[str, str]) -> None:
+        """By column."""
+        for name in cells.keys() & table.sheet.header:
+            self.cells(table, row)[table.sheet.header.index(name)] = cells[name]
+
+    def add(self, table: ImageTable, like: int, cells: list[str], name: str) -> None:
+        """A new row in the style of another, at the end of the table of that name."""
+        self.added.append((name, table.text.row_with(like, cells)))
 
     def set_split(self, table: ImageTable, row: int, split: str) -> None:
         if (at := table.split_at) is not None and split != NO_SPLIT:
@@ -68,8 +77,11 @@ class TableEditor:
                 raise GhostError(
                     f"rows cannot move from {table.name!r} to {name!r}, whose columns differ"
                 )
-            arrivals[name].append(table.text.row_with(row, self.cells(table, row)))
+            if cells := self.cells(table, row):
+                arrivals[name].append(table.text.row_with(row, cells))
             self.drop(table, row)
+        for name, line in self.added:
+            arrivals[name].append(line)
         found: dict[str, bytes | None] = {}
         for name, table in models.items():
             rows = range(len(table.sheet.rows))

@@ -14,19 +14,21 @@ from ghost.formats.request import WriteRequest
 from ghost.formats.split_names import SplitNames
 from ghost.formats.table_editing import TableEditor
 from ghost.formats.table_finding import metadata_tables
+from ghost.formats.tag_rows import Rows as Rows
+from ghost.formats.tag_rows import TagRows
 from ghost.formats.tree import Folder, Plan
 from ghost.formats.walk import printable
 
-Rows = list[tuple[ImageTable, int]]
 
-
-def table_plan(request: WriteRequest, rows: Rows) -> tuple[Plan, dict[int, str]]:
+def table_plan(
+    request: WriteRequest, rows: Rows, tag_rows: TagRows | None = None
+) -> tuple[Plan, dict[int, str]]:
     """The files of the corrected set, and the new path of each image that moves.
 
-    `rows` are those of `request.data.images`.
+    `rows` are those of `request.data.images`, and `tag_rows` has any further rows of each.
     """
     tree, is_one_file = request.match.tree, bool(request.match.single_file)
-    tables = list(dict.fromkeys(table for table, _ in rows))
+    tables = list(dict.fromkeys(table for table, _ in (tag_rows.all if tag_rows else rows)))
     table_for, folder_for = _split_homes(request, tables)
     editor = TableEditor(request, tables)
     columns = {t: {t.image_at: t.files} | t.other_files() if t.tree is tree else {} for t in tables}
@@ -44,6 +46,7 @@ def table_plan(request: WriteRequest, rows: Rows) -> tuple[Plan, dict[int, str]]
             continue
         if label := request.new_labels.get(at):
             editor.relabel(table, row, label, request.restated(label))
+        editor.set_cells(table, row, request.tag_cells.get(at, {}))
         files = [*named[at].values(), *companions.of(table.files[row])]
         paths = {file: file for file in files if file in present}
         if request.edits.splits and (split := request.splits[at]) != NO_SPLIT:
@@ -64,6 +67,8 @@ def table_plan(request: WriteRequest, rows: Rows) -> tuple[Plan, dict[int, str]]
                 editor.cells(table, row)[column] = printable(back.as_posix())
         kept |= {new: old for old, new in paths.items()}
 
+    if tag_rows:
+        tag_rows.edit(editor, request.new_tags)
     contents = editor.contents()
     if is_one_file:
         if len(contents) == 1:

@@ -54,7 +54,7 @@ class TextTable:
     def row_with(self, number: int, cells: list[str]) -> str:
         """A row's line with these cells, without its end."""
         if self.kind != "json":
-            return _csv_line(self.sheet, cells) if self.kind == "csv" else " ".join(cells)
+            return _csv_line(self.sheet, cells) if self.kind == "csv" else " ".join(cells).strip()
         row = self.sheet.rows[number]
         record = json.loads(line := self.lines[row.line - 1])
         for key, old, new in zip(self.sheet.header, row.cells, cells, strict=True):
@@ -96,13 +96,15 @@ def read_text_table(path: Path, content: bytes, known: Collection[str]) -> TextT
         return TextTable(_json_lines(path, lines), lines, start, "json")
     filled = [(number, line.strip()) for number, line in enumerate(lines, 1) if line.strip()]
     for pattern in (_PATH_FIRST, _PATH_LAST):
+        first = [line for _, line in filled[:50]]
+        bare = [line for line in first if not pattern.fullmatch(line)]  # images with no tags
         if (
-            filled
-            and all(pattern.fullmatch(line) for _, line in filled[:50])
+            len(bare) < len(first) / 2
+            and all(is_image_name(line) and " " not in line for line in bare)
             and not _is_delimited(filled[0][1])
         ):
             found = [
-                (n, (m.groups() if (m := pattern.fullmatch(line)) else (line, "")))
+                (n, (m.groups() if (m := pattern.fullmatch(line)) else _bare(line, pattern)))
                 for n, line in filled
             ]
             sheet = Sheet(path, ["1", "2"], [Row(n, n, list(cells)) for n, cells in found], " ")
@@ -111,6 +113,10 @@ def read_text_table(path: Path, content: bytes, known: Collection[str]) -> TextT
         path, lines, known, is_data=lambda cells: any(is_image_name(c.strip()) for c in cells)
     )
     return TextTable(sheet, lines, start, "csv")
+
+
+def _bare(line: str, pattern: re.Pattern[str]) -> tuple[str, str]:
+    return ("", line) if pattern is _PATH_LAST and is_image_name(line) else (line, "")
 
 
 def _is_delimited(line: str) -> bool:

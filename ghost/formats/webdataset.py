@@ -18,12 +18,13 @@ from ghost.dataset.columns import (
     splits_by_name,
     unknown_split,
 )
-from ghost.dataset.model import Dataset, class_annotations, image_table
+from ghost.dataset.model import Dataset, image_annotations, image_table
 from ghost.dataset.several import combined_label_problems
+from ghost.dataset.tags import tags_in_cells
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats import hub
-from ghost.formats.base import COLUMN_OPTIONS, Format
+from ghost.formats.base import TAGGED_OPTIONS, Format
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
@@ -51,7 +52,7 @@ from ghost.images.items import Item
 
 class WebDataset(Format):
     name = "WebDataset"
-    options = (*COLUMN_OPTIONS, "subset")
+    options = (*TAGGED_OPTIONS, "subset")
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
         if isinstance(tree, Archive):
@@ -156,19 +157,22 @@ def _read(match: Match, options: ReadOptions) -> Dataset:
             r: unknown_split(named[f]) for r, (f, _) in enumerate(rows) if splits[r] == NO_SPLIT
         }
     labels = column(columns.label) or [NO_LABEL] * len(rows)
+    tagging = tags_in_cells(labels, columns.label, options)
     return Dataset(
         image_table(
             ids,
             splits,
-            problems | combined_label_problems(labels, path),
+            problems | ({} if tagging else combined_label_problems(labels, options)),
             {n: column(n) or [] for n in header.names if n not in (columns.label, columns.split)},
             group=column(columns.group),
             together=column(columns.together),
         ),
-        class_annotations(ids, labels),
+        image_annotations(ids, labels, tagging),
         lambda: (b for file, shard in shards.items() for b in shard.archive.blocks(members[file])),
         pick,
         columns=columns,
-        description=f"WebDataset, with labels in {columns.label!r}",
+        tagging=tagging,
+        description="WebDataset, with "
+        + (f"tags in {tagging.description}" if tagging else f"labels in {columns.label!r}"),
         warnings=hub.gap_warnings(match, list(named)),
     )

@@ -44,7 +44,7 @@ def write_samples(
     spellings = {split_in_cell(cell): cell for cell in old_splits}
 
     def new_cells(row: int) -> dict[str, str]:
-        cells, split = {}, request.splits[row]
+        cells, split = dict(request.tag_cells.get(row, {})), request.splits[row]
         if label := request.new_labels.get(row):
             cells = {str(request.data.columns.label): label} | request.restated(label)
         if old_splits and split not in (split_in_cell(old_splits[row]), NO_SPLIT):

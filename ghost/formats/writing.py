@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ghost.dataset.edits import Edit, by_row
+from ghost.dataset.edits import Edit, Remove, by_row
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder, refuse_existing, scratch_beside
@@ -129,7 +129,8 @@ def _request(
     stands_alone: bool,
     link: str | None,
 ) -> WriteRequest:
-    if unfit := [edit for edit in edits if not isinstance(edit, source.format.edits)]:
+    kinds = (*source.format.edits, Remove) if data.tagging else source.format.edits
+    if unfit := [edit for edit in edits if not isinstance(edit, kinds)]:
         raise GhostError(f"{unfit[0]} cannot be written as {source.format.name}")
     rows = by_row(data, edits)
     return WriteRequest(

@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from ghost.dataset.tags import JOINER
 from ghost.results.store import class_numbers
 
 CHARTED_VERDICTS = ("wrong", "doubtful", "ambiguous")
@@ -61,21 +62,40 @@ def cross_counts(table: pa.Table, by: str, of: str) -> dict[str, Counter[str]]:
     return dict(sorted(counts.items()))
 
 
+def by_label(table: pa.Table, of_suspects: bool = False) -> pa.Table:
+    """A tagged set's table gets a row for each tag of each image, or for each suspect tag."""
+    if "missing" not in table.column_names:
+        return table
+    lists = (
+        [table["missing"], table["extra"]]
+        if of_suspects
+        else [pc.split_pattern(table["label"], JOINER)]
+    )
+    others = table.select([name for name in ("split", "verdict") if name in table.column_names])
+    return pa.concat_tables(
+        others.take(pc.list_parent_indices(tags)).append_column("label", pc.list_flatten(tags))
+        for tags in lists
+    )
+
+
 def errors_by_class(table: pa.Table) -> Bars:
-    counts = cross_counts(table, "label", "verdict")
+    counts = cross_counts(by_label(table, of_suspects=True), "label", "verdict")
+    by, kinds = (
+        ("suspect tag", "tags") if "missing" in table.column_names else ("given label", "classes")
+    )
     series = [v for v in CHARTED_VERDICTS if any(part[v] for part in counts.values())]
     names = [name for name, part in counts.items() if any(part[v] for v in series)]
     names.sort(key=lambda n: (-counts[n]["wrong"] - counts[n]["doubtful"], -counts[n]["ambiguous"]))
-    caption = "By given label."
+    caption = f"By {by}."
     if len(names) > MOST_BARS:
-        caption = f"By given label: the worst {MOST_BARS} of {len(names):,} classes with any."
+        caption = f"By {by}: the worst {MOST_BARS} of {len(names):,} {kinds} with any."
     return Bars(series, {name: counts[name] for name in names[:MOST_BARS]}, caption)
 
 
 def class_balance(table: pa.Table) -> Bars:
     if "split" not in table.column_names:
         table = table.append_column("split", pa.repeat("all", len(table)))
-    counts = cross_counts(table, "label", "split")
+    counts = cross_counts(by_label(table), "label", "split")
     splits = sorted(
         {s for part in counts.values() for s in part}, key=lambda s: (SPLIT_ORDER.get(s, 3), s)
     )

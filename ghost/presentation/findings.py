@@ -80,6 +80,9 @@ def rate_sentence(summary: dict[str, Any]) -> str:
     """How many labels are wrong, from summary.json."""
     (low, high), images = summary["interval"], summary["images"]
     are_wrong = f"of {images:,} labels are {'still ' * bool(summary['found_wrong'])}wrong"
+    if summary.get("task") == "tags":
+        still = "still " * bool(summary["found_wrong"])
+        are_wrong = f"of {images:,} images {still}have a missing or extra tag"
     if not high:
         return f"None {are_wrong}, as far as can be seen."
     between = (

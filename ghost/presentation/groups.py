@@ -41,7 +41,7 @@ class PageGroups:
             is_disputed = images.disputed[images.of_rows]
         else:
             for rows in copies:
-                is_disputed[rows] = np.ptp(store.labels[rows]) > 0
+                is_disputed[rows] = len(store.index["label"].take(rows).unique()) > 1
         found = cls(copies, related, is_disputed, store.is_train, are_of_scenes)
         for groups in (copies, related):
             groups.sort(

@@ -91,6 +91,7 @@ def overview(page: PageTable) -> dict[str, Any]:
         "views": VIEWS,
         "classes": store.classes,
         "noun": store.task.noun,
+        "has_tags": store.has_tags,
         "by_split": _tallies(page, "split", "splits"),
         "by_class": _tallies(page, "label", "classes"),
         "totals": page.totals,
@@ -106,9 +107,10 @@ def overview(page: PageTable) -> dict[str, Any]:
 def _tallies(page: PageTable, column: str, key: str) -> list[dict[str, Any]]:
     """Most errors first. `key` is the column's part of the summary."""
     parts = page.summary[key] if "bounds" in page.notes["checked"] else {}
+    table = charts.by_label(page.remaining) if column == "label" else page.remaining
     rows = [
         {"name": name, "verdicts": verdicts, "interval": parts.get(name, {}).get("interval")}
-        for name, verdicts in charts.cross_counts(page.remaining, column, "verdict").items()
+        for name, verdicts in charts.cross_counts(table, column, "verdict").items()
     ]
     return sorted(rows, key=lambda row: -row["verdicts"]["wrong"] - row["verdicts"]["doubtful"])
 

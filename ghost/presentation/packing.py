@@ -31,6 +31,9 @@ def packed(page: PageTable, rows: np.ndarray) -> dict[str, Any]:
         "ids": store.index["id"].take(rows).to_pylist(),
         "answers": _answers(page, rows),
         "classes": store.classes,
+        "labels": page.label_names,
+        "hasTags": store.has_tags,
+        "holdsTwoLabels": store.notes["holds_two_labels"],
         "splits": split_names(store),
         "verdicts": VERDICTS,
         "flaws": FLAWS,
@@ -66,7 +69,7 @@ def _columns(page: PageTable) -> dict[str, np.ndarray]:
     if page.feature_map:
         points[page.feature_map.rows] = page.feature_map.points
     return {
-        **{n: class_numbers(table[c], store.classes) + 1 for n, c in _CLASSES.items()},
+        **{n: class_numbers(table[c], page.label_names) + 1 for n, c in _CLASSES.items()},
         **{name: chances(column) for name, column in _CHANCES.items()},
         "split": class_numbers(table["split"], split_names(store)),
         "verdict": class_numbers(table["verdict"], list(VERDICTS)),

@@ -106,6 +106,8 @@ def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -
     problems = sorted((p for p in found if p.count), key=lambda problem: -problem.harm)
     classes = summary["class_count"]
     scope = f"in {classes:,} class{'es' * (classes != 1)}" if classes else "with no labels"
+    if summary.get("task") == "tags":
+        scope = f"with {counted(classes, 'tag')}"
     return Findings(
         f"Audit of {summary['name']}: {summary['images']:,} {noun} {scope}",
         _verdict(summary, checked, problems),
@@ -169,6 +171,9 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     wrong, doubtful = verdicts["wrong"], verdicts["doubtful"]
     parts = [f"{_they(wrong, 'labels', 'look')} wrong"] * bool(wrong)
     parts += [f"{_they(doubtful, 'labels', 'are')} doubtful"] * bool(doubtful)
+    if has_tags := summary.get("task") == "tags":
+        parts = [f"{_they(wrong, noun, 'have')} tags that look wrong"] * bool(wrong)
+        parts += [f"{_they(doubtful, noun, 'have')} doubtful tags"] * bool(doubtful)
     step = (
         next_step(dict(summary))
         if "worth_reading" in summary
@@ -178,7 +183,9 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     yield problem(
         "weak",
         total if summary.get("is_weak") else 0,
-        "the models cannot tell the classes apart well",
+        "the models are seldom sure of all the tags of an image"
+        if has_tags
+        else "the models cannot tell the classes apart well",
         "Try another --backbone, or give your own model's --probabilities.",
     )
     count = verdicts["no_class"]
@@ -280,7 +287,9 @@ def _clean(summary: Mapping[str, Any], checked: Sequence[str], found: set[str]) 
 def _not_checked(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> list[str]:
     unjudged = summary["images"] - _judged(summary) if "labels" in checked else 0
     skipped = summary.get("skipped", 0)
+    unlearnt = len(summary.get("unlearnt_tags", ()))
     others = {
+        f"{counted(unlearnt, 'tag')} (not learnt)": unlearnt,
         f"{counted(unjudged, 'label')} (too little evidence)": unjudged,
         f"{counted(skipped, 'input')} (skipped.csv)": skipped,
         "leaks (no val or test split)": "copies" in checked and not summary["leaks"],

@@ -9,6 +9,7 @@ from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 from pydantic import BaseModel, Field
 
 from ghost.decisions.history import Change
@@ -22,9 +23,10 @@ from ghost.presentation.table import PageTable
 from ghost.results.copies import ImageGroups
 from ghost.results.judged import judge_with
 from ghost.results.notes import GHOST_COLUMNS, ROW_COLUMNS
-from ghost.results.readers import taken_decisions
+from ghost.results.readers import Outcomes, taken_decisions
 from ghost.results.store import Store
 from ghost.results.summary import summarise
+from ghost.results.tags import judge_tags
 
 CLAIM_SECONDS = 10  # a page renews its claim each second
 
@@ -54,6 +56,17 @@ class Ranking(NamedTuple):
     facts: dict[str, Any]
 
 
+def _judged(
+    store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: Outcomes
+) -> tuple[pa.Table, dict[str, Any], np.ndarray]:
+    """The audit table, its summary, and the rows whose labels the judges recognise."""
+    if store.has_tags:
+        tags = judge_tags(store, ghosts, flaws, decided)
+        return tags.table, tags.summary, tags.recognised
+    judged = judge_with(store, ghosts, flaws, decided)
+    return judged.table, summarise(judged), judged.verdicts.recognised
+
+
 class ReviewSession:
     def __init__(self, folder: Path, file: Path) -> None:
         self.labelled = Store.open(folder)
@@ -75,7 +88,7 @@ class ReviewSession:
     def ranking(self) -> dict[str, Any]:
         """What an open page needs to follow a new ranking."""
         key, ranked_from, data, facts = self._ranking
-        changing = {name: data[name] for name in ("columns", "lists", "totals")}
+        changing = {name: data[name] for name in ("labels", "columns", "lists", "totals")}
         return changing | {
             "ranking": key,
             "rankedFrom": ranked_from,
@@ -121,14 +134,13 @@ class ReviewSession:
                 outcomes = self.file.outcomes()
             audit = self.audited.labelled_table
             ghosts = audit.select([*ROW_COLUMNS, *GHOST_COLUMNS.names])
-            judged = judge_with(self.labelled, ghosts, audit["flaws"], outcomes)
+            table, summary, recognised = _judged(self.labelled, ghosts, audit["flaws"], outcomes)
             decided = [row for row in outcomes if row < len(audit)]
-            summary = summarise(judged)
             if "related" in self.audited.notes["checked"]:
                 groups = ImageGroups.of(self.labelled, outcomes)
-                summary |= groups.summary(judged.verdicts.recognised)
+                summary |= groups.summary(recognised)
             summary["unlabelled"] = len(self.store) - len(audit) - (len(outcomes) - len(decided))
-            page = self.audited.ranked_again(judged.table, decided, summary)
+            page = self.audited.ranked_again(table, decided, summary)
             self._ranking = self._ranked(page, len(outcomes))
 
     def _ranked(self, page: PageTable, ranked_from: int) -> Ranking:

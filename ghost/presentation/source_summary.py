@@ -5,6 +5,7 @@ from collections import Counter
 from ghost.dataset.columns import SPLITS
 from ghost.dataset.listing import Listing
 from ghost.dataset.model import Dataset
+from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.store import Store
 
@@ -13,16 +14,21 @@ CLASSES_SHOWN = 12
 
 def understood(data: Dataset, listing: Listing, classes: list[str]) -> str:
     rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
-    sizes = Counter(listing.labels[row] for row in rows)
+    sizes = Counter(name for row in rows for name in listing.labels_of(row))
+    noun = "boxes" if listing.boxes is not None else "images"
     shown = [f"{name} ({sizes[name]:,})" for name in classes[:CLASSES_SHOWN]]
     more = f" and {len(classes) - len(shown):,} more" * (len(classes) > len(shown))
     lines = [f"Reading {data.description}."]
     for split in SPLITS:
         if members := [row for row in rows if listing.splits[row] == split]:
-            lines.append(f"  {split}: {len(members):,} images, such as {listing.ids[members[0]]}")
-    named = f"{len(classes):,} class{'es' * (len(classes) > 1)}: {', '.join(shown)}{more}"
+            lines.append(f"  {split}: {len(members):,} {noun}, such as {listing.ids[members[0]]}")
+    named = f"{_kinds(len(classes), bool(data.tagging))}: {', '.join(shown)}{more}"
     lines.append(f"  {named if classes else 'no labels'}")
     return "\n".join([*lines, *(f"  left out: {kinds}" for kinds in _reasons(listing))])
+
+
+def _kinds(count: int, are_tags: bool) -> str:
+    return counted(count, "tag") if are_tags else f"{count:,} class{'es' * (count != 1)}"
 
 
 def _reasons(listing: Listing) -> list[str]:
@@ -41,7 +47,8 @@ def decoded(name: str, store: Store) -> str:
     splits = ", ".join(f"{counts[split]:,} {split}" for split in SPLITS if counts[split])
     side, channels = store.notes["picture_side"], store.images.shape[3]
     summary = (
-        f"{name}: {len(store):,} images ({splits}) in {len(store.classes):,} classes, "
+        f"{name}: {len(store):,} {store.task.noun} ({splits}) "
+        f"{'with' if store.has_tags else 'in'} {_kinds(len(store.classes), store.has_tags)}, "
         f"{store.notes['skipped']:,} skipped; stored as {side} x {side} "
         f"{'grey' if channels == 1 else 'colour'}"
     )

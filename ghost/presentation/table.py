@@ -25,6 +25,7 @@ from ghost.results.rows import Rows
 from ghost.results.spot_check import spot_check_rows
 from ghost.results.store import Store
 from ghost.results.suggestions import read_suggestions
+from ghost.results.tags import tagged_cells
 from ghost.tasks.classes import LABEL_KINDS
 
 NEXT_STRANGEST = 100
@@ -101,7 +102,7 @@ class PageTable:
         }
         return {
             "all": worst,
-            "suspects": _conflicts_first(table, issues["row"].to_numpy()),
+            "suspects": _conflicts_first(table, pc.unique(issues["row"]).to_numpy()),
             "spot": self.spot_check,
             "unlabelled": self.asking_order,
             "copies": joined(self.groups.copies),
@@ -109,6 +110,15 @@ class PageTable:
             "strangers": strangest[~has_class[strangest]],
             **{name: rows[is_open[rows]] for name, rows in unless_decided.items()},
         }
+
+    @cached_property
+    def label_names(self) -> list[str]:
+        """The classes; or the tags, and after them each set of tags that the table names."""
+        if not self.store.has_tags:
+            return self.store.classes
+        columns = (self.table[name].drop_null() for name in ("label", "suggested", "rival"))
+        sets = (label for column in columns for label in column.unique().to_pylist())
+        return list(dict.fromkeys([*self.store.classes, *sets]))
 
     @property
     def totals(self) -> dict[str, int]:
@@ -127,12 +137,16 @@ class PageTable:
         is_flagged = ~pc.is_in(table["verdict"], pa.array(["ok", "not_judged"])).to_numpy()
         is_other = pc.is_in(table["decision"], pa.array(["relabel", "drop"])).to_numpy()
         is_odd = table["in_sanity"].to_numpy() | flaw_matrix(table["flaws"]).any(axis=1)
-        rows = np.flatnonzero(~is_flagged & ~is_other & (labels >= 0))
+        rows = np.arange(len(labels))
+        if self.store.has_tags:
+            rows, labels = tagged_cells(self.store.index["label"], self.store.classes)
+        fits = ~(is_flagged | is_other)[rows] & (labels >= 0)
+        rows, labels = rows[fits], labels[fits]
         is_unjudged = table["p_wrong"].is_null().to_numpy()
-        merits = table["p_wrong"].fill_null(0).to_numpy(), is_odd, is_unjudged, labels
-        rows = rows[np.lexsort([merit[rows] for merit in merits])]
-        classes, starts = np.unique(labels[rows], return_index=True)
-        parts = np.split(rows, starts[1:])
+        merits = table["p_wrong"].fill_null(0).to_numpy(), is_odd, is_unjudged
+        order = np.lexsort([*(merit[rows] for merit in merits), labels])
+        classes, starts = np.unique(labels[order], return_index=True)
+        parts = np.split(rows[order], starts[1:])
         return {k: part[:count].tolist() for k, part in zip(classes.tolist(), parts, strict=False)}
 
 

@@ -15,18 +15,21 @@ from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes, read_result
 from ghost.results.rows import examples_of, split_names
 from ghost.results.store import Store
+from ghost.results.tags import assess_tags
 
 
 def assess(store: Store, decided: Outcomes) -> Assessment:
     """In the store's order. Decisions on images with no label are passed over."""
     require_step_records(store.folder)
+    if store.has_tags:
+        return assess_tags(store, decided)
     beliefs = beliefs_in(read_result(store, layout.BELIEFS)[0])
     prior = Prior(beliefs, examples_of(store, Plan.read(store.folder).evidence))
     prior = with_answers(prior, store)
     outcomes, numbers = np.full(len(store), UNDECIDED), {n: k for k, n in enumerate(store.classes)}
-    for row, label in decided.items():
+    for row, label in decided.items():  # where both of two labels are right, its own stands
         if row < len(store):
-            outcomes[row] = DROPPED if label is None else numbers[label]
+            outcomes[row] = DROPPED if label is None else numbers.get(label, store.labels[row])
     # A corrected set has another id, so the labels that came verified with it are no sample of it.
     return Assessment(prior, outcomes, prior.strata(seed=int(store.audit_id, 16)))
 

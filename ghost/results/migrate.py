@@ -86,6 +86,7 @@ def _index(folder: Path, index: pa.Table, notes: Notes) -> tuple[pa.Table, Notes
     return index, {"unlabelled": None, "numbered_classes": None} | notes | {
         "has_full_digests": has_full_digests,
         "whole_images": None,
+        "holds_two_labels": False,
         "intensity_ranges": notes.get("shades") or {},
     }
 

@@ -55,7 +55,7 @@ class AuditNotes(EnsembleNotes):
     is_weak: bool
     unvouched: list[tuple[str, str]]  # the splits and classes whose suggestions need a person
     decided: int  # how many decisions the audit was given
-    filed: list[tuple[int, str | None]]  # those about unlabelled images, by row
+    filed: list[tuple[int, str | None]]  # by row: for unlabelled images, and for two labels
 
 
 def with_empty_columns(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -49,6 +49,7 @@ class StoreNotes(TypedDict):
     name: str
     classes: list[str]
     numbered_classes: list[str] | None  # what the source's label numbers stand for
+    holds_two_labels: bool  # whether a set of classes could be given a second one on an image
     settings: dict[str, Any]
     source: SourceNotes
     skipped: int
@@ -124,11 +125,15 @@ class Store:
         """Identifies the ids, pictures and labels. A result with another is about other rows."""
         digest = hashlib.sha256(self.digests.tobytes() + self.labels.tobytes())
         digest.update(json.dumps([self.classes, self.index["id"].to_pylist()]).encode())
+        if self.has_tags:
+            digest.update(
+                json.dumps(self.index.select(["label", "unknown_tags"]).to_pydict()).encode()
+            )
         return digest.hexdigest()[:16]
 
     @cached_property
     def labels(self) -> np.ndarray:
-        """Each row's position in `classes`."""
+        """Each row's position in `classes`; -1 for an image with several tags or none."""
         return class_numbers(self.index["label"], self.classes)
 
     @cached_property
@@ -154,6 +159,11 @@ class Store:
     @property
     def has_boxes(self) -> bool:
         return "box" in self.index.column_names
+
+    @property
+    def has_tags(self) -> bool:
+        """If so, `classes` are the tags, and a row's label is all of its tags as one text."""
+        return "unknown_tags" in self.index.column_names
 
     @cached_property
     def images_store(self) -> "Store":

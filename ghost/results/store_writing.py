@@ -195,6 +195,8 @@ def _index(listing: Listing, survey: _Survey, digests: np.ndarray) -> pa.Table:
         index = index.append_column("view", from_matrix(views)).append_column(
             "aspect", [aspects[:, 0]]
         )
+    if listing.unknown_tags is not None:
+        index = index.append_column("unknown_tags", pa.array(listing.unknown_tags, pa.string()))
     if listing.answers is not None:
         index = index.append_column("answers", listing.answers)
     if listing.own_columns is not None:

@@ -80,7 +80,7 @@ class Step:
             if not self.action.startswith("steps.render"):
                 require_step_records(folder)
             store = Store.open(folder)
-            module = store.task.steps if len(store.classes) > 1 else "steps.checks_only"
+            module = store.task.steps or (len(store.classes) < 2 and "steps.checks_only")
             if module and self.name in (actions := resolve_name(f"ghost.{module}:ACTIONS")):
                 return actions[self.name]
         return resolve_name(f"ghost.{self.action}")
@@ -135,7 +135,7 @@ COLUMNS: tuple[str, ...] = (
     "together_column",
 )
 COLUMNS += ("image_root", "subset", "class_level")
-COLUMNS += ("annotator_column", "answer_columns", "vote_columns")
+COLUMNS += ("annotator_column", "answer_columns", "vote_columns", "task")
 THOROUGH = ("thorough", "descriptions", "thorough_model")
 DECODE = Step(
     "decode",
@@ -144,7 +144,7 @@ DECODE = Step(
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
-    version=4,
+    version=5,
 )
 PLAN = Step(
     "plan",

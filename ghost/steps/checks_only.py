@@ -72,19 +72,19 @@ def write_no_suggestions(folder: Path) -> None:
         write_arrow(folder / layout.SUGGESTIONS, table, classes=[], settings={})
 
 
-def write_no_matrix(folder: Path, **_: Any) -> None:
+def write_no_matrix(folder: Path, why: str = NOT_JUDGED, **_: Any) -> None:
     table, notes = no_matrix_yet(Store.open(folder), Plan.read(folder))
-    notes["findings"] = [NOT_JUDGED]
+    notes["findings"] = [why]
     write_csv(
         folder / layout.SANITY_CSV, pa.table(dict.fromkeys(("label", "ghost_class", "count"), ()))
     )
     write_arrow(folder / layout.GHOSTS, table, **notes)
 
 
-def draw_no_matrix(file: Path, folder: Path) -> None:
+def draw_no_matrix(file: Path, folder: Path, why: str = NOT_JUDGED) -> None:
     from ghost.presentation.figures.style import save, statement
 
-    save(statement("No sanity matrix", NOT_JUDGED), folder / file)
+    save(statement("No sanity matrix", why), folder / file)
 
 
 def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: Any) -> None:

@@ -61,7 +61,8 @@ def conclude(
         store.classes,
         verdicts.unlearnt,
     )
-    filed = {row: label for row, label in decided.outcomes.items() if row >= len(store)}
+    classes = {None, *store.classes}
+    filed = {r: x for r, x in decided.outcomes.items() if r >= len(store) or x not in classes}
     waiting = read_suggestions(store)
     waiting = waiting.filter(~np.isin(len(store) + np.arange(len(waiting)), list(filed)))
 

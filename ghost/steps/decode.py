@@ -12,6 +12,7 @@ from ghost.dataset.classes import lookalike_warnings, usable_classes
 from ghost.dataset.columns import ReadOptions
 from ghost.dataset.listing import Listing, image_listing, listing_of
 from ghost.dataset.model import positions_in_split
+from ghost.dataset.tags import JOINER
 from ghost.errors import GhostError
 from ghost.files.arrow import write_arrow
 from ghost.files.csv_out import write_csv
@@ -41,6 +42,7 @@ def decode(
     annotator_column: str | None = None,
     answer_columns: str | None = None,
     vote_columns: str | None = None,
+    task: str = "auto",
     image_size: int = 128,
     cores: int = 1,
     quiet: bool = False,
@@ -50,7 +52,9 @@ def decode(
         raise GhostError("the image size and the number of cores must be at least 1")
     roles = label_column, image_column, split_column, group_column, together_column
     answers = annotator_column, answer_columns, vote_columns
-    found = find_source(source, ReadOptions(*roles, image_root, subset, class_level, *answers))
+    found = find_source(
+        source, ReadOptions(*roles, image_root, subset, class_level, *answers, task)
+    )
     for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
         found.refuse_inside(folder)
     listing = listing_of(data := found.read())
@@ -70,7 +74,8 @@ def decode(
     notes = StoreNotes(
         name=found.name,
         classes=classes,
-        numbered_classes=data.numbered_classes,
+        numbered_classes=data.tagging.names if data.tagging else data.numbered_classes,
+        holds_two_labels=data.holds_two_labels and JOINER not in "".join(classes),
         settings={"image_size": image_size},
         source=SourceNotes(
             location=found.location, options=asdict(found.options), fingerprint=stored.fingerprint

@@ -11,8 +11,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.analysis.own_model import match_classes, require_chances
+from ghost.analysis.own_model import class_columns, match_classes, require_chances
 from ghost.analysis.standardise import require_finite
+from ghost.analysis.tags.own_model import require_sigmoid_outputs
 from ghost.errors import GhostError
 from ghost.features.vectors import VectorFile, read_vectors
 from ghost.files.arrow import DamagedFile, write_arrow
@@ -70,6 +71,9 @@ def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray
     numbered = store.notes["numbered_classes"]
     if numbered and len(numbered) == width and not set(names or ()) & set(store.classes):
         names = numbered[-file.values.shape[1] :]
+    if store.has_tags:
+        require_sigmoid_outputs(file.values[rows])
+        return file.values, rows, class_columns(store.classes, file.values.shape[1], names)
     values, columns = match_classes(file.values, store.classes, names)
     require_chances(values, rows, lambda row: _named("probabilities", store, rows, row))
     return values, rows, columns

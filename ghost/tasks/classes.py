@@ -9,7 +9,7 @@ from ghost.tasks.base import Task, issue_table
 
 # Verdicts that are issues of their own. Every other suspect is a `wrong_label`.
 OWN_KINDS = ("no_class", "ambiguous")
-LABEL_KINDS = ("conflict", "wrong_label", *OWN_KINDS)
+LABEL_KINDS = ("conflict", "wrong_label", "missing_label", "extra_label", *OWN_KINDS)
 
 
 class Classes(Task):
@@ -32,6 +32,9 @@ class Classes(Task):
         kinds = pc.if_else(has_own_kind, suspects["verdict"], "wrong_label")
         stands = pc.equal(suspects["suggested"], suspects["label"])
         other_class = pc.if_else(stands, suspects["rival"], suspects["suggested"])
+        # The sound side of a conflict is listed only to be compared with.
+        is_sound = pc.and_(stands, suspects["conflict"].fill_null(False))
+        other_class = pc.if_else(is_sound, None, other_class)
         return issue_table(
             len(rows),
             **self.locate(suspects),

@@ -135,7 +135,7 @@ def test_a_data_set_is_fetched_by_its_name(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("cell", ["cat|dog", "cat;dog", '"[""cat"", ""dog""]"', "1,1"])
-def test_several_labels_are_said_to_be_unsupported(tmp_path, cell):
+def test_a_stray_row_with_several_labels_is_left_out_of_a_set_of_classes(tmp_path, cell):
     text = (
         table("path,cat,dog", "pictures/{stem}.png,{cat},{dog}")
         if cell == "1,1"
@@ -143,7 +143,7 @@ def test_several_labels_are_said_to_be_unsupported(tmp_path, cell):
     )
     files = POOLED | {"x.png": encoded(pixels("x")), "a.csv": text + f"x.png,{cell}\n".encode()}
     assert skipped(read(tmp_path, files, "a.csv")) == {
-        "x.png": "several labels on one image are not supported yet"
+        "x.png": "several labels on one image, in a set of classes (--task tags reads tags)"
     }
 
 

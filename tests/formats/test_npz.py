@@ -76,7 +76,6 @@ def test_groups_resizing_and_rows_that_are_not_finite(tmp_path):
         ({"images": IMAGES, "labels": LABELS.astype(object)}, "Python objects"),
         ({"images": IMAGES, "labels": LABELS[:3]}, "one value for each of 4 images"),
         ({"images": IMAGES, "labels": np.eye(4) / 2}, "not one-hot"),
-        ({"images": IMAGES, "labels": np.tri(4)}, "several labels"),
         ({"images": IMAGES.reshape(4, -1), "labels": LABELS}, r"shape \[N, H, W\]"),
         ({"images": IMAGES, "a": LABELS, "b": LABELS}, "Pass --label-column"),
         ({"images": IMAGES[:0], "labels": LABELS[:0]}, "no usable images"),

@@ -208,7 +208,7 @@ def test_other_label_columns_have_no_effect(tmp_path):
     ("table", "message"),
     [
         (image_table(PETS, a=LABELS, b=LABELS), "'image', 'a', 'b'. Pass --label-column"),
-        (image_table(PETS, label=[[1], [2], [1], [2]]), "one word or number"),
+        (image_table(PETS, label=[[[1]], [[2]], [], []]), "words or numbers, or lists of them"),
         (image_table(PETS, ["a", "b"], label=[0, 1, 2, 0]), "names only 2 classes"),
         (pa.table({"path": PETS, "label": LABELS}), "none of the files.*--image-root"),
     ],

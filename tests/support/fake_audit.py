@@ -38,7 +38,7 @@ def fake_store(folder, classes, labels, *, images=None, ids=None, size=None, tes
     }
     notes = {"classes": classes, "settings": {}, "source": {"location": "gone", "options": {}}}
     notes |= {"name": folder.name, "skipped": 0, "warnings": [], "unlabelled": None}
-    notes |= {"whole_images": None}
+    notes |= {"whole_images": None, "holds_two_labels": False}
     notes |= {"picture_side": images.shape[1], "has_full_digests": True, "intensity_ranges": {}}
     write_arrow(folder / layout.INDEX, pa.table(columns, INDEX_SCHEMA), **notes)
     np.save(folder / layout.IMAGES, images)

@@ -85,11 +85,29 @@ def random_edits(model, kinds, has_boxes, seed):
     return edits
 
 
+def random_tag_edits(model, seed):
+    """Tags come and go, beside drops and moves. Each split's first image keeps its own."""
+    rng, firsts = random.Random(seed), {x["split"]: n for n, x in reversed(model.items())}
+    tags = sorted({tag for image in model.values() for tag, _ in image["annotations"].values()})
+    edits = random_edits(model, (DropImage, MoveToSplit), False, seed)
+    for name, image in model.items():
+        annotations = image["annotations"]
+        for tag in tags if name not in firsts.values() else ():
+            had = [key for key, (label, _) in annotations.items() if label == tag]
+            if rng.random() < 0.4:
+                edits.append(Remove(had[0]) if had else Add(name, tag))
+                annotations.pop(had[0]) if had else annotations.update({tag: (tag, None)})
+    return edits
+
+
 def edited_copy(path, out, seed, **options):
     """Write a copy with random edits. Returns the model of what it should hold, and the edits."""
     source = find_source(str(path), ReadOptions(**options))
     model = model_of(data := source.read())
-    edits = random_edits(model, source.format.edits, data.has_boxes, seed)
+    if data.tagging:
+        edits = random_tag_edits(model, seed)
+    else:
+        edits = random_edits(model, source.format.edits, data.has_boxes, seed)
     write_source(source, data, edits, out)
     return model, edits
 

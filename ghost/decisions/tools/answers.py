@@ -36,6 +36,8 @@ def exported_stem(rank: int, row: int, label: int, mark: str) -> str:
 
 def tool_lines(path: Path, store: Store) -> Iterator[Line]:
     """An image that has only the label that it went with is undecided."""
+    if store.has_tags:
+        raise GhostError(f"{path} is a labelling tool's export, which cannot decide tags")
     if store.has_boxes and (corrections := read_corrections(path, store)):
         yield from _box_lines(path, store, *corrections)
         return

@@ -1,4 +1,4 @@
-// The dialog that picks any class by typing part of its name.
+// The dialog that picks any class, or any tags, by typing part of a name.
 
 import { CLASSES, typicalOf } from "./data.js";
 import { $, control, dialog, element, number, openDialog, picture } from "./dom.js";
@@ -6,6 +6,7 @@ import { folded, matcher } from "./search.js";
 
 const MATCHES_SHOWN = 40;
 const EXAMPLES = 3;
+const DONE = ""; // the first entry among tags, until something is typed
 
 /** @type {(typed: string, names: string[]) => string[]} */
 function bestFirst(typed, names) {
@@ -26,12 +27,38 @@ function bestFirst(typed, names) {
  * @param {(name: string) => void} onChoice
  */
 export function chooseClass(title, likely, onChoice) {
+  choose(title, likely, null, onChoice);
+}
+
+/**
+ * Enter adds or removes the tag that was typed, and with nothing typed it ends the dialog.
+ * @type {(title: string, given: string[], likely: string[], onDone: (tags: string[]) => void) => void}
+ */
+export function chooseTags(title, given, likely, onDone) {
+  const ticked = new Set(given);
+  choose(title, [...given, ...likely], ticked, () => onDone([...ticked]));
+}
+
+/**
+ * @param {string} title
+ * @param {(string | undefined)[]} likely
+ * @param {Set<string> | null} ticked null if one class is wanted
+ * @param {(name: string) => void} onChoice
+ */
+function choose(title, likely, ticked, onChoice) {
   const [chooser, search] = [dialog("chooser"), control("search")];
   const ordered = [...new Set([...likely.flatMap((name) => name ?? []), ...CLASSES])];
-  let [matches, at] = [ordered, 0];
+  const untyped = ticked ? [DONE, ...ordered] : ordered;
+  let [matches, at] = [untyped, 0];
 
   /** @param {string} name */
   function pick(name) {
+    if (ticked && name !== DONE) {
+      if (!ticked.delete(name)) ticked.add(name);
+      [search.value, matches, at] = ["", untyped, 0];
+      search.focus();
+      return draw();
+    }
     chooser.close();
     search.blur(); // or the next key would still go to the closed dialog
     onChoice(name);
@@ -42,26 +69,29 @@ export function chooseClass(title, likely, onChoice) {
       const examples = typicalOf(name)
         .slice(0, EXAMPLES)
         .map((row) => picture(row));
+      const text = name === DONE ? `Done: ${[...(ticked ?? [])].join(", ") || "no tags"}` : name;
+      const isTag = ticked && name !== DONE;
       const button = element(
         "button",
         i === at ? "first" : "",
-        element("span", "", name),
+        element("span", "", isTag && (ticked.has(name) ? "☑ " : "☐ "), text),
         ...examples,
       );
-      button.ariaLabel = name;
+      button.ariaLabel = text;
+      if (isTag) button.ariaPressed = String(ticked.has(name));
       button.onclick = () => pick(name);
       return button;
     });
     const rest = matches.length - buttons.length;
     const remark = rest
       ? `${number(rest)} more: keep typing.`
-      : !matches.length && "No such class.";
+      : !matches.length && `No such ${ticked ? "tag" : "class"}.`;
     $("matches").replaceChildren(...buttons, remark ? element("p", "muted", remark) : "");
     buttons[at]?.scrollIntoView({ block: "nearest" });
   }
 
   search.oninput = () => {
-    [matches, at] = [search.value ? bestFirst(search.value, ordered) : ordered, 0];
+    [matches, at] = [search.value ? bestFirst(search.value, ordered) : untyped, 0];
     draw();
   };
   search.onkeydown = (event) => {

@@ -1,11 +1,12 @@
 // What the buttons and the keys do.
 
-import { chooseClass } from "./chooser.js";
+import { chooseClass, chooseTags } from "./chooser.js";
 import { copiesOf, isDisputed, lastCopies, spareCopies } from "./copies.js";
-import { canBeKept, IDS, NOUN } from "./data.js";
+import { canBeKept, DATA, IDS, NOUN } from "./data.js";
 import {
   DROP,
   decide,
+  decidedLabel,
   EARLIER,
   isOpen,
   isTheirs,
@@ -15,7 +16,7 @@ import {
   withdraw,
 } from "./decisions.js";
 import { counted, number, redraw, say } from "./dom.js";
-import { entryAt } from "./lists.js";
+import { bothLabels, entryAt } from "./lists.js";
 import {
   chosenPositions,
   isListed,
@@ -28,6 +29,7 @@ import {
   selectRange,
   targetPositions,
 } from "./place.js";
+import { joinedTags, tagChanges, tagsIn } from "./tags.js";
 import { team } from "./team.js";
 import { toggleZoom } from "./zoom.js";
 
@@ -92,12 +94,39 @@ function choose() {
   const likely = place.list.isBlind ? [] : [proposal, other, item.rival, item.ghost];
   const rows = rowsAt(targets);
   place.wasHanded = false;
+  if (DATA.hasTags) return editTags(rows, likely);
   chooseClass(title, likely, (name) =>
     act(
       rows.map((row) => [row, relabelling(row, name)]),
       `Relabelled as ${name}`,
     ),
   );
+}
+
+/**
+ * The dialog starts from the tags that all these images have, and its changes go to each.
+ * @type {(rows: number[], likely: (string | undefined)[]) => void}
+ */
+function editTags(rows, likely) {
+  const own = rows.map((row) => tagsIn(decidedLabel(row)));
+  const shared = own[0].filter((tag) => own.every((tags) => tags.includes(tag)));
+  const title = `The tags of ${rows.length > 1 ? counted(rows.length, NOUN) : "this image"}`;
+  chooseTags(title, shared, likely.flatMap(tagsIn), (tags) => {
+    const { added, removed } = tagChanges(joinedTags(shared), joinedTags(tags));
+    const labels = own.map((its) => [...its, ...added].filter((tag) => !removed.includes(tag)));
+    act(
+      rows.map((row, i) => [row, relabelling(row, joinedTags(labels[i]))]),
+      "Tagged",
+    );
+  });
+}
+
+function both() {
+  const changes = targetPositions().flatMap((position) => {
+    const [row, label] = [place.list.rows[position], bothLabels(place.list, position)];
+    return label ? [/** @type {RowChange} */ ([row, relabelling(row, label)])] : [];
+  });
+  act(changes, "Given both labels", "there is no second class");
 }
 
 function reset() {
@@ -166,6 +195,7 @@ export const DECIDING = {
       "Relabelled",
       place.selected.size ? "no suggestion is sure enough" : "no other class is suggested",
     ),
+  both,
   drop,
   choose,
   reset,

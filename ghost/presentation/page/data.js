@@ -10,7 +10,10 @@
  * @property {DecisionRow[]} earlier the decisions that the audit was run with
  * @property {string[]} ids
  * @property {string[]} answers each row's votes in words; none in a set with one answer an image
- * @property {string[]} classes
+ * @property {string[]} classes or the tags
+ * @property {string[]} labels that the columns number: the classes, and then any sets of tags
+ * @property {boolean} hasTags
+ * @property {boolean} holdsTwoLabels whether the source of a set of classes can say "both"
  * @property {string[]} splits
  * @property {string[]} verdicts
  * @property {string[]} flaws
@@ -56,8 +59,9 @@ export const COLUMN = unpacked(DATA.columns);
 export const LIST = unpacked(DATA.lists);
 const DIGESTS = DATA.digests && new BigUint64Array(bufferOf(DATA.digests));
 
-/** @param {Pick<Data, "columns" | "lists" | "totals">} ranking */
-export function takeRanking({ columns, lists, totals }) {
+/** @param {Pick<Data, "labels" | "columns" | "lists" | "totals">} ranking */
+export function takeRanking({ labels, columns, lists, totals }) {
+  DATA.labels = labels;
   Object.assign(COLUMN, unpacked(columns));
   Object.assign(LIST, unpacked(lists));
   DATA.totals = totals;
@@ -92,7 +96,7 @@ const rowsById = once(() => new Map(IDS.map((id, row) => [id, row])));
 /** @param {string} id */
 export const rowOf = (id) => rowsById().get(id);
 /** @param {number} row */
-export const labelOf = (row) => CLASSES[COLUMN.label[row] - 1] ?? "";
+export const labelOf = (row) => DATA.labels[COLUMN.label[row] - 1] ?? "";
 /** An image that still waits for a label has none to keep. @param {number} row */
 export const canBeKept = (row) => Boolean(labelOf(row)) || !CLASSES.length;
 /** @param {number} row */
@@ -109,7 +113,7 @@ export function chanceOf(column, row) {
 /** @param {number} row */
 export function itemAt(row) {
   /** @type {(column: string) => string | undefined} */
-  const named = (column) => CLASSES[COLUMN[column][row] - 1];
+  const named = (column) => DATA.labels[COLUMN[column][row] - 1];
   return {
     row,
     id: IDS[row],

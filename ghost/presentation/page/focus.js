@@ -4,9 +4,10 @@ import { copiesOf } from "./copies.js";
 import { CLASSES, canBeKept, DATA, IDS, itemAt, labelOf, NOUN, typicalOf } from "./data.js";
 import { canUndo, decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
 import { $, control, counted, element, number, percent, picture } from "./dom.js";
-import { entryAt } from "./lists.js";
+import { bothLabels, entryAt } from "./lists.js";
 import { chosenPositions, isPending, moveTo, place, proposals, targetPositions } from "./place.js";
 import { sceneOf } from "./scene.js";
+import { changeInWords, tagChanges, tagsIn, worded } from "./tags.js";
 import { team } from "./team.js";
 import { decisionChip, decisionName, reasonFor, verdictTag } from "./words.js";
 
@@ -16,7 +17,7 @@ const SELECTED_SHOWN = 24;
 
 /** @type {(role: string, name: string, className?: string) => HTMLElement} */
 const named = (role, name, className = "") =>
-  element("p", `name ${className}`, element("small", "", role), name);
+  element("p", `name ${className}`, element("small", "", role), worded(name));
 
 /** @param {number} row */
 const subject = (row) =>
@@ -63,7 +64,7 @@ function details(item, frame) {
 function opinion(entry) {
   const { item, proposal, isTentative } = entry;
   const decision = decisionAt(item.row);
-  const given = item.label && named("Given label", item.label);
+  const given = item.label && named(DATA.hasTags ? "Given tags" : "Given label", item.label);
   if (place.list.about === "clashes") {
     const standing = decision?.by ? `Standing, from ${decision.by}` : "Standing";
     const mine = team.clashes.get(item.id);
@@ -73,9 +74,12 @@ function opinion(entry) {
       named(standing, decisionName(decision)),
     ];
   }
-  const decided = decision?.label && named("Decided label", decision.label, "other");
+  const decided =
+    decision?.label &&
+    named(DATA.hasTags ? "Decided tags" : "Decided label", decision.label, "other");
   if (place.list.isBlind || EARLIER.has(item.id)) return [given, decided];
-  const chance = `Chance that ${item.label ? "the label is wrong" : "this is right"}: `;
+  const wrong = DATA.hasTags ? "a tag is missing or extra" : "the label is wrong";
+  const chance = `Chance that ${item.label ? wrong : "this is right"}: `;
   return [
     element("p", "reason", verdictTag("span", "chip", entry), " ", reasonFor(place.list, entry)),
     given,
@@ -101,6 +105,17 @@ function examples(name, row, className) {
   );
 }
 
+/**
+ * The two to show typical images of: one that the image has, and one that it may be given.
+ * @type {(item: Item, other?: string) => (string | undefined)[]}
+ */
+function comparedClasses({ label, rival }, other) {
+  const { added, removed } = tagChanges(label, other);
+  return DATA.hasTags
+    ? [removed[0] ?? tagsIn(label)[0], added[0]]
+    : [label || rival, added[0] ?? other];
+}
+
 /** @param {number} position */
 function evidence(position) {
   const [entry, { isReadOnly, about }] = [entryAt(place.list, position), place.list];
@@ -112,7 +127,7 @@ function evidence(position) {
     ...(isReadOnly ? [] : opinion(entry)),
     ...details(item, frame),
   );
-  const [first, second] = [item.label || item.rival, decisionAt(item.row)?.label || other];
+  const [first, second] = comparedClasses(item, decisionAt(item.row)?.label || other);
   const typical = [
     first && !isReadOnly ? examples(first, item.row, "") : "",
     second === undefined ? "" : examples(second, item.row, "other"),
@@ -169,7 +184,11 @@ function drawActions() {
   const many = chosen.length > 1 && number(targets.length);
   let accept = many ? `Accept ${counted(offered.length, "suggestion")}` : "Accept";
   if (new Set(offered.map(([, label]) => label)).size === 1) {
-    accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${offered[0][1]}`;
+    accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${worded(offered[0][1])}`;
+  }
+  if (DATA.hasTags && offered.length && !many) {
+    const words = changeInWords(labelOf(offered[0][0]), offered[0][1], ["add", "remove"]);
+    accept = words.replace(/^./, (letter) => letter.toUpperCase()) || accept;
   }
   const label = chosen.length ? labelOf(rows[chosen[0]]) : "";
   const texts = {
@@ -178,6 +197,16 @@ function drawActions() {
     choose: many ? `Relabel ${many}…` : isBlind ? "No, another class…" : "Other…",
     drop: many ? `Drop ${many}` : isBlind ? "No class" : "Drop",
   };
+  if (DATA.hasTags) {
+    texts.keep = many
+      ? `Keep ${many} as tagged`
+      : isBlind
+        ? "Yes, just these tags"
+        : "Keep the tags";
+    texts.choose = isBlind ? "No, edit…" : "Edit tags…";
+    texts.drop = many ? `Drop ${many}` : "Drop";
+  }
+  $("both").hidden = !targets.some((position) => bothLabels(place.list, position));
   for (const [id, text] of Object.entries(texts)) {
     $(`${id}-text`).textContent = text;
     control(id).disabled = !(id === "accept" ? offered : targets).length;

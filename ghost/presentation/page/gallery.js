@@ -6,6 +6,7 @@ import { $, control, counted, element, number, picture } from "./dom.js";
 import { entryAt } from "./lists.js";
 import { isListed, isPending, moveTo, PAGE, pageStart, place, toggleSelected } from "./place.js";
 import { sceneOf } from "./scene.js";
+import { changeInWords, worded } from "./tags.js";
 import { decisionChip, flawNames, verdictTag } from "./words.js";
 
 const RECENT = 30;
@@ -24,6 +25,10 @@ function tile(position) {
   box.ariaLabel = `Select ${item.id}`;
   const decision = decisionAt(item.row);
   const next = decision ? decision.label : proposal;
+  const isOffer = isTentative && !decision;
+  const change = DATA.hasTags
+    ? `${changeInWords(item.label, next, ["+", "−"], " ")}${isOffer ? "?" : ""}`
+    : `${isOffer ? "or" : "→"} ${worded(next ?? "")}`;
   const isFirst = list.groups && list.groups[position] !== list.groups[position - 1];
   const isBest = isFirst && list.about === "copies" && !isDisputed && !list.isReadOnly;
   const opinion = [
@@ -38,8 +43,8 @@ function tile(position) {
         "tile",
         picture(item.row),
         box,
-        element("p", "", item.label),
-        next && element("p", "other", `${isTentative && !decision ? "or" : "→"} ${next}`),
+        element("p", "", worded(item.label)),
+        next && element("p", "other", change),
         split,
         ...(list.isBlind ? [] : opinion),
         decisionChip(item.row),

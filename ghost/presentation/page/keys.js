@@ -9,6 +9,7 @@ import { currentRow, hasBeenSeen, moveTo, place, toggleSelected } from "./place.
 const KEYS = {
   k: "keep",
   a: "accept",
+  b: "both",
   c: "choose",
   d: "drop",
   u: "undo",

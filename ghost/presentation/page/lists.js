@@ -5,6 +5,7 @@ import { CLASSES, COLUMN, chanceOf, DATA, IDS, itemAt, LIST, NOUN, once, rowOf }
 import { decidedLabel, decisions, isOpen } from "./decisions.js";
 import { counted, number } from "./dom.js";
 import { folded, matcher } from "./search.js";
+import { joinedTags, tagsIn } from "./tags.js";
 import { team } from "./team.js";
 
 /** @typedef {ArrayLike<number> & Iterable<number>} Rows */
@@ -114,14 +115,20 @@ function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
   const equals = (column, value) => (row) => COLUMN[column][row] === value;
   const tests = [];
   if (verdict) tests.push(equals("verdict", DATA.verdicts.indexOf(verdict)));
-  if (label) tests.push(equals("label", CLASSES.indexOf(label) + 1));
+  if (label && DATA.hasTags) {
+    // An image that lacks the tag, and should have it, belongs to it too.
+    const has = DATA.labels.map((name) => name === label || tagsIn(name).includes(label));
+    tests.push(
+      (/** @type {number} */ r) => has[COLUMN.label[r] - 1] || has[COLUMN.suggested[r] - 1],
+    );
+  } else if (label) tests.push(equals("label", CLASSES.indexOf(label) + 1));
   if (split) tests.push(equals("split", DATA.splits.indexOf(split)));
   if (undecided) tests.push(isOpen);
   const bit = 1 << DATA.flaws.indexOf(flaw);
   if (flaw) tests.push((/** @type {number} */ row) => COLUMN.flaws[row] & bit);
   if (find.trim()) {
     const [fits, ids] = [matcher(find), foldedIds()];
-    const classes = CLASSES.map(folded).map(fits);
+    const classes = DATA.labels.map(folded).map(fits);
     tests.push((/** @type {number} */ row) => classes[COLUMN.label[row] - 1] || fits(ids[row]));
   }
   return tests;
@@ -171,6 +178,17 @@ function byTheModels({ about }, item) {
   const chance = chanceOf(about === "ghost" ? "pGhost" : "pRival", item.row) ?? 0;
   const fits = chance >= WORTH_OFFERING || (item.verdict === "ambiguous" && other === item.rival);
   return { item, other, proposal: fits ? other : undefined, isTentative: true };
+}
+
+/**
+ * The label that says that both of an image's classes are right, where that is on offer.
+ * @type {(list: List, position: number) => string | undefined}
+ */
+export function bothLabels(list, position) {
+  if (!DATA.holdsTwoLabels || (list.about !== "ghost" && list.about !== "rival")) return undefined;
+  const { label, ghost, rival } = itemAt(list.rows[position]);
+  const other = list.about === "ghost" ? ghost : rival;
+  return other && other !== label ? joinedTags([label, other]) : undefined;
 }
 
 /** @type {(list: List, position: number) => Entry} */

@@ -3,6 +3,7 @@
 import { readSheet, unguard } from "./csv.js";
 import { CLASSES, DATA, IDS, labelOf, once, pixelHashOf } from "./data.js";
 import { DROP, differ, KEEP } from "./decisions.js";
+import { joinedTags, NO_TAGS, tagsIn } from "./tags.js";
 
 /** @typedef {import("./decisions.js").Decision} Decision */
 
@@ -29,7 +30,11 @@ function finder(names) {
 
 const [rowNamed, classNumber] = [finder(IDS), finder(CLASSES)];
 /** @type {(cell: string) => string | undefined} */
-const classNamed = (cell) => CLASSES[classNumber(cell) ?? -1];
+function classNamed(cell) {
+  if (DATA.hasTags && cell === NO_TAGS) return cell;
+  const names = tagsIn(cell).map((part) => CLASSES[classNumber(part) ?? -1]);
+  return names.length && names.every(Boolean) ? joinedTags(names) : undefined;
+}
 
 /** @type {(action: string, cell: string, given?: string) => Decision} */
 function decisionFrom(action, cell, given) {
@@ -40,6 +45,10 @@ function decisionFrom(action, cell, given) {
     throw new Error(`the action is keep, but the image is labelled "${given}"`);
   if (action !== "relabel") throw new Error(`the action "${action}" is not keep, relabel or drop`);
   if (label === undefined) throw new Error(`this audit has no class "${cell}"`);
+  const classes = DATA.hasTags ? [] : tagsIn(label);
+  if (classes.length > 1 && (classes.length > 2 || !classes.includes(given ?? classes[0]))) {
+    throw new Error(`"${label}" must be one class, or "${given}" and one more`);
+  }
   if (label === given) throw new Error(`the action is relabel, but "${label}" is the label it has`);
   return { action, label };
 }
@@ -80,6 +89,7 @@ export async function readPlainFile(file) {
   for (const { cell, number, isOpenQuote, isTooLong } of sheet.lines) {
     if (sheet.header.includes("verdict") && !cell("action").trim()) continue;
     try {
+      if (DATA.hasTags && sheet.header.includes("chance")) throw new Error("it decides one tag");
       if (isOpenQuote || isTooLong) throw new Error("its cells do not match the header");
       const [id, decision] = changeFrom(cell);
       if (differ(decision, changes.get(id) ?? decision)) {

@@ -4,6 +4,7 @@ import { DATA } from "./data.js";
 import { decisionAt } from "./decisions.js";
 import { counted, element } from "./dom.js";
 import { isAnothers } from "./keeper.js";
+import { changeInWords, worded } from "./tags.js";
 
 /** @typedef {import("./data.js").Item} Item */
 
@@ -21,7 +22,9 @@ export const flawNames = ({ flaws }) => flaws.join(", ").replaceAll("_", " ");
 
 /** @param {import("./decisions.js").Decision} [decision] */
 export const decisionName = (decision) =>
-  decision ? DONE[decision.action] + (decision.label && ` as ${decision.label}`) : "undecided";
+  decision
+    ? DONE[decision.action] + (decision.label && ` as ${worded(decision.label)}`)
+    : "undecided";
 
 /** @param {number} row */
 export function decisionChip(row) {
@@ -31,6 +34,16 @@ export function decisionChip(row) {
   return element("p", `chip ${decision.action}`, DONE[decision.action] + by);
 }
 
+/** @type {(item: Item, other?: string) => string} */
+function reasonForTags({ label, verdict, pWrong }, other) {
+  const change = changeInWords(label, other, ["seems to show", "does not seem to show"]);
+  if (verdict === "not_judged") return "The audit could not judge its tags.";
+  if (verdict === "wrong") return `It ${change}.`;
+  return change && (pWrong ?? 0) >= DATA.stopBelow
+    ? `It ${change}, but the models may be at fault rather than the tags.`
+    : "Little speaks against its tags.";
+}
+
 /**
  * The one reason why this image is in this list.
  * @param {import("./lists.js").List} list
@@ -38,7 +51,7 @@ export function decisionChip(row) {
  */
 export function reasonFor({ about }, { item, other, isDisputed }) {
   const { label, verdict, pWrong, reason, votes, hits } = item;
-  if (isDisputed) return `The same picture is also labelled ${other}.`;
+  if (isDisputed) return `The same picture is also labelled ${worded(other ?? "")}.`;
   if (about === "flaws") return `Beside the rest of this set, it stands out: ${flawNames(item)}.`;
   if (about === "copies" && ["ok", "not_judged"].includes(verdict))
     return "The set has this picture more than once.";
@@ -48,6 +61,7 @@ export function reasonFor({ about }, { item, other, isDisputed }) {
     return `${networks} took ${item.ghost} for its second class, and for ${hits} it was a hit.`;
   }
   if (!label) return other ? `It has no label, and looks most like ${other}.` : "It has no label.";
+  if (DATA.hasTags) return reasonForTags(item, other);
   const flaw = reason === "no_area" ? "without area" : reason?.replaceAll("_", " ");
   const because = flaw ? `, perhaps because it is ${flaw}.` : ".";
   /** @type {Record<string, string>} */

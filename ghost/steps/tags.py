@@ -1,0 +1,101 @@
+"""The steps of a set in which an image has any number of tags. No network is trained."""
+
+import json
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from ghost.analysis import overlap
+from ghost.analysis.space import map_space
+from ghost.analysis.tags.beliefs import TagEvidence, infer_tag_beliefs
+from ghost.analysis.tags.own_model import require_held_out_outputs
+from ghost.analysis.tags.verdicts import of_images
+from ghost.decisions.given import given_decisions
+from ghost.errors import GhostError
+from ghost.files.arrow import write_arrow
+from ghost.files.atomic import write_text
+from ghost.files.keys import hash_files, key_of
+from ghost.files.matrix import read_matrix
+from ghost.log import log
+from ghost.presentation.sheets import write_sheets
+from ghost.presentation.tag_findings import NO_MATRIX, tag_findings
+from ghost.results import layout
+from ghost.results.copies import ImageGroups
+from ghost.results.notes import AuditNotes, Check
+from ghost.results.plan import Plan
+from ghost.results.records import recorded_key
+from ghost.results.rows import Rows
+from ghost.results.store import Store
+from ghost.results.suggestions import read_suggestions
+from ghost.results.tags import judge_tags, matrix_of, save_tag_beliefs
+from ghost.settings import Settings
+from ghost.steps import checks_only
+from ghost.steps.choose import choose_plan
+from ghost.steps.conclude import decision_counts, no_matrix_yet, read_flaws
+
+
+def write_plan(folder: Path, cores: int, **values: Any) -> str:
+    store, settings = Store.open(folder), Settings(**values)
+    if settings.thorough or store.index["group"].null_count < len(store):
+        flag = "--thorough" if settings.thorough else "--group-column"
+        raise GhostError(f"{flag} is for a set with one class an image, and this one has tags")
+    matrix_of(store)  # refuse before the long work
+    plan = replace(choose_plan(store, settings), trains=False)
+    plan.write(folder)
+    probabilities = plan.probabilities and hash_files([Path(plan.probabilities)])
+    return key_of(recorded_key(folder, "decode"), plan.key, plan.settings(), probabilities)
+
+
+def judge(folder: Path) -> None:
+    store, plan = Store.open(folder), Plan.read(folder)
+    rows = Rows.of(store)
+    matrix, examples = matrix_of(store)[rows.order], of_images(rows.examples(store, plan.evidence))
+    chances = read_matrix(folder / layout.PROBABILITIES) if plan.probabilities else None
+    with threadpool_limits(1):  # sums then round alike on any number of cores
+        space = map_space(read_matrix(folder / layout.INPUTS), examples)
+        if chances is not None:
+            require_held_out_outputs(chances, matrix, examples, space.neighbours)
+        beliefs, is_learnt = infer_tag_beliefs(TagEvidence.gather(matrix, examples, space, chances))
+    save_tag_beliefs(store, beliefs.take(np.argsort(rows.order)), is_learnt)
+
+
+def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: Any) -> None:
+    store = Store.open(folder)
+    decided = given_decisions(store, decisions)
+    for remark in decided.remarks:
+        log.info(remark)
+    ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
+    judged = judge_tags(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
+    groups = ImageGroups.of(store, decided.outcomes)
+    summary = judged.summary | groups.summary(judged.recognised)
+    summary |= {"self_check": None, "cleaning": None, "unlabelled": 0}
+    summary |= {"decisions": decision_counts(store, judged.table, decided)}
+    checked: list[Check] = ["labels", "bounds", "copies", "related"]
+    notes: AuditNotes = {
+        **ensemble,
+        "findings": tag_findings(summary, decided.remarks),
+        "checked": [*checked, "flaws"] if with_flaws else checked,
+        "self_check": None,
+        "is_weak": summary["is_weak"],
+        "unvouched": [],
+        "decided": len(decided.outcomes),
+        "filed": [],
+    }
+    nothing = overlap.SCHEMA.empty_table(), read_suggestions(store)
+    write_sheets(store, judged, *nothing, decided.conflicts, groups.issues())
+    write_text(folder / layout.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
+    write_arrow(folder / layout.AUDIT, judged.table, **notes)
+
+
+ACTIONS = checks_only.ACTIONS | {
+    "plan": write_plan,
+    "judge": judge,
+    "conclude": conclude,
+    "aggregate": partial(checks_only.write_no_matrix, why=NO_MATRIX),
+    "sanity_figure": partial(checks_only.draw_no_matrix, Path("sanity.png"), why=NO_MATRIX),
+    "grid_figure": partial(checks_only.draw_no_matrix, Path("grid.png"), why=NO_MATRIX),
+}
