@@ -77,7 +77,8 @@ def _from_lists(lists: list[list[Any] | None]) -> GivenTags:
     return GivenTags(names, matrix, has_columns=False)
 
 
-def _from_matrix(values: np.ndarray, header: Any) -> GivenTags:
+def _from_matrix(values: np.ndarray, header: Any) -> GivenTags | None:
+    """None for one-hot rows, which are classes."""
     matrix = tag_matrix(*values.shape)
     try:
         cells = values if values.dtype.kind in "biuf" else _as_numbers(values)
@@ -92,6 +93,8 @@ def _from_matrix(values: np.ndarray, header: Any) -> GivenTags:
     matrix[cells == PRESENT] = PRESENT
     if (cells == ABSENT).any():  # or else the other mark stands for absent, as CelebA's -1 does
         matrix[(cells == UNKNOWN) | is_blank] = UNKNOWN
+    if (matrix >= ABSENT).all() and (matrix.sum(axis=1) == 1).all():
+        return None
     is_named = header is not None and list(header) != [*range(len(header))]
     names = pa.array([*map(str, header)] if is_named else range(matrix.shape[1]))
     if len(names.unique()) < len(names):
