@@ -38,7 +38,7 @@ def require_audit_folder(
     if source:
         source.refuse_inside(folder)
     _require_folder(folder)
-    names = (*layout.RESULTS, layout.WORK, layout.RUNS, layout.LOGS)
+    names = (*layout.RESULTS, *layout.ANSWER_TABLES, layout.WORK, layout.RUNS, layout.LOGS)
     results = [folder.resolve() / name for name in names]
     location = source.location if source and source.path.is_absolute() else None
     for path in filter(None, (location, *inputs)):

@@ -31,6 +31,7 @@ WRITERS = {
         f"bench {name}": ("--out {place}", f"{name}.csv")
         for name in ("loss", "training", "scale", "detection", "audit", "checks", "review", "ghost")
     },
+    "bench annotators": ("--out {place}", "annotators.csv"),
 }
 
 
