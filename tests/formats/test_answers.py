@@ -102,6 +102,14 @@ def test_one_answer_an_image_is_a_plain_table(tmp_path):
     assert "answers" not in data.images.column_names and data.own_names == ["annotator"]
 
 
+def test_the_task_says_whether_rows_are_tags_or_a_joined_answer_is_a_class(tmp_path):
+    text = "path,annotator,label\n000.png,ann,a\n000.png,bob,b\n001.png,bob,a|b\n"
+    assert read(tmp_path, text, task="classes").class_order == ["a", "a|b", "b"]
+    assert "answers" not in read(tmp_path, text, task="tags").images.column_names
+    with pytest.raises(GhostError, match="but not tags"):
+        read(tmp_path, text, task="tags", annotator="annotator")
+
+
 def test_the_last_of_a_persons_answers_counts_and_a_test_image_stays_one(tmp_path):
     rows = [f"00{i}.png,{who},a,train" for i in range(3) for who in "xy"] + ["000.png,x,b,test"]
     data = read(tmp_path, "\n".join(["path,rater,label,split", *rows]))

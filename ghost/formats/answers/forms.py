@@ -18,6 +18,7 @@ import pyarrow as pa
 from ghost.dataset.columns import NO_LABEL, ReadOptions, named_like
 from ghost.dataset.edits import Add, RowEdits
 from ghost.dataset.model import Dataset, class_annotations
+from ghost.dataset.several import combined_labels
 from ghost.errors import GhostError
 from ghost.formats.answers.cells import read_answers
 from ghost.formats.answers.columns import (
@@ -28,8 +29,8 @@ from ghost.formats.answers.columns import (
     choose_columns,
 )
 from ghost.formats.answers.gathering import Gathered, without_answers
-from ghost.formats.answers.label_studio import exports_in
 from ghost.formats.base import Format
+from ghost.formats.label_studio_table import exports_in
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import WriteRequest
 from ghost.formats.shard import Shard
@@ -46,7 +47,7 @@ _HEADER_BYTES = 16_384
 
 
 def _unlabelled(options: ReadOptions) -> ReadOptions:
-    return replace(options, label=NO_LABEL)
+    return replace(options, label=NO_LABEL, task="classes")
 
 
 class TableRows:
@@ -93,6 +94,12 @@ class TableRows:
         answers = read_answers(path, columns, self.cells, self.classes(label) if label else None)
         labels = self.cells(label) if label else [""] * len(self.names)
         keys = self.keys(may_repeat=bool(columns.annotator))
+        combined = combined_labels({answer.label for answer in answers})
+        if combined and self.options.task != "classes":
+            raise GhostError(
+                f"{path} has answers that hold several labels, such as {min(combined)!r}, but each "
+                "annotator may give an image only one; --task classes takes it for one class"
+            )
         return Gathered(path, self.data, columns, self.names, keys, answers, labels)
 
 
@@ -281,7 +288,11 @@ def with_answers(form: Format, match: Match, options: ReadOptions) -> Format:
     if answered is None or (options.annotator == "none" and not asks_for_answers(options)):
         return form
     if asks_for_answers(options):
+        if options.task == "tags":
+            raise GhostError("several annotators can each give an image one class, but not tags")
         return answered
+    if options.task == "tags":
+        return form
     try:
         if options.label != NO_LABEL and answered.may_name_people(match, options):
             return answered if answered.source(form, match, options).has_several_people() else form

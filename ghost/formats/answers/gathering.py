@@ -17,7 +17,6 @@ from ghost.dataset.blocks import FILES_PER_BLOCK
 from ghost.dataset.classes import natural_key
 from ghost.dataset.columns import NO_SPLIT
 from ghost.dataset.model import OWN_COLUMNS, Dataset, class_annotations, numbered_ids
-from ghost.dataset.several import combined_labels
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.answers.cells import Answer
@@ -139,11 +138,6 @@ class Gathered:
     def _refuse_unfit_answers(self) -> None:
         if not self.given:
             raise GhostError(f"{self.path} has no answer in {quoted(self.columns.of_answers, 4)}")
-        if combined := combined_labels({answer.label for answer in self.given}):
-            raise GhostError(
-                f"{self.path} has answers that hold several labels, such as {min(combined)!r}, "
-                "but each annotator may give an image only one"
-            )
         answered, own = {answer.label for answer in self.given}, {*self.image_labels} - {""}
         if own and own.isdisjoint(answered):
             raise GhostError(
