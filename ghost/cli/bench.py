@@ -156,6 +156,15 @@ def annotators(out: Out = RESULTS, data: Data = None) -> None:
     run_annotators_benchmark(_data_folder(data), out)
 
 
+@app.command()
+def tags(out: Out = RESULTS, data: Data = None, quick: Quick = False) -> None:
+    """Find planted missing and extra tags, beside cleanlab."""
+    with _needing_baselines():
+        from ghost.bench.tags import run_tags_benchmark
+
+    run_tags_benchmark(out, data, quick=quick)
+
+
 def _data_folder(given: Path | None) -> Path:
     folder = given or Path("data/bench")
     if not folder.is_dir():
