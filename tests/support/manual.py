@@ -30,6 +30,8 @@ def write_workspace(home, settings):
     rows["label"] = np.take(CLASSES, labels)
     rows.assign(card=np.arange(len(rows)) % EACH).to_csv(home / "cards.csv", index=False)
     rows.rename(columns={"label": "category"}).to_csv(home / "shop.csv", index=False)
+    answers = [rows.assign(worker=name) for name in ("ann", "bob")]
+    pd.concat(answers).to_csv(home / "answers.csv", index=False)
     features = np.eye(len(CLASSES))[truth] + random.normal(0, 0.3, (len(truth), len(CLASSES)))
     pd.DataFrame({"id": ids, "features": list(features)}).to_parquet(home / "features.parquet")
     chances = pd.DataFrame(np.exp(4 * features), ids, CLASSES)
