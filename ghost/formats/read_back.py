@@ -47,7 +47,7 @@ def entries(data: Dataset, edits: RowEdits | None = None) -> list[Entry]:
             ids[row],
             content,
             edits.splits.get(row, splits[row]),
-            sorted((set if data.tagging else list)(annotations.get(row, ()))),
+            sorted(set(annotations[row]) if data.tagging else annotations[row]),
             _PIXELS_OFF if sizes and sizes[row] else _SHARE_OFF,
         )
         for row, content in enumerate(_contents(data))

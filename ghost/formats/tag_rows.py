@@ -64,8 +64,8 @@ class TagRows:
         for image, rows in enumerate(self.groups):
             table, leader = rows[0]
             if not (cells := list(editor.cells(table, leader))):
-                for other in rows:
-                    editor.drop(*other)
+                for place in rows:
+                    editor.drop(*place)
                 continue
             header, old = table.sheet.header, table.sheet.rows[leader].cells
             changed = {
@@ -78,9 +78,9 @@ class TagRows:
             if (tags := new_tags.get(image)) is None:
                 continue
             had = [other.labels[row].strip() for other, row in rows]
-            for row, tag in zip(rows, had, strict=True):
+            for place, tag in zip(rows, had, strict=True):
                 if tag not in tags:
-                    editor.drop(*row)
+                    editor.drop(*place)
             # An image with no tags keeps a row with none, or it would leave the set.
             for tag in [tag for tag in tags if tag not in had] if tags else [""]:
                 fresh = dict.fromkeys(by_tag, "") | {str(table.columns.label): tag}

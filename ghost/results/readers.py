@@ -25,7 +25,7 @@ MADE_BY = {
 
 
 def read_result(store: Store, file: Path) -> tuple[pa.Table, dict[str, Any]]:
-    if file == layout.BELIEFS and len(store.classes) < 2:
+    if file == layout.BELIEFS and len(store.classes) < 2 and not store.has_tags:
         raise GhostError(f"{store.folder} has fewer than two classes, so no label was judged")
     table, notes = read_upgraded(store.folder, file)
     if notes["audit_id"] != store.audit_id or not follows_its_inputs(store.folder, MADE_BY[file]):

@@ -137,8 +137,8 @@ class _Context:
         signals = [2 * logits, added / self.variances[tags]]
         signals += _two_forms(self.evidence.first_vote[rows, tags] + added, VOTE_LIMITS)
         others = self.tag_counts[rows] - is_present
-        free = [1, logit(self.evidence.rates)[tags], others == 0, np.log1p(others)]
-        free = np.broadcast_arrays(*free, others >= self.tag_counts.max())
+        free = [np.ones(1), logit(self.evidence.rates)[tags], others == 0, np.log1p(others)]
+        free = [*np.broadcast_arrays(*free, others >= self.tag_counts.max())]
         return Cells(np.array(signals, np.float32), np.array(free, np.float32), tags, is_present)
 
 
