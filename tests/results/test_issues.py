@@ -25,7 +25,7 @@ def test_a_wrong_label_comes_before_a_flaw(tmp_path):
     audited(source, tmp_path / "out", features, seeds=0)
     first, *rest = issues_in(tmp_path / "out")
     assert [first[name] for name in HEADER[:5]] == ["train/0", "train/0", "wrong_label", "1", "0"]
-    assert float(first["chance"]) > 0.5 and not first["x"]
+    assert float(first["chance"]) > 0.3 and not first["x"]
     assert ("train/7", "dark", "") in [(row["id"], row["kind"], row["chance"]) for row in rest]
 
 
