@@ -32,6 +32,7 @@ WRITERS = {
         for name in ("loss", "training", "scale", "detection", "audit", "checks", "review", "ghost")
     },
     "bench annotators": ("--out {place}", "annotators.csv"),
+    "bench tags": ("--out {place}", "tags.csv"),
 }
 
 
