@@ -21,7 +21,7 @@ from ghost.dataset.columns import (
 from ghost.dataset.tags import tag_columns, tags_in
 from ghost.errors import GhostError, NoLabelColumn
 from ghost.files.csv_in import Sheet, column_key
-from ghost.formats.answers.label_studio import LabelStudioTable
+from ghost.formats.label_studio_table import LabelStudioTable
 from ghost.formats.locate import as_written, locate
 from ghost.formats.parquet_table import ParquetTable
 from ghost.formats.text_table import read_text_table
