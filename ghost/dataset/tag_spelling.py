@@ -108,15 +108,21 @@ def _joined_labels(counts: Mapping[str, int], separator: re.Pattern[str]) -> set
     recurring = _recurring(counts, separator)
     is_usual = 2 * sum(counts[x] for x in recurring) > sum(counts[x] for x in joined)
     if separator is _SPACE:
-        # Names such as "red apple" share words too, but seldom outnumber them in many lengths.
-        words, lengths = {w for x in parts.values() for w in x}, {len(x) for x in parts.values()}
-        has_repeats = len(lengths) == 1 and {"0", "1"} <= words <= {"0", "1", "-1"}
-        if is_usual and (has_repeats or (len(lengths) > 1 and len(parts) > 1.5 * len(words))):
+        if is_usual and _are_spaced_tags(list(parts.values())):
             return joined
         return found if len(found) >= _FEWEST_SPACED else set()
     if "|" in separator.pattern and (found or recurring or alone & _all(parts, joined)):
         return joined
     return joined if is_usual and not all(map(_DECIMAL.fullmatch, joined)) else found
+
+
+def _are_spaced_tags(labels: list[list[str]]) -> bool:
+    """Names such as "ace of spades" share words too, but are seldom another name and one word."""
+    sets = set(map(frozenset, labels))
+    words = frozenset().union(*sets)
+    are_marks = len(set(map(len, labels))) == 1 and {"0", "1"} <= words <= {"0", "1", "-1"}
+    grown = sum(any(its - {word} in sets for word in its) for its in sets)
+    return are_marks or (len(sets) > len(words) and grown >= max(len(sets) / 3, _FEWEST_SPACED))
 
 
 def _all(parts: dict[str, list[str]], labels: set[str]) -> set[str]:

@@ -28,7 +28,8 @@ class TagRows:
         first = rows[0][0] if rows else None
         if first is None or first.columns.label is None or options.task == "classes":
             return None
-        by_file = _by_file(rows)
+        if len(by_file := _by_file(rows)) == len(rows):
+            return None
         labels = [table.labels[row].strip() for table, row in rows]
         again = [[labels[at] for at in its if labels[at]] for its in by_file.values() if its[1:]]
         several = sum(len(set(its)) > 1 for its in again)

@@ -104,6 +104,11 @@ def test_a_split_without_any_tag_is_not_taken_for_empty_images(tmp_path):
         (["sea; sky, tree", "sea; sky", "sky; tree", "sea; tree"], ["sea", "sky", "tree"]),
         (['["a, b", "c"]', '["c"]', "[]"], ["a, b", "c"]),
         (["red apple", "green apple", "red pepper", "green pepper"], None),
+        (
+            [f"{a} wood{b}" for a in ("haze", "sun") for b in ("", " road", " sea", " road sea")],
+            ["haze", "wood"],
+        ),
+        (["joker", *(f"{n} of {suit}" for n in "23456789" for suit in "abcd")], None),
         (["Orange", "Juice", "Orange Juice", "Milk"], None),
         (["tench, Tinca tinca", "goldfish, Carassius auratus", "kite"], None),
         (["1,0", "1,5", "2,0", "2,5"], None),
