@@ -16,6 +16,7 @@ from scipy.special import expit, logit
 
 from ghost.analysis.evidence import Evidence
 from ghost.analysis.examples import Examples
+from ghost.analysis.group_mates import once_a_side
 
 REFERENCE_RATE = 0.1
 PRIOR_DEVIATIONS = {
@@ -126,7 +127,8 @@ def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:
     """The most probable model, given the labels of the evidence's sample."""
-    rows, classes, splits = evidence.sample, examples.classes, examples.splits.max() + 1
+    rows = once_a_side(examples, evidence.sample)
+    classes, splits = examples.classes, examples.splits.max() + 1
     candidates = evidence.candidates[rows].astype(np.int64)
     pairs = np.unique(candidates[:, 1:] * classes + candidates[:, :1])
     deviations = evidence.signals[rows].std(axis=(0, 1), dtype=np.float64)

@@ -13,7 +13,7 @@ from ghost.analysis.conflicts import Conflicts
 from ghost.analysis.estimates import Assessment
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import UNDECIDED, Examples
-from ghost.analysis.group_mates import odds_factors
+from ghost.analysis.group_mates import odds_factors, once_a_side
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
 from ghost.analysis.noise_floor import fit_noise_floor
@@ -144,6 +144,12 @@ def test_a_groups_labels_count_only_where_groups_differ_within_themselves():
     slipped = rows % 30 == 0
     factors = odds_factors(replace(examples, labels=shared ^ slipped), np.where(slipped, 0.8, 0.02))
     assert factors[slipped].min() > 5 and factors[~slipped].max() < 0.5
+
+
+def test_a_small_group_counts_once_for_each_label_and_a_site_counts_whole():
+    together = np.repeat([0, -1, 1], [4, 2, 30])
+    examples = replace(Examples.plain(np.arange(36) % 2, 2), together=together)
+    assert once_a_side(examples, np.arange(36)).tolist() == [0, 1, *range(4, 36)]
 
 
 def test_copies_conflict_unless_each_label_is_plain_to_see():
