@@ -31,7 +31,9 @@ def test_tags_are_added_and_removed_by_keyboard(me, tmp_path):
     if me.switch:
         me.page.click("#rank")
         me.until("document.getElementById('message').textContent.includes('Ranked again')")
-        assert first not in me.shown() and me.text(".tile p")
+        assert "still have a missing or extra tag" in me.page.text_content(".verdict")
+        given = table["label"][int(me.shown()[0][2:-4])]
+        assert me.text(".tile p") == given.replace("|", ", ")
 
 
 def test_both_are_right_on_the_images_of_the_matrix(me, tmp_path):
