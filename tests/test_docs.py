@@ -21,8 +21,10 @@ SMALL_FLAGS = {
     "audit": "--seeds=1 --epochs=1 --no-self-check --cores=1",
     "plan": "--epochs=1",
 }
-# These wait for a person, or need a cluster, a download or a benchmark's data. They are parsed.
-NOT_RUN = re.compile(r"^ghost (review|bench|paper|fetch) |--profile|--thorough")
+# These wait for a person, or need a cluster, a download or a benchmark's data. Ours are parsed.
+NOT_RUN = re.compile(
+    r"^ghost (review|bench|paper|fetch) |--profile|--thorough|results/bench|--report"
+)
 
 
 def shell_examples(page):
@@ -86,12 +88,13 @@ def test_the_shell_examples_run_in_order(page, workspace):
     for name, content in re.findall(r"```yaml\n# (\S+)\n(.*?)```", page.read_text(), re.DOTALL):
         Path(name).write_text(content)
     for program, *words in shell_examples(page):
-        if program == "snakemake" and "--report" not in words:
+        is_run = not NOT_RUN.search(shlex.join([program, *words]))
+        if program == "snakemake" and is_run:
             command = [sys.executable, "-P", "-m", "snakemake", "-ns", ROOT / "Snakefile", *words]
             planned = subprocess.run(command, capture_output=True, text=True)
             assert planned.returncode == 0, planned.stdout + planned.stderr
         elif program == "ghost":
-            (parse if NOT_RUN.search(shlex.join([program, *words])) else run)(words)
+            (run if is_run else parse)(words)
 
 
 @pytest.mark.slow

@@ -23,8 +23,12 @@ def write_workspace(home, settings):
     labels = np.repeat(np.arange(len(CLASSES)), EACH)
     truth = np.where(np.arange(len(labels)), labels, 1)
     images = (patterns[truth] * 110 + random.integers(0, 140, (len(truth), 12, 12))).astype("u1")
+    images[-1] = 128  # a blank image stays a suspect after the decisions
     ids = [f"{CLASSES[label]}/{number % EACH}.png" for number, label in enumerate(labels)]
     write_files(home / "photos", dict(zip(ids, map(encoded, images), strict=True)))
+    splits = np.where(np.arange(len(ids)) % 6 == 5, "test", "train")
+    beside = pd.DataFrame({"path": ids, "label": np.take(CLASSES, labels), "split": splits})
+    beside.to_csv(home / "photos/labels.csv", index=False)
 
     rows = pd.DataFrame({"path": [f"photos/{name}" for name in ids]})
     rows["label"] = np.take(CLASSES, labels)
@@ -41,6 +45,7 @@ def write_workspace(home, settings):
     scenes = {f"{n}": ("train" if n % 4 else "val", boxes) for n in range(20)}
     scenes["1"] = ("train", [*boxes, (0, 5, 20, 0, 6)])  # a box with no area is surely a suspect
     write_files(home / "fruits", yolo(scenes))
+    write_files(home / "pets", yolo())
     write_files(home, {name.replace("2017.json", ".json"): x for name, x in coco().items()})
     (home / "path/to").mkdir(parents=True)
     (home / "path/to/photos").symlink_to(home / "photos")
