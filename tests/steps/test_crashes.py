@@ -134,9 +134,8 @@ def test_a_truncated_run_alone_is_trained_again(unbroken, tmp_path):
 def test_a_copy_follows_new_settings(unbroken, tmp_path):
     out = shutil.copytree(unbroken[1], tmp_path / "out")
     finished = run_stamps(out)
-    assert "distance under 0.3" in " ".join(
-        ghost("audit", *unbroken[0], "--threshold=0.3", "--out", out).stdout.split()
-    )
+    assert ghost("audit", *unbroken[0], "--threshold=0.3", "--out", out).returncode == 0
+    assert "distance under 0.3" in (out / "report.html").read_text()
     assert run_stamps(out) == finished
 
 
