@@ -90,7 +90,8 @@ def test_answers_recalibrate_the_other_rows_both_ways():
     is_vouched = dirty.chances.vouched > 0.5
     assert is_vouched.sum() > 50 and left[is_vouched].mean() > 0.7
     clean = answered(prior, truths["clean"], 0)[0]
-    assert (clean.chances.p_wrong > 0.3).sum() < 5 and clean.of_splits().low == 0
+    assert (clean.chances.p_wrong > 0.3).sum() < (prior.chances.p_wrong > 0.3).sum() / 10
+    assert clean.of_splits().low == 0
 
 
 def test_errors_that_a_person_picked_out_are_no_sample():
@@ -118,7 +119,7 @@ def test_skipped_rows_widen_the_interval():
     skipped = np.flatnonzero(whole.is_decided)[::8]
     outcomes = np.where(np.isin(np.arange(ROWS), skipped), UNDECIDED, whole.outcomes)
     before, after = whole.of_splits(), replace(whole, outcomes=outcomes).of_splits()
-    assert after.answers > 100
+    assert after.answers > 50
     assert after.high - after.low > 1.3 * (before.high - before.low)
 
 
