@@ -143,4 +143,5 @@ def _numbered(
     order = np.argsort(image[kept], kind="stable")
     entries = image[kept][order], annotator[kept][order], label[order], np.ones(len(kept))
     classes = [*map(str, names.to_pylist())]
-    return Answers(*(e.astype(np.int64) for e in entries), images, classes, people), names
+    image, annotator, label, weight = (entry.astype(np.int64) for entry in entries)
+    return Answers(image, annotator, label, weight, images, classes, people), names

@@ -79,7 +79,7 @@ def _load(
     else:
         model, forward = families.build(checkpoint.folder, config["model_type"], side)
         if is_plain_siglip(config):
-            sizes = model.config
+            sizes: Any = model.config
             widths = sizes.hidden_size, sizes.intermediate_size
             blocks = builder(*widths, sizes.num_attention_heads, sizes.layer_norm_eps)
         forward = (

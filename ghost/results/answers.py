@@ -38,7 +38,8 @@ def write_consensus(store: Store, beliefs: Beliefs, order: np.ndarray) -> None:
 
 def read_consensus(store: Store) -> Consensus:
     table, notes = read_arrow(store.folder / layout.CONSENSUS)
-    return Consensus(*map(to_array, table.columns), pa.table(notes["annotators"]))
+    arrays = {name: to_array(table[name]) for name in table.column_names}
+    return Consensus(**arrays, annotators=pa.table(notes["annotators"]))
 
 
 def with_answers(prior: Prior, store: Store) -> Prior:

@@ -1,6 +1,6 @@
 """Taking charge of a result folder, without harm to anything else."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +17,9 @@ LOCK = layout.LOCKS / "audit.lock"
 
 
 @contextmanager
-def claimed(folder: Path, source: Source | None, other_inputs: list[str | None]) -> Iterator[None]:
+def claimed(
+    folder: Path, source: Source | None, other_inputs: Iterable[str | None]
+) -> Iterator[None]:
     """For this audit alone. The lock ends with its process, so none is ever left behind."""
     require_audit_folder(folder, source, other_inputs)
     lock = FileLock(folder / LOCK)

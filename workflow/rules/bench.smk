@@ -40,7 +40,12 @@ rule bench_detection:
 
 rule bench_audit:
     output:
-        multiext("results/bench/{benchmark,audit|checks|review|ghost|annotators|tags}", ".png", ".csv", ".arrow"),
+        multiext(
+            "results/bench/{benchmark,audit|checks|review|ghost|annotators|tags}",
+            ".png",
+            ".csv",
+            ".arrow",
+        ),
     log:
         "results/bench/logs/{benchmark}.log",
     threads: CORES
