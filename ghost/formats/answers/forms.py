@@ -8,10 +8,11 @@ import hashlib
 import re
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 
@@ -136,7 +137,9 @@ class ShardRows(TableRows):
         if not may_repeat:
             return range(len(self.names))
         items = (item for block in self.data.read() for item in block)
-        contents = (hashlib.sha256(x).digest() if isinstance(x, bytes) else x for x in items)
+        contents: Iterable[Any] = (
+            hashlib.sha256(x).digest() if isinstance(x, bytes) else x for x in items
+        )
         return list(zip(self.names, contents, strict=True))
 
 
