@@ -78,6 +78,7 @@ def check_labels(
         together=None if together is None else arrays.as_groups(together, "together", rows),
     )
 
+    assessment: Assessment
     if tags:
         space = _space(examples, features, is_train)
         columns, assessment = check_tags(tags, examples, space, probabilities)

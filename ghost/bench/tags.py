@@ -19,6 +19,7 @@ from ghost.analysis.tags.beliefs import TagEvidence, infer_tag_beliefs
 from ghost.analysis.tags.verdicts import CHANGED, KEPT, TagAssessment, reach_tag_verdicts
 from ghost.analysis.verdicts import WRONG
 from ghost.api.embed import embed
+from ghost.bench.detection_plot import MARKS
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
@@ -26,7 +27,7 @@ from ghost.bench.suite import require_sets
 from ghost.bench.tags_peers import TunedCleanlab, head_votes
 from ghost.devices.hardware import describe_hardware
 from ghost.log import log
-from ghost.presentation.figures.style import ACCENT, new_figure
+from ghost.presentation.figures.style import new_figure
 
 PLANTED_SHARE = 0.08
 # "second" leaves out one of several tags, so that no image gives itself away by having none.
@@ -151,9 +152,10 @@ def plot_tags(rows: list[Row]) -> Figure:
     lines = list(dict.fromkeys((row["set"], row["planted"]) for row in scored))
     figure = new_figure(7, 1.4 + 0.4 * len(lines))
     axes = figure.subplots()
-    for method, marker, colour in ((OURS, "o", ACCENT), ("cleanlab", "s", "#d9822b")):
+    for method in (OURS, "cleanlab"):
+        marker, colour, offset = MARKS[method]
         own = [row for row in scored if row["method"] == method]
-        places = [lines.index((row["set"], row["planted"])) for row in own]
+        places = [lines.index((row["set"], row["planted"])) + offset for row in own]
         axes.plot([row["ap"] for row in own], places, marker, color=colour, ms=5, label=method)
     axes.set_yticks(range(len(lines)), [f"{name}: {planted}" for name, planted in lines])
     axes.set(xlabel="Average precision over images, for each draw", xlim=(0, 1))

@@ -123,7 +123,7 @@ def _multi_hot(parts: list[Part], options: ReadOptions) -> Tagging | None:
         return None
     marks = np.concatenate(arrays)
     counts = (marks == 1).sum(axis=1)
-    has_several = is_enough(int((counts > 1).sum()), np.count_nonzero(counts))
+    has_several = is_enough(int((counts > 1).sum()), int(np.count_nonzero(counts)))
     if not (has_several or options.task == "tags" or (marks < 0).any()):
         return None
     cells = np.array(["0", "1", "-1"], object)

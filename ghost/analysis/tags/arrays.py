@@ -36,9 +36,9 @@ def as_tags(labels: Any) -> GivenTags | None:
     sizes = {len(row) for row in lists if row is not None}
     if sizes <= {1}:
         return None
-    values = {value for row in lists for value in row or () if value == value}
+    marks = {value for row in lists for value in row or () if value == value}
     is_ordered = not any(isinstance(row, set | frozenset) for row in rows)
-    if is_ordered and len(sizes) == 1 and values and values <= {ABSENT, PRESENT, UNKNOWN, None}:
+    if is_ordered and len(sizes) == 1 and marks and marks <= {ABSENT, PRESENT, UNKNOWN, None}:
         gap = [None] * sizes.pop()
         return _from_matrix(np.array([row or gap for row in lists], object), None)
     return _from_lists(lists)
