@@ -141,8 +141,8 @@ class Request(Settings):
             "thorough_model": Path(self.thorough_model).is_dir(),
             "cache": self.cache != NO_CACHE,
         }
-        given = {name: getattr(self, name) for name in is_path if is_path[name]}
-        paths: dict[str, Any] = {name: _absolute(path) for name, path in given.items() if path}
+        as_typed = {name: getattr(self, name) for name in is_path if is_path[name]}
+        paths: dict[str, Any] = {name: _absolute(path) for name, path in as_typed.items() if path}
         if self.decisions:
             paths["decisions"] = [f if f == NO_DECISIONS else _absolute(f) for f in self.decisions]
         return self.model_copy(update=paths)
@@ -162,9 +162,9 @@ def validated(model: type[Model], values: Mapping[str, Any]) -> Model:
         fault = error.errors()[0]
     path = [str(part) for part in fault["loc"]]
     if fault["type"] != "extra_forbidden":
-        given = "" if fault["type"] == "missing" else f", not {fault['input']!r:.60}"
+        instead = "" if fault["type"] == "missing" else f", not {fault['input']!r:.60}"
         reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-        raise GhostError(f"invalid setting {'.'.join(path)}: {reason}{given}")
+        raise GhostError(f"invalid setting {'.'.join(path)}: {reason}{instead}")
     known = list(_model_at(model, path[:-1]).model_fields)
     close = difflib.get_close_matches(path[-1].lower(), known, n=1)
     hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"

@@ -48,7 +48,7 @@ class Jobs:
         """These settings as options, quoted for the shell."""
         values = self.request.model_dump(include=set(keys) - {"source", "cores"}, exclude_none=True)
         listed = {key: v if isinstance(v, list) else [v] for key, v in values.items()}
-        return shlex.join(flag(key, value) for key, own in listed.items() for value in own)
+        return shlex.join(flag(key, value) for key, repeats in listed.items() for value in repeats)
 
     def is_current(self, step: steps.Step) -> bool:
         """As things stood before any job ran, and counting all that it waits for."""

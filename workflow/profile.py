@@ -35,8 +35,8 @@ class Cluster:
             raise GhostError(f"this profile needs `pip install {plugin.replace('_', '-')}`")
 
         # Snakemake evaluates a resource as Python, so text goes in as a literal.
-        given = {"slurm_account": self.account, "slurm_partition": self.partition}
-        if defaults := {key: repr(value) for key, value in given.items() if value}:
+        typed = {"slurm_account": self.account, "slurm_partition": self.partition}
+        if defaults := {key: repr(value) for key, value in typed.items() if value}:
             profile["default-resources"] = _as_mapping(profile.get("default-resources")) | defaults
         if self.gpu_partition:
             profile["set-resources"] = _by_rule(profile.get("set-resources"))
@@ -56,11 +56,11 @@ def with_resources(
     parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
     parser.add_argument("--set-resources", nargs="*", action="extend", default=[])
     parser.add_argument("--default-resources", "--default-res", nargs="*", action="extend")
-    given, others = parser.parse_known_args(arguments)
+    parsed, others = parser.parse_known_args(arguments)
     rules = _by_rule(profile.get("set-resources"))
-    for rule, resources in _by_rule(given.set_resources).items():
+    for rule, resources in _by_rule(parsed.set_resources).items():
         rules[rule] = rules.get(rule, {}) | resources
-    defaults = _as_mapping(profile.get("default-resources")) | _as_mapping(given.default_resources)
+    defaults = _as_mapping(profile.get("default-resources")) | _as_mapping(parsed.default_resources)
     merged = {"set-resources": rules, "default-resources": defaults}
     return profile | {key: value for key, value in merged.items() if value}, others
 
@@ -74,8 +74,8 @@ def _read(name: str) -> dict[str, Any]:
         )
     if not isinstance(profile := read_yaml(file.read_bytes(), file) or {}, dict):
         raise GhostError(f"{file} is not a YAML mapping")
-    given = ((str(key), value) for key, value in profile.items() if value is not None)
-    return {key: _beside(file.parent, key, value) for key, value in given}
+    filled = ((str(key), value) for key, value in profile.items() if value is not None)
+    return {key: _beside(file.parent, key, value) for key, value in filled}
 
 
 def _beside(folder: Path, key: str, value: Any) -> Any:

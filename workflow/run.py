@@ -43,8 +43,8 @@ def run_workflow(
     config = request.model_dump(exclude={"source", "cores"}) | {"audit_here": request.source}
     write_text(folder / layout.CONFIG, json.dumps(config, indent=1))
     write_text(folder / layout.PROFILE, json.dumps(profile, indent=1))
-    own = ["--configfile", str(layout.CONFIG), "--profile", str(layout.PROFILE.parent)]
-    run_snakemake(folder, [*own, *arguments], on_cluster)
+    fixed = ["--configfile", str(layout.CONFIG), "--profile", str(layout.PROFILE.parent)]
+    run_snakemake(folder, [*fixed, *arguments], on_cluster)
 
 
 def run_snakemake(folder: Path, arguments: Sequence[str], on_cluster: bool) -> None:

@@ -111,9 +111,11 @@ def audit(
     inputs = [request.features, request.probabilities, request.descriptions]
     inputs += request.decisions or ()
     with quietly(quiet), claimed(folder, found, inputs):
-        given = folder / layout.GIVEN
-        paths = {name: str(save_vectors(value, name, given)) for name, value in in_memory.items()}
-        paths["source"] = found.location if found else str(save_source(source, given))
+        saved_inputs = folder / layout.GIVEN
+        paths = {
+            name: str(save_vectors(value, name, saved_inputs)) for name, value in in_memory.items()
+        }
+        paths["source"] = found.location if found else str(save_source(source, saved_inputs))
         request = request.model_copy(update=paths)
         if profile or snakemake_args:
             run_workflow(folder, request, options, cores, snakemake_args)

@@ -59,27 +59,29 @@ def check_answers(
     if images is None and annotators is not None:
         raise GhostError("annotators goes with images and a flat list of answers")
     if votes is not None:
-        given, names = _from_votes(votes)
+        gathered, names = _from_votes(votes)
     elif images is None:
-        given, names = _from_matrix(answers)
+        gathered, names = _from_matrix(answers)
     else:
-        given, names = _from_lists(answers, images, annotators)
+        gathered, names = _from_lists(answers, images, annotators)
     if len(names) < 2:
         raise GhostError(f"the answers must hold two classes or more, not {len(names)}")
-    if len(silent := np.flatnonzero(given.totals == 0)):
+    if len(silent := np.flatnonzero(gathered.totals == 0)):
         raise GhostError(
             f"{len(silent):,} images have no answer, first in row {silent[0]:,}; leave them out"
         )
 
-    rows = given.images
-    labels = given.majority(np.random.default_rng(0).integers(1 << 30, size=rows))
+    rows = gathered.images
+    labels = gathered.majority(np.random.default_rng(0).integers(1 << 30, size=rows))
     groups = None if together is None else arrays.as_groups(together, "together", rows)
     examples = replace(Examples.plain(labels, len(names)), together=groups)
     beliefs = judge_arrays(examples, names, features, probabilities, examples.is_evidence)
-    consensus = find_consensus(given, beliefs.candidates, beliefs.from_image)
-    prior = AnsweredPrior.of(Prior(beliefs, examples), consensus, given)
-    verdicts = with_votes(reach_verdicts(prior.beliefs, examples, prior.chances), examples, given)
-    table = consensus_table(consensus, given, verdicts, labels, names)
+    consensus = find_consensus(gathered, beliefs.candidates, beliefs.from_image)
+    prior = AnsweredPrior.of(Prior(beliefs, examples), consensus, gathered)
+    verdicts = with_votes(
+        reach_verdicts(prior.beliefs, examples, prior.chances), examples, gathered
+    )
+    table = consensus_table(consensus, gathered, verdicts, labels, names)
     return CheckedAnswers(table, consensus.annotators)
 
 

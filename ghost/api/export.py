@@ -90,8 +90,8 @@ def _send_whole_images(store: Store, suspects: dict[int, Suspect], folder: Path)
         image = first_boxes[row]
         (folder / (file := f"{audited.stems[image]}.{kind}")).write_bytes(content)
         boxes = [
-            SentBox(name, label, view, suspects.get(own))
-            for own, name, label, view in audited.boxes(image)
+            SentBox(name, label, view, suspects.get(box_row))
+            for box_row, name, label, view in audited.boxes(image)
         ]
         picture = opened(content)
         size = picture.size[::-1] if (orientation_of(picture) or 0) >= 5 else picture.size

@@ -53,8 +53,8 @@ def _consensus(answers: np.ndarray, features: np.ndarray, truth: np.ndarray) -> 
     mixed = np.random.default_rng(0).integers(1, 3, len(truth))
     cases: dict[str, Any] = {"one": 1, "one or two": mixed, "two": 2, "three": 3}
     for case, counts in cases.items():
-        given = _first(answers, counts)
-        ours, peer = _ours(given, features), tuned_crowdlab(given, features, truth)
+        kept_answers = _first(answers, counts)
+        ours, peer = _ours(kept_answers, features), tuned_crowdlab(kept_answers, features, truth)
         yield _scored(case, MAJORITY, ours["label"].to_numpy() == truth)
         yield _scored(case, CLEANLAB, peer.consensus == truth, peer.chance, **peer.settings)
         yield _scored(case, OURS, ours["consensus"].to_numpy() == truth, ours["chance"].to_numpy())
@@ -72,11 +72,11 @@ def _asked_again(
         CLEANLAB: asking_order(answers[:, :2], peer.probabilities),
     }
     for method, order in orders.items():
-        given = _first(answers, 2 + (np.argsort(order) < ASKED_SHARE * len(truth)))
+        kept_answers = _first(answers, 2 + (np.argsort(order) < ASKED_SHARE * len(truth)))
         if method == CLEANLAB:
-            consensus = crowdlab(given, peer.probabilities, **peer.settings).consensus
+            consensus = crowdlab(kept_answers, peer.probabilities, **peer.settings).consensus
         else:
-            consensus = _ours(given, features)["consensus"].to_numpy()
+            consensus = _ours(kept_answers, features)["consensus"].to_numpy()
         yield _scored("two, and a tenth asked again", method, consensus == truth)
 
 
@@ -106,13 +106,13 @@ def _reliability(real: np.ndarray, features: np.ndarray, truth: np.ndarray) -> I
         return {"bad_ranked_last": int(bad_last), "rank_correlation_of_bad": order}
 
     for count in (1, 2, 3):
-        case, given = f"simulated people, {count} an image", np.full((len(truth), PEOPLE), -1)
+        case, simulated = f"simulated people, {count} an image", np.full((len(truth), PEOPLE), -1)
         for column, people in enumerate(drawn.T[:count]):
-            given[rows, people] = said[people, rows, column]
-        images, table = check_answers(given, features=features)
+            simulated[rows, people] = said[people, rows, column]
+        images, table = check_answers(simulated, features=features)
         table = table.take(np.argsort(table["annotator"].cast(pa.int64())))
         held = (table["low"].to_numpy() <= accuracy) & (accuracy <= table["high"].to_numpy())
-        peer = tuned_crowdlab(given, features, truth)
+        peer = tuned_crowdlab(simulated, features, truth)
         found = {
             MAJORITY: (images["label"].to_numpy(), {}),
             CLEANLAB: (peer.consensus, ranked(peer.annotators) | peer.settings),
@@ -129,8 +129,10 @@ def _plot(rows: list[Row]) -> Figure:
     figure = new_figure(8, 4)
     axes, cases = figure.subplots(), [*dict.fromkeys(row["case"] for row in rows)]
     for method, colour in {MAJORITY: MUTED, CLEANLAB: INK, OURS: ACCENT}.items():
-        own = {row["case"]: 100 * row["accuracy"] for row in rows if row["method"] == method}
-        axes.plot([*own.values()], [*map(cases.index, own)], "o", color=colour, label=method)
+        accuracies = {row["case"]: 100 * row["accuracy"] for row in rows if row["method"] == method}
+        axes.plot(
+            [*accuracies.values()], [*map(cases.index, accuracies)], "o", color=colour, label=method
+        )
     axes.set_yticks(range(len(cases)), cases)
     axes.invert_yaxis()
     axes.set(title="CIFAR-10N, by answers an image", xlabel="Right labels (%)")

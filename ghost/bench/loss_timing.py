@@ -57,11 +57,11 @@ def time_interleaved(
             break
         inputs = {device: fresh_input(size, device) for device in devices}
         for contender in random.Random(finished).sample(contenders, len(contenders)):
-            name, given = contender.name, inputs[contender.device]
+            name, arguments = contender.name, inputs[contender.device]
             if finished == 0 or calls[name] > 1 or samples[name][-1] < 5 * BURST_SECONDS:
                 # A short call would otherwise pay for the caches and heap that another left.
-                calls[name] = max(1, int(BURST_SECONDS / _seconds_a_call(contender, given, 1)))
-            samples[name].append(_seconds_a_call(contender, given, calls[name]))
+                calls[name] = max(1, int(BURST_SECONDS / _seconds_a_call(contender, arguments, 1)))
+            samples[name].append(_seconds_a_call(contender, arguments, calls[name]))
     return samples
 
 

@@ -111,10 +111,10 @@ def _plot(rows: list[dict[str, Any]], hardware: str) -> Figure:
     figure = new_figure(10, 5)
     time_axes, memory_axes = figure.subplots(1, 2, sharey=True)
     for case in dict.fromkeys(row["case"] for row in rows):
-        own = [row for row in reversed(rows) if row["case"] == case]
-        steps = [row["step"] for row in own]
-        time_axes.plot([1e6 * row["cpu_seconds"] / row["rows"] for row in own], steps, "o")
-        memory_axes.plot([row["peak_mb"] for row in own], steps, "o", label=case)
+        selected = [row for row in reversed(rows) if row["case"] == case]
+        steps = [row["step"] for row in selected]
+        time_axes.plot([1e6 * row["cpu_seconds"] / row["rows"] for row in selected], steps, "o")
+        memory_axes.plot([row["peak_mb"] for row in selected], steps, "o", label=case)
     time_axes.set(xscale="log", xlabel="Microseconds an image")
     memory_axes.set(xlim=(0, None), xlabel="Peak resident memory, MB")
     for axes in (time_axes, memory_axes):

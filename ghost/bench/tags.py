@@ -75,13 +75,13 @@ def _matrix(lists: list[list[str]], fewest: int) -> np.ndarray:
 
 def plant(truth: np.ndarray, kind: str, seed: int) -> np.ndarray:
     """One tag is added or removed in some of the images. `kind` is a key of KINDS."""
-    random, given = np.random.default_rng(seed), truth.copy()
+    random, given_tags = np.random.default_rng(seed), truth.copy()
     among = np.flatnonzero(truth.sum(axis=1) >= {"either": 0, "missing": 1, "second": 2}[kind])
     count = min(round(PLANTED_SHARE * len(truth)), len(among))
     for row in random.choice(among, count, replace=False):
         removes = truth[row].any() and (kind != "either" or random.random() < 0.5)
-        given[row, random.choice(np.flatnonzero(truth[row] == removes))] = not removes
-    return given
+        given_tags[row, random.choice(np.flatnonzero(truth[row] == removes))] = not removes
+    return given_tags
 
 
 def compare(name: str, features: np.ndarray, truth: np.ndarray, draws: int) -> Iterator[Row]:
@@ -92,10 +92,10 @@ def compare(name: str, features: np.ndarray, truth: np.ndarray, draws: int) -> I
     for kind, words in KINDS.items():
         cleanlab = TunedCleanlab(inputs)
         for seed in range(draws):
-            given = plant(truth, kind, seed)
-            wrong = (given != truth).any(axis=1)
-            evidence = TagEvidence.gather(given, examples, space, None)
-            ranking, tuned = cleanlab.ranking(given, wrong)
+            given_tags = plant(truth, kind, seed)
+            wrong = (given_tags != truth).any(axis=1)
+            evidence = TagEvidence.gather(given_tags, examples, space, None)
+            ranking, tuned = cleanlab.ranking(given_tags, wrong)
             found = {
                 OURS: _ours(evidence, examples, truth),
                 "cleanlab": {"ap": average_precision_score(wrong, ranking), "tuned": tuned},
@@ -136,14 +136,14 @@ def _ours(evidence: TagEvidence, examples: Examples, truth: np.ndarray) -> Row:
 
 def _with_heads(evidence: TagEvidence, points: np.ndarray, wrong: np.ndarray) -> dict[str, Row]:
     """Whether a Hit-or-Miss head finds missing tags, by itself or as one more judge."""
-    given, rankings = evidence.matrix, {}
+    given_tags, rankings = evidence.matrix, {}
     for name, has_ghost in {"head with a ghost": True, "head without": False}.items():
-        votes = head_votes(points, given, evidence.folds, has_ghost)
-        rankings[f"{name}, alone"] = (votes * (given == 0)).max(axis=1)
+        votes = head_votes(points, given_tags, evidence.folds, has_ghost)
+        rankings[f"{name}, alone"] = (votes * (given_tags == 0)).max(axis=1)
         joined = replace(evidence, votes=evidence.votes | {"head": votes})
         rankings[f"{name}, as one more judge"] = infer_tag_beliefs(joined)[0].suspicion
-    votes = head_votes(points, given, None, has_ghost=True)
-    rankings["head with a ghost, trained on all"] = (votes * (given == 0)).max(axis=1)
+    votes = head_votes(points, given_tags, None, has_ghost=True)
+    rankings["head with a ghost, trained on all"] = (votes * (given_tags == 0)).max(axis=1)
     return {name: {"ap": average_precision_score(wrong, r)} for name, r in rankings.items()}
 
 
@@ -154,9 +154,9 @@ def plot_tags(rows: list[Row]) -> Figure:
     axes = figure.subplots()
     for method in (OURS, "cleanlab"):
         marker, colour, offset = MARKS[method]
-        own = [row for row in scored if row["method"] == method]
-        places = [lines.index((row["set"], row["planted"])) + offset for row in own]
-        axes.plot([row["ap"] for row in own], places, marker, color=colour, ms=5, label=method)
+        selected = [row for row in scored if row["method"] == method]
+        places = [lines.index((row["set"], row["planted"])) + offset for row in selected]
+        axes.plot([row["ap"] for row in selected], places, marker, color=colour, ms=5, label=method)
     axes.set_yticks(range(len(lines)), [f"{name}: {planted}" for name, planted in lines])
     axes.set(xlabel="Average precision over images, for each draw", xlim=(0, 1))
     axes.invert_yaxis()

@@ -33,14 +33,14 @@ class TunedCleanlab:
         self.variances = torch.from_numpy(projection.deviations**2)
         self.step: int | None = None
 
-    def ranking(self, given: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, str]:
+    def ranking(self, given_tags: np.ndarray, wrong: np.ndarray) -> tuple[np.ndarray, str]:
         """The best one, and its settings. The grid grows until the best C is not at an end."""
-        labels = [np.flatnonzero(row).tolist() for row in given]
+        labels = [np.flatnonzero(row).tolist() for row in given_tags]
         tried: dict[tuple[int, str], np.ndarray] = {}
         steps = set(FIRST_STEPS) if self.step is None else {self.step}
         while steps:
             for step in steps:
-                chances = self._regression(given, 10 ** (step / 2))
+                chances = self._regression(given_tags, 10 ** (step / 2))
                 for score in SCORES:
                     for name, aggregator in AGGREGATORS.items():
                         tried[step, f"{score}, {name}"] = -get_label_quality_scores(
@@ -52,9 +52,9 @@ class TunedCleanlab:
         self.step = best[0]
         return tried[best], f"C={10 ** (best[0] / 2):.1g}, {best[1]}"
 
-    def _regression(self, given: np.ndarray, c: float) -> np.ndarray:
+    def _regression(self, given_tags: np.ndarray, c: float) -> np.ndarray:
         """scikit-learn's objective for each tag and fold, solved for all of them at once."""
-        targets, (rows, tags) = torch.from_numpy(given).float(), given.shape
+        targets, (rows, tags) = torch.from_numpy(given_tags).float(), given_tags.shape
         folds = torch.from_numpy(np.random.default_rng(0).permutation(rows) % FOLDS)
         is_fitted = (folds != torch.arange(FOLDS)[:, None])[..., None].float()
         rates = targets.mean(dim=0).clamp(1e-3, 1 - 1e-3)
@@ -82,13 +82,13 @@ class TunedCleanlab:
 
 
 def head_votes(
-    points: np.ndarray, given: np.ndarray, folds: np.ndarray | None, has_ghost: bool
+    points: np.ndarray, given_tags: np.ndarray, folds: np.ndarray | None, has_ghost: bool
 ) -> np.ndarray:
     """One less each tag's distance, from heads that never saw the row. With no `folds`, one did."""
-    inputs, is_present = torch.from_numpy(points), torch.from_numpy(given == 1)
-    votes = np.empty(given.shape, np.float32)
+    inputs, is_present = torch.from_numpy(points), torch.from_numpy(given_tags == 1)
+    votes = np.empty(given_tags.shape, np.float32)
     for fold in [None] if folds is None else np.unique(folds):
-        scored = np.ones(len(given), bool) if folds is None else folds == fold
+        scored = np.ones(len(given_tags), bool) if folds is None else folds == fold
         fitted = scored if folds is None else ~scored
         head = _trained_head(inputs[fitted], is_present[fitted], has_ghost)
         votes[scored] = 1 - reference.distance(head(inputs[scored])).detach().numpy()

@@ -165,8 +165,8 @@ def tags(out: Out = RESULTS, data: Data = None, quick: Quick = False) -> None:
     run_tags_benchmark(out, data, quick=quick)
 
 
-def _data_folder(given: Path | None) -> Path:
-    folder = given or Path("data/bench")
+def _data_folder(chosen: Path | None) -> Path:
+    folder = chosen or Path("data/bench")
     if not folder.is_dir():
         raise GhostError(
             "this benchmark needs data sets with known truth: give their folder as --data, or as "

@@ -40,11 +40,13 @@ def with_settings(*names: str) -> Callable[[Command], Command]:
     def decorate(command: Command) -> Command:
         @wraps(command)
         def run(**values: Any) -> None:
-            given = {name: value for name in names if (value := values.pop(name)) is not None}
-            command(request=validated(Request, given), **values)
+            typed = {name: value for name in names if (value := values.pop(name)) is not None}
+            command(request=validated(Request, typed), **values)
 
-        own = [p for p in inspect.signature(command).parameters.values() if p.name != "request"]
-        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own] + [*map(_flag, names)]
+        declared = [
+            p for p in inspect.signature(command).parameters.values() if p.name != "request"
+        ]
+        parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in declared] + [*map(_flag, names)]
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {p.name: p.annotation for p in parameters}
         return run

@@ -81,9 +81,9 @@ def check(
     """Exit with 0 if an audit is within these limits, and with 1 if not."""
     from ghost.api.gate import check_limits, read_share
 
-    given = {"wrong": max_wrong, "leaks": max_leaks, "copies": max_copies, "flaws": max_flaws}
-    given["no-class"] = max_no_class
-    limits = {n: read_share(text, f"--max-{n}") for n, text in given.items() if text is not None}
+    typed = {"wrong": max_wrong, "leaks": max_leaks, "copies": max_copies, "flaws": max_flaws}
+    typed["no-class"] = max_no_class
+    limits = {n: read_share(text, f"--max-{n}") for n, text in typed.items() if text is not None}
     if not limits:
         raise GhostError("give at least one limit, such as --max-wrong 0.02")
     outcomes = check_limits(folder, limits, split)

@@ -51,7 +51,7 @@ class LabelStudioTable:
     @cached_property
     def _records(self) -> list[tuple[int, dict[str, Any]]]:
         """For each row, its task and its cells."""
-        results = (r for task in self.tasks for _, given in _given(task) for r in given)
+        results = (r for task in self.tasks for _, answer in _given(task) for r in answer)
         if len(questions := {str(result.get("from_name")) for result in results}) > 1:
             raise GhostError(
                 f"{self.path} answers several questions, {quoted(sorted(questions))}; export it "

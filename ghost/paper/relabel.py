@@ -104,4 +104,4 @@ def _observe(trained: Trained, data: Data) -> list[pa.Table]:
     rebuilt = network.reconstruct(z, classes).unflatten(1, (count, *data.shape))
     pixels = (255 * rebuilt).round().byte().permute(1, 0, 3, 4, 2).flatten(2).cpu().numpy()
     pairs = zip(tables, pixels, strict=True)
-    return [table.append_column("reconstruction", from_matrix(own)) for table, own in pairs]
+    return [table.append_column("reconstruction", from_matrix(pixels)) for table, pixels in pairs]

@@ -109,9 +109,9 @@ def _source_state(folder: Path, request: Request) -> str:
 
 
 def _model_state(folder: Path, request: Request) -> str:
-    given = [file for file in (request.features, request.probabilities) if file]
+    user_files = [file for file in (request.features, request.probabilities) if file]
     weights = Path(request.backbone).glob("*") if request.has_local_backbone else ()
-    return files_fingerprint([*given, *sorted(map(str, weights))])
+    return files_fingerprint([*user_files, *sorted(map(str, weights))])
 
 
 def _names_state(folder: Path, request: Request) -> str:
@@ -123,8 +123,8 @@ def _decisions_state(folder: Path, request: Request) -> str:
     record = Record.read(folder, DECODE.name)
     source = Path(record.settings["source"] if record else "")
     home = source if source.is_dir() else source.parent
-    carried = home.glob(f"*{layout.VERIFIED}") if source.is_absolute() else ()
-    return files_fingerprint([*(request.decisions or ()), *sorted(map(str, carried))])
+    verified = home.glob(f"*{layout.VERIFIED}") if source.is_absolute() else ()
+    return files_fingerprint([*(request.decisions or ()), *sorted(map(str, verified))])
 
 
 COLUMNS: tuple[str, ...] = (

@@ -54,7 +54,7 @@ class Training:
     def running(self, role: str) -> Iterator[None]:
         """Train the unfinished runs of a role during the block, and wait for them at its end."""
         numbers, request = self.missing(role), self.request
-        begun = {number for own in self.jobs.values() for number in own}
+        begun = {number for job_runs in self.jobs.values() for number in job_runs}
         self._submit(role, self._shared_out([n for n in numbers if n not in begun]))
         yield
         if self.jobs:
@@ -85,10 +85,12 @@ class Training:
         return [numbers[block] for block in blocks(len(numbers), size)]
 
     def _submit(self, role: str, parts: list[list[int]]) -> None:
-        for own in parts:
+        for job_runs in parts:
             assert self.pool
-            job = self.pool.submit(_train, self.folder, role, own, self.request, in_worker=True)
-            self.jobs[job] = own
+            job = self.pool.submit(
+                _train, self.folder, role, job_runs, self.request, in_worker=True
+            )
+            self.jobs[job] = job_runs
 
 
 def _load() -> None:

@@ -16,16 +16,16 @@ def save_checkpoints(
     for member, path in enumerate(paths):
         if member not in members:
             continue
-        own = {
+        tensors = {
             str(i): (t.chunk(len(paths))[member] if t.dim() else t).cpu().contiguous()
             for i, t in enumerate(state)
         }
         with atomic(path) as scratch:
-            scratch.write_bytes(save(own, {"epochs": str(epochs)}))
+            scratch.write_bytes(save(tensors, {"epochs": str(epochs)}))
 
 
 def load_checkpoints(paths: list[Path], state: list[Tensor]) -> None:
     saved = [load_file(path) for path in paths]
     for i, tensor in enumerate(state):
-        parts = [own[str(i)] for own in saved]
+        parts = [member[str(i)] for member in saved]
         tensor.copy_(torch.cat(parts) if tensor.dim() else parts[0])

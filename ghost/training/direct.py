@@ -21,7 +21,7 @@ class DirectStep(Step):
 
     def __init__(self, library: ctypes.CDLL, network: Network, data: Data, recipe: Recipe) -> None:
         super().__init__(network, data, recipe, 1)
-        layers = [own for own in network.trunk if getattr(own, "weight", None) is not None]
+        layers = [layer for layer in network.trunk if getattr(layer, "weight", None) is not None]
         make = partial(DirectLayers, library, data.shape, [*layers, network.head[0]])
         self.library, self.layers_for = library, lru_cache(2)(make)
         self.input_norm: Any = network.trunk[0] if len(data.shape) > 1 else torch.nn.Identity()

@@ -56,7 +56,9 @@ class DirectLayers:
     ) -> None:
         self.library, self.maps = library, [torch.empty(math.prod(shape), batch)]
         self.of_maps: list[Tensor] = []
-        self.gradients = {p: torch.empty_like(p) for own in layers for p in (own.weight, own.bias)}
+        self.gradients = {
+            p: torch.empty_like(p) for module in layers for p in (module.weight, module.bias)
+        }
         self._windows: list[Tensor] = []
         self._layers: list[_Layer] = []
         room = 0
@@ -85,8 +87,8 @@ class DirectLayers:
             )
             room = max(room, math.prod(sorted(map(_filled, (width, depth, batch)))[1:]))
         self._room = torch.empty(3, room)
-        for own in self._layers:
-            own.weights, own.values, own.upstream = map(address, self._room)
+        for module in self._layers:
+            module.weights, module.values, module.upstream = map(address, self._room)
 
     def take(self, inputs: Tensor) -> None:
         self.turn(inputs.movedim(1, -1).flatten(1).contiguous(), self.maps[0])

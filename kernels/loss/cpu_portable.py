@@ -48,7 +48,7 @@ def _losses_and_slopes(
         p, labels = np.where(unknown[:, None], np.nan, p), np.where(unknown, 0, labels)
     starts = np.arange(0, p.size, p.shape[1])
     at_label = starts + labels
-    own = p.take(at_label)
+    p_label = p.take(at_label)
     others = p.copy()
     others.put(at_label, np.inf)
     if ghost is not False:
@@ -60,9 +60,9 @@ def _losses_and_slopes(
     np.minimum(others, MISS, out=others)
     others -= MISS
     losses = 0.5 * np.einsum("bk,bk->b", others, p - 1)
-    pulled = own > HIT
-    losses += own * (own - HIT) * pulled
-    slopes.put(at_label, (2 * own - HIT) * pulled)
+    pulled = p_label > HIT
+    losses += p_label * (p_label - HIT) * pulled
+    slopes.put(at_label, (2 * p_label - HIT) * pulled)
     return losses, slopes
 
 

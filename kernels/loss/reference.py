@@ -65,9 +65,9 @@ def loss_and_gradient(
     """
     p = distance(z)
     column, known = label_column(labels, p.shape[1])
-    own = p.gather(1, column)
+    p_label = p.gather(1, column)
     slopes = (p - (MISS + 1) / 2) * (p < MISS) * penalised(p, column, ghost)
-    slopes = slopes.scatter(1, column, (2 * own - HIT) * (own > HIT))
+    slopes = slopes.scatter(1, column, (2 * p_label - HIT) * (p_label > HIT))
     weights = known.to(p.dtype) * (scale if upstream is None else scale * upstream)
     factors = weights[:, None] * slopes / p.masked_fill(p == 0, 1)
     s = z.to(p.dtype).sigmoid()

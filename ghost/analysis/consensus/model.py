@@ -51,8 +51,10 @@ class Crowd:
         is_spare = np.tril(listed[:, :, None] == listed[:, None], -1).any(axis=2) | (listed < 0)
         contenders = np.take_along_axis(listed, np.argsort(is_spare, 1, stable=True)[:, :size], 1).T
         lowest = log_chances.min(axis=1, keepdims=True)  # for a class that the judges passed over
-        own = [np.where(candidates == c[:, None], log_chances, lowest).max(1) for c in contenders]
-        return cls(answers, contenders, np.array(own), np.ascontiguousarray(log_chances.T))
+        by_contender = [
+            np.where(candidates == c[:, None], log_chances, lowest).max(1) for c in contenders
+        ]
+        return cls(answers, contenders, np.array(by_contender), np.ascontiguousarray(log_chances.T))
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -130,13 +132,15 @@ def infer(model: AnswerModel, crowd: Crowd) -> Posterior:
     sights = np.empty((size, *crowd.contenders.shape), np.float32)
     saw, by_state = np.empty_like(model.reports), np.zeros(len(true))
     for images, entries in crowd.parts():
-        own, reports = crowd.log_chances[:, images], model.reports[:, entries]
-        rest = np.log((1 - np.exp(own)).clip(min=LEAST_CHANCE))
-        logits = model.trust * own[true] + np.log(model.misleading)[level, None]
-        logits[size:] += (own[other[size:]] - rest[true[size:]]).clip(max=0)
+        from_image, reports = crowd.log_chances[:, images], model.reports[:, entries]
+        rest = np.log((1 - np.exp(from_image)).clip(min=LEAST_CHANCE))
+        logits = model.trust * from_image[true] + np.log(model.misleading)[level, None]
+        logits[size:] += (from_image[other[size:]] - rest[true[size:]]).clip(max=0)
         of_answer, image = sees @ reports, crowd.answers.image[entries] - images.start
         counts = crowd.answers.count[entries].astype(np.float32), (np.arange(len(image)), image)
-        logits += np.log(of_answer) @ sparse.csr_array(counts, shape=(len(image), own.shape[1]))
+        logits += np.log(of_answer) @ sparse.csr_array(
+            counts, shape=(len(image), from_image.shape[1])
+        )
         states = np.exp((logits - logits.max(axis=0)).clip(min=-60)).astype(np.float32)
         states /= states.sum(axis=0)
         truth[:, images] = is_true.T @ states
@@ -149,10 +153,12 @@ def infer(model: AnswerModel, crowd: Crowd) -> Posterior:
 def _error_rate(crowd: Crowd, found: Posterior) -> float:
     """That of the more careful people, since a look-alike misleads them as much as the others."""
     count = crowd.answers.count
-    given = np.bincount(crowd.person, count)
+    answer_counts = np.bincount(crowd.person, count)
     wrong = np.bincount(crowd.person, count * (1 - chances_right(crowd, found)))
-    rates = (wrong + SLIPS_PRIOR * wrong.sum() / given.sum()) / (given + SLIPS_PRIOR)
-    return float(np.quantile(rates, CAREFUL_SHARE, method="inverted_cdf", weights=given))
+    rates = (wrong + SLIPS_PRIOR * wrong.sum() / answer_counts.sum()) / (
+        answer_counts + SLIPS_PRIOR
+    )
+    return float(np.quantile(rates, CAREFUL_SHARE, method="inverted_cdf", weights=answer_counts))
 
 
 def _misleading(shares: np.ndarray, shared_rate: float) -> np.ndarray:
@@ -182,15 +188,15 @@ def _reports(crowd: Crowd, saw: np.ndarray) -> np.ndarray:
     overall = ((counted * slipped).sum() + 1) / (counted.sum() + 2)
     slips = (saw * slipped).sum(axis=0)
     slips = np.bincount(crowd.person, slips * crowd.answers.count)[crowd.person] - slips
-    given = np.bincount(crowd.person, crowd.answers.count)[crowd.person] - 1
-    of_person = (slips + SLIPS_PRIOR * overall) / (given + SLIPS_PRIOR)
+    other_answers = np.bincount(crowd.person, crowd.answers.count)[crowd.person] - 1
+    of_person = (slips + SLIPS_PRIOR * overall) / (other_answers + SLIPS_PRIOR)
     of_class = total(crowd.seen, slipped)
     share = (total(crowd.cells["pair"]) + CONFUSION_PRIOR / others) / (of_class + CONFUSION_PRIOR)
     of_class = (of_class + CLASS_PRIOR * overall) / (total(crowd.seen) + CLASS_PRIOR)
     odds = _odds(of_person) * _odds(of_class) / _odds(overall)
     usual = np.where(slipped, odds * share, 1) / (1 + odds)
-    own = total(crowd.cells["entry"]) + CLASS_PRIOR * usual
-    return (own / (total(crowd.cells["row"]) + CLASS_PRIOR)).astype(np.float32)
+    class_counts = total(crowd.cells["entry"]) + CLASS_PRIOR * usual
+    return (class_counts / (total(crowd.cells["row"]) + CLASS_PRIOR)).astype(np.float32)
 
 
 def _odds(chance: np.ndarray) -> np.ndarray:

@@ -71,15 +71,18 @@ def _gain(crowd: Crowd, found: Posterior) -> np.ndarray:
 def _annotators(crowd: Crowd, found: Posterior) -> pa.Table:
     """The least reliable first. The interval holds whether or not people's errors go together."""
     answers = crowd.answers
-    given, reliability, low, high = _reliability(answers, chances_right(crowd, found))
-    if given.any():
+    answer_counts, reliability, low, high = _reliability(answers, chances_right(crowd, found))
+    if answer_counts.any():
         *_, other_low, other_high = _reliability(
             answers, chances_right(crowd, fit_answers(crowd, 0))
         )
         low, high = np.minimum(low, other_low), np.maximum(high, other_high)
-    columns = {"annotator": pa.array(answers.annotators, pa.string()), "answers": given.astype(int)}
+    columns = {
+        "annotator": pa.array(answers.annotators, pa.string()),
+        "answers": answer_counts.astype(int),
+    }
     table = pa.table(columns | {"reliability": reliability, "low": low, "high": high})
-    return table.filter(given > 0).sort_by(
+    return table.filter(answer_counts > 0).sort_by(
         [("reliability", "ascending"), ("annotator", "ascending")]
     )
 
@@ -92,9 +95,9 @@ def _reliability(answers: Answers, right: np.ndarray) -> tuple[np.ndarray, ...]:
         weights = (amounts * answers.count)[named]
         return np.bincount(answers.annotator[named], weights, len(answers.annotators))
 
-    given = total(np.ones(len(right)))
-    share = (total(right) + 0.5) / (given + 1)
+    answer_counts = total(np.ones(len(right)))
+    share = (total(right) + 0.5) / (answer_counts + 1)
     # An answer whose truth is open tells less than one that is known (Louis, 1982).
-    worth = (given - total(right * (1 - right)) / (share * (1 - share))).clip(min=0)
+    worth = (answer_counts - total(right * (1 - right)) / (share * (1 - share))).clip(min=0)
     low, high = (betaincinv(worth * share + 0.5, worth * (1 - share) + 0.5, q) for q in INTERVAL)
-    return given, share, np.minimum(low, share), np.maximum(high, share)
+    return answer_counts, share, np.minimum(low, share), np.maximum(high, share)

@@ -106,18 +106,18 @@ class TagEvidence:
         """For each tag, whether a judge can tell the images that have it from the others."""
         return np.array(
             [
-                any(_tells_apart(given, vote[:, tag]) for vote in self.votes.values())
-                for tag, given in enumerate(self.matrix.T)
+                any(_tells_apart(given_tags, vote[:, tag]) for vote in self.votes.values())
+                for tag, given_tags in enumerate(self.matrix.T)
             ]
         )
 
 
-def _tells_apart(given: np.ndarray, votes: np.ndarray) -> bool:
-    given, votes = given.copy(), votes.astype(np.float32)
-    present, absent = votes[given == PRESENT], votes[given == ABSENT]
+def _tells_apart(given_tags: np.ndarray, votes: np.ndarray) -> bool:
+    given_tags, votes = given_tags.copy(), votes.astype(np.float32)
+    present, absent = votes[given_tags == PRESENT], votes[given_tags == ABSENT]
     if min(len(present), len(absent)) < FEWEST_EXAMPLES:
         return False
-    error = votes[given != UNKNOWN].std() * np.sqrt(1 / len(present) + 1 / len(absent))
+    error = votes[given_tags != UNKNOWN].std() * np.sqrt(1 / len(present) + 1 / len(absent))
     return bool(present.mean() - absent.mean() > LEARNT_FROM * error)
 
 
@@ -176,13 +176,13 @@ def infer_tag_beliefs(evidence: TagEvidence) -> tuple[TagBeliefs, np.ndarray]:
 
 
 def _by_image(
-    given: np.ndarray, logits: np.ndarray, log_odds: np.ndarray, learnt: np.ndarray
+    given_tags: np.ndarray, logits: np.ndarray, log_odds: np.ndarray, learnt: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """The fields of `TagBeliefs`, from each tag's `logits` and its `log_odds` of being wrong."""
-    is_known = given != UNKNOWN
+    is_known = given_tags != UNKNOWN
     # How clear an image is must not depend on its tags, or errors would not show as a noise floor.
     clearness = np.where(is_known, np.abs(logits), SUREST).min(axis=1).clip(min=1e-3)
-    is_missed = (is_known & ((logits > 0) != (given == PRESENT))).any(axis=1)
+    is_missed = (is_known & ((logits > 0) != (given_tags == PRESENT))).any(axis=1)
 
     odds = np.exp(log_odds, dtype=np.float64) * (is_known & learnt)
     log_all_right = -np.log1p(odds).sum(axis=1)

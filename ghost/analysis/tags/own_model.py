@@ -49,8 +49,14 @@ def require_held_out_outputs(
 def _require_matching_columns(chances: np.ndarray, matrix: np.ndarray) -> None:
     step = -(-len(matrix) // SAMPLE_ROWS)
     is_present = matrix[::step] == PRESENT
-    given, voted = (a - a.mean(axis=0) for a in (is_present, chances[::step].astype(np.float64)))
-    fits = given.T @ voted / np.outer(*(np.linalg.norm(a, axis=0) + 1e-9 for a in (given, voted)))
+    given_tags, voted = (
+        a - a.mean(axis=0) for a in (is_present, chances[::step].astype(np.float64))
+    )
+    fits = (
+        given_tags.T
+        @ voted
+        / np.outer(*(np.linalg.norm(a, axis=0) + 1e-9 for a in (given_tags, voted)))
+    )
     is_astray = (fits.max(axis=1) > FITS_FROM) & (fits.diagonal() < FITS_TOO_LITTLE)
     if (count := (is_astray & (is_present.sum(axis=0) >= 10)).sum()) > 1:
         raise GhostError(

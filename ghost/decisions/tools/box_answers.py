@@ -29,21 +29,25 @@ class AuditedImages:
         self.store, self.rows = store, defaultdict[str, list[int]](list)
         for row, image in enumerate(store.index["image"].to_pylist()):
             self.rows[image].append(row)
-        own = {image: posixpath.splitext(posixpath.basename(image))[0] for image in self.rows}
-        counts = Counter(name.casefold() for name in own.values())
+        bare_names = {
+            image: posixpath.splitext(posixpath.basename(image))[0] for image in self.rows
+        }
+        counts = Counter(name.casefold() for name in bare_names.values())
         self.stems = {
             image: name
             if counts[name.casefold()] == 1 and _is_fit(name)
             else f"{_UNSAFE.sub('_', name)[:_LONGEST_NAME]}_{_digest(image)[:8]}"
-            for image, name in own.items()
+            for image, name in bare_names.items()
         }
 
     def boxes(self, image: str) -> list[tuple[int, str, str, Rectangle]]:
         """The row, the name in the tool, the label and the view of each of an image's boxes."""
-        own = self.store.index.select(["id", "label", "view"]).take(self.rows[image]).to_pylist()
+        records = (
+            self.store.index.select(["id", "label", "view"]).take(self.rows[image]).to_pylist()
+        )
         return [
             (row, f"box{box['id'].rpartition('#')[2]}", box["label"], tuple(box["view"]))
-            for row, box in zip(self.rows[image], own, strict=True)
+            for row, box in zip(self.rows[image], records, strict=True)
         ]
 
     def stamp(self, image: str) -> str:

@@ -39,7 +39,9 @@ def drawn_edits(
         for answer in (read_corrections(file, store) or ([], []))[0]:
             if answer.exceeds_decisions:
                 by_image[answer.image].append(answer)
-    disputed = [x for x, own in by_image.items() if not all(_agree(own[0], a) for a in own)]
+    disputed = [
+        x for x, drawings in by_image.items() if not all(_agree(drawings[0], a) for a in drawings)
+    ]
     if disputed:
         log.warning(
             f"reviewers added or moved different boxes, so none of those is taken on "
@@ -66,8 +68,8 @@ def _agree(first: Corrections, second: Corrections) -> bool:
     drawn = [[*answer.moved.items(), *answer.added] for answer in (first, second)]
     return first.is_dropped == second.is_dropped and all(
         any(key == k and (view == v or overlap(view, v) >= _AGREEMENT) for k, v in others)
-        for own, others in (drawn, drawn[::-1])
-        for key, view in own
+        for these, others in (drawn, drawn[::-1])
+        for key, view in these
     )
 
 
@@ -82,7 +84,7 @@ def _in_pixels(views: list[Rectangle], data: Dataset, row: int) -> list[Rectangl
         corners = corners[..., ::-1]
     else:
         corners = corners * image.size
-    return [rectangle(*np.round(around(own.ravel().tolist()), 2)) for own in corners]
+    return [rectangle(*np.round(around(points.ravel().tolist()), 2)) for points in corners]
 
 
 def with_drawn_edits(changes: pa.Table, edits: Sequence[DrawnEdit]) -> pa.Table:

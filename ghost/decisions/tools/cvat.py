@@ -31,9 +31,9 @@ def _start(folder: Path, images: int, labels: dict[str, tuple[str, list[str]]]) 
         {
             "name": name,
             "type": kind,
-            "attributes": [{"name": a, **_TEXT, "values": [""]} for a in own],
+            "attributes": [{"name": a, **_TEXT, "values": [""]} for a in fields],
         }
-        for name, (kind, own) in labels.items()
+        for name, (kind, fields) in labels.items()
     ]
     (folder / "labels.json").write_text(json.dumps(raw, indent=1))
     root = Element("annotations")
@@ -41,10 +41,10 @@ def _start(folder: Path, images: int, labels: dict[str, tuple[str, list[str]]]) 
     task = SubElement(SubElement(root, "meta"), "task")
     SubElement(task, "size").text, SubElement(task, "mode").text = str(images), "annotation"
     listed = SubElement(task, "labels")
-    for name, (_, own) in labels.items():
+    for name, (_, fields) in labels.items():
         SubElement(label := SubElement(listed, "label"), "name").text = name
         attributes = SubElement(label, "attributes")
-        for called in own:
+        for called in fields:
             attribute = SubElement(attributes, "attribute")
             for key, value in {"name": called, **_TEXT, "values": ""}.items():
                 SubElement(attribute, key).text = str(value)

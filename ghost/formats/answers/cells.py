@@ -102,12 +102,14 @@ def _classes_of(
     """What the places of a list stand for. The labels must bear it out."""
     if len(sizes := set(map(len, lists.values()))) > 1:
         raise GhostError(f"{where} has lists of {min(sizes)} and of {max(sizes)} counts")
-    [size], given = sizes, {label for label in labels if label.strip()}
+    [size], answered = sizes, {label for label in labels if label.strip()}
     numbers = [*map(str, range(size))]
-    classes = classes or (numbers if given <= {*numbers} else sorted(given, key=natural_key))
+    classes = classes or (numbers if answered <= {*numbers} else sorted(answered, key=natural_key))
     leaders = {row: max(range(size), key=lambda k: _count(v[k], where)) for row, v in lists.items()}
     if len(classes) == size:
-        fits = [labels[r] == classes[k] for r, k in leaders.items() if given and labels[r].strip()]
+        fits = [
+            labels[r] == classes[k] for r, k in leaders.items() if answered and labels[r].strip()
+        ]
         if sum(fits) >= len(fits) / 2:
             return classes
     raise GhostError(

@@ -76,10 +76,10 @@ def choose_columns(path: Path, names: list[str], options: ReadOptions) -> Answer
     return AnswerColumns(label, votes=listed)
 
 
-def _listed(path: Path, names: list[str], given: str, flag: str) -> dict[str, str]:
+def _listed(path: Path, names: list[str], typed: str, flag: str) -> dict[str, str]:
     """The columns in a list such as 'ann, bob' or 'votes_*', each with what its * stands for."""
     found: dict[str, str] = {}
-    for part in filter(None, map(str.strip, given.split(","))):
+    for part in filter(None, map(str.strip, typed.split(","))):
         if (at := find_column(names, part, path)) is not None:
             found[names[at]] = names[at]
             continue

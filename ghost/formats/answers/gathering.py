@@ -115,34 +115,40 @@ class Gathered:
     @property
     def labels(self) -> list[str]:
         """The ones that are audited."""
-        return [own or most for own, most in zip(self.image_labels, self._majority[0], strict=True)]
+        return [
+            final or most for final, most in zip(self.image_labels, self._majority[0], strict=True)
+        ]
 
     @property
     def settled_labels(self) -> list[str]:
         """The same, but blank where only a lot has chosen."""
         found = zip(self.image_labels, *self._majority, strict=True)
-        return [own or ("" if is_tied else most) for own, most, is_tied in found]
+        return [final or ("" if is_tied else most) for final, most, is_tied in found]
 
     def _with_own_labels(self) -> list[list[tuple[str, str, int]]]:
         """A set's own label is one more answer, unless it was made from the others."""
         by_image, (most, is_tied), name = self._counted[0], self._majority, self.columns.label
         rows = zip(self.image_labels, most, is_tied, strict=True)
         is_apart = bool(self.columns.people) and name != FINAL_LABEL
-        is_apart &= any(own and major not in ("", own) and not tie for own, major, tie in rows)
+        is_apart &= any(
+            final and major not in ("", final) and not tie for final, major, tie in rows
+        )
         is_apart |= len(self.columns.people or ()) == 1 and name != FINAL_LABEL
         return [
-            [*found, (str(name) * is_apart, own, 1)] if own and (is_apart or not found) else found
-            for found, own in zip(by_image, self.image_labels, strict=True)
+            [*found, (str(name) * is_apart, final, 1)]
+            if final and (is_apart or not found)
+            else found
+            for found, final in zip(by_image, self.image_labels, strict=True)
         ]
 
     def _refuse_unfit_answers(self) -> None:
         if not self.given:
             raise GhostError(f"{self.path} has no answer in {quoted(self.columns.of_answers, 4)}")
-        answered, own = {answer.label for answer in self.given}, {*self.image_labels} - {""}
-        if own and own.isdisjoint(answered):
+        answered, finals = {answer.label for answer in self.given}, {*self.image_labels} - {""}
+        if finals and finals.isdisjoint(answered):
             raise GhostError(
                 f"{self.path}: column {self.columns.label!r} has the classes "
-                f"{quoted(sorted(own), 3)}, but the answers have {quoted(sorted(answered), 3)}; "
+                f"{quoted(sorted(finals), 3)}, but the answers have {quoted(sorted(answered), 3)}; "
                 "name them alike"
             )
 
@@ -186,5 +192,5 @@ def without_answers(data: Dataset, columns: AnswerColumns) -> pa.Table:
     names = [name for name in data.own_names if name not in (*columns.of_answers, columns.label)]
     if not names:
         return images
-    own = pa.Table.from_struct_array(data.images[OWN_COLUMNS]).select(names)
-    return images.append_column(OWN_COLUMNS, own.to_struct_array())
+    source_columns = pa.Table.from_struct_array(data.images[OWN_COLUMNS]).select(names)
+    return images.append_column(OWN_COLUMNS, source_columns.to_struct_array())

@@ -68,14 +68,18 @@ class Coco(Form):
             size = float(entry.get("width") or 0), float(entry.get("height") or 0)
             key = id_key(entry["id"])
             scenes[key] = Scene(image, split, file, size=size, key=key, written_as=cell)
-        self.used_ids[file] = Counter(box.label for own in boxes.values() for box in own)
-        masks = sum(box.problem == _MASK_OR_CROWD for own in boxes.values() for box in own)
+        self.used_ids[file] = Counter(
+            box.label for image_boxes in boxes.values() for box in image_boxes
+        )
+        masks = sum(
+            box.problem == _MASK_OR_CROWD for image_boxes in boxes.values() for box in image_boxes
+        )
         # CVAT marks every brushed mask as a crowd. In COCO itself, one annotation in 80 is one.
         mask_problem = None if 2 * masks > self.used_ids[file].total() else CROWD
         orphans = Scene(file, "", file, key="")
         while boxes:
-            key, own = boxes.popitem()
-            for box in own:
+            key, image_boxes = boxes.popitem()
+            for box in image_boxes:
                 problem = mask_problem if box.problem == _MASK_OR_CROWD else box.problem
                 if not problem and (key not in scenes or box.label not in names):
                     unknown = f"category {box.label}" if key in scenes else f"image {key}"
@@ -95,11 +99,11 @@ class Coco(Form):
             for file in {name for e in changed for name in (e.scene.file, e.file)} & {*self.files}
         }
         for file in dict.fromkeys(name for e in changed for name in (e.scene.file, e.file)):
-            own = [edit for edit in changed if edit.scene.file == file]
+            file_edits = [edit for edit in changed if edit.scene.file == file]
             arriving = [edit for edit in changed if edit.scene.file != file == edit.file]
             like = file if file in sources else arriving[0].scene.file
             draft = Draft(sources[like], file in sources, self.category_ids, self.used_ids[like])
-            for edit in own:
+            for edit in file_edits:
                 if edit.is_dropped or edit.file != file:
                     draft.take_out(edit.scene)
                 else:

@@ -122,8 +122,10 @@ def _place_files(form: Form, edits: list[SceneEdits], plan: Plan) -> None:
         plan.pop(name, None)
     for edit in (edit for edit in leaving if not edit.is_dropped):
         scene, start = edit.scene, len(without_suffix(edit.scene.image))
-        own = [name for name in companions.of(scene.image) if name not in annotations]
-        names = {name: without_suffix(edit.image) + name[start:] for name in (scene.image, *own)}
+        beside_image = [name for name in companions.of(scene.image) if name not in annotations]
+        names = {
+            name: without_suffix(edit.image) + name[start:] for name in (scene.image, *beside_image)
+        }
         names |= {} if form.suffixes else {scene.file: edit.file}
         plan |= {new: old[name] for name, new in names.items() if name in old}
 
@@ -163,4 +165,4 @@ def _under_its_own_name(reading: Reading, request: WriteRequest, plan: Plan) -> 
         return plan
     if not request.stands_alone and plan.keys() != {name}:
         raise GhostError(f"{name} becomes a file for each split, so --out must be a folder")
-    return {str(request.file) if file == name else file: own for file, own in plan.items()}
+    return {str(request.file) if file == name else file: origin for file, origin in plan.items()}

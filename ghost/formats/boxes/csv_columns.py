@@ -80,7 +80,14 @@ def box_columns(sheet: Sheet, options: ReadOptions) -> BoxColumns:
         list(map(column_key, sheet.header)),
     )
     sizes = ([keys.index(n) for n in names.split() if n in keys] for names in _SIZES)
-    size = next((tuple(own) for own in sizes if len(own) == 2 and own[0] not in box), ())
+    size = next(
+        (
+            tuple(candidate)
+            for candidate in sizes
+            if len(candidate) == 2 and candidate[0] not in box
+        ),
+        (),
+    )
     free = [name for at, name in enumerate(sheet.header) if name and at not in (*box, *size)]
     paths = [n for n in free if any(is_image_name(c.strip()) for c in sheet.column(n)[:50])]
     guesses = (
@@ -88,7 +95,9 @@ def box_columns(sheet: Sheet, options: ReadOptions) -> BoxColumns:
         paths,
         *(named_like(free, (n,)) for n in _IMAGES + _IMAGE_IDS),
     )
-    free.remove(image := header.choose("image", options.image, *(own[:1] for own in guesses)))
+    free.remove(
+        image := header.choose("image", options.image, *(candidate[:1] for candidate in guesses))
+    )
     split = header.split_column(options, image)
     if options.split == "none":  # a copy with new splits must still correct the column
         with suppress(GhostError):

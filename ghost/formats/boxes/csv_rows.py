@@ -76,7 +76,11 @@ class CsvRows(Form):
             rows, more = table.edited_rows(edit, label_ids)
             if edit.file != edit.scene.file:
                 target = self.tables[like.setdefault(edit.file, edit.scene.file)]
-                more = [table.cells_for(target, own) for own in (*rows.values(), *more) if own]
+                more = [
+                    table.cells_for(target, row_cells)
+                    for row_cells in (*rows.values(), *more)
+                    if row_cells
+                ]
                 rows = dict.fromkeys(rows)
             changed[edit.scene.file] |= rows
             appended[edit.file] += more

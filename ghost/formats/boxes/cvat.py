@@ -45,16 +45,18 @@ class Cvat(Form):
         for file in self.files:
             try:
                 elements = enumerate(Document(self.tree.read(file)).root)
-                own = [_scene(key, image, file) for key, image in elements if image.tag == "image"]
+                file_scenes = [
+                    _scene(key, image, file) for key, image in elements if image.tag == "image"
+                ]
             except GhostError:
                 raise
             except FAULTS as error:
                 raise GhostError(malformed(str(self.tree.path / file), "", error)) from error
-            cells, splits = [s.written_as for s in own], [s.split for s in own]
-            found = find_images(self.images, cells, [file] * len(own), splits)
-            for scene, image in zip(own, found, strict=True):
+            cells, splits = [s.written_as for s in file_scenes], [s.split for s in file_scenes]
+            found = find_images(self.images, cells, [file] * len(file_scenes), splits)
+            for scene, image in zip(file_scenes, found, strict=True):
                 scene.image = image
-            scenes += own
+            scenes += file_scenes
         return scenes
 
     def place(self, edits: list[SceneEdits]) -> None:
@@ -65,11 +67,11 @@ class Cvat(Form):
         for edit in edits:
             if edit.changes_anything:
                 by_file[edit.file].append(edit)
-        for file, own in by_file.items():
+        for file, file_edits in by_file.items():
             document = Document(self.tree.read(file))
-            for edit in own:
+            for edit in file_edits:
                 _edit_image(document, document.root[int(edit.scene.key)], edit)
-            used = {label for e in own for label in (*e.labels.values(), *dict(e.added))}
+            used = {label for e in file_edits for label in (*e.labels.values(), *dict(e.added))}
             for listed in document.root.findall("meta/*/labels"):
                 new = sorted(used - {label.findtext("name") for label in listed})
                 document.append(listed, [f"<label><name>{escaped(n)}</name></label>" for n in new])

@@ -57,8 +57,8 @@ def _best_fit(
                 misfits[meaning] += sum(
                     any(
                         abs(edge / side - 0.5) > 0.5 + _SLACK
-                        for edge, side in zip(own, size * 2, strict=True)
+                        for edge, side in zip(reading, size * 2, strict=True)
                     )
-                    for own in edges
+                    for reading in edges
                 )
     return min(possible, key=misfits.__getitem__)

@@ -39,14 +39,16 @@ class ObjectsLines(Form):
         self.objects, scenes = Objects(card_classes(self.tree)), []
         for file in self.files:
             lines = enumerate(_lines(self.tree, file))
-            own = [self._scene(file, key, line) for key, line in lines if line.strip()]
-            found = find_images(self.images, [s.written_as for s in own], [file] * len(own))
-            for scene, image in zip(own, found, strict=True):
+            file_scenes = [self._scene(file, key, line) for key, line in lines if line.strip()]
+            found = find_images(
+                self.images, [s.written_as for s in file_scenes], [file] * len(file_scenes)
+            )
+            for scene, image in zip(file_scenes, found, strict=True):
                 scene.image, scene.split = (
                     image,
                     split_in(file) or split_in(posixpath.dirname(image)) or "",
                 )
-            scenes += own
+            scenes += file_scenes
         self.objects.meaning = interpret(scenes, None, lambda s: image_size(self.images, s.image))
         self.how = f"with {self.objects.meaning.words}"
         return scenes

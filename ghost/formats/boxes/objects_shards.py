@@ -79,11 +79,11 @@ class _EditedShard(Shard):
     def batches(self, columns: list[str] | None = None) -> Iterator[pa.RecordBatch]:
         start = 0
         for batch in super().batches(columns):
-            own = [] if columns else self.edits[start : (start := start + len(batch))]
-            if any(edit.changes_boxes for edit in own):
+            batch_edits = [] if columns else self.edits[start : (start := start + len(batch))]
+            if any(edit.changes_boxes for edit in batch_edits):
                 at, pairs = (
                     batch.schema.get_field_index(COLUMN),
-                    zip(batch[COLUMN].to_pylist(), own, strict=True),
+                    zip(batch[COLUMN].to_pylist(), batch_edits, strict=True),
                 )
                 cells = [self.objects.edited(x, e) if e.changes_boxes else x for x, e in pairs]
                 try:

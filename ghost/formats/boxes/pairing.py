@@ -89,8 +89,8 @@ def find_images(
     for part, rows in _rows_by_part(photographs, cells, files).items():
         among = Selection(images, [x for x in photographs if x.startswith(part)])
         where = f"annotations such as {files[rows[0]]}"
-        own = locate(among, "", [cells[r] for r in rows], [hints[r] for r in rows], where)[0]
-        for row, image in zip(rows, own, strict=True):
+        located = locate(among, "", [cells[r] for r in rows], [hints[r] for r in rows], where)[0]
+        for row, image in zip(rows, located, strict=True):
             found[row] = image
     return found
 
@@ -111,7 +111,7 @@ def _rows_by_part(images: list[str], cells: list[str], files: list[str]) -> dict
         names = [posixpath.basename(cells[row].replace("\\", "/")) for row in rows]
         known = [namesakes[name] for name in names if name in namesakes]
         while folder and 2 * sum(
-            any(x.startswith(f"{folder}/") for x in own) for own in known
+            any(x.startswith(f"{folder}/") for x in part_files) for part_files in known
         ) <= len(known):
             folder = posixpath.dirname(folder)
         found[f"{folder}/" * bool(folder)] += rows if known or len(by_folder) == 1 else []

@@ -39,7 +39,7 @@ class Reading:
         splits = [scene.split for scene in self.scenes]
         if not any(splits) and not self.is_chosen:  # a second form may be the one that has them
             for second in self.second_forms:
-                theirs = {audited: own.split for own, audited in second.partners.items()}
+                theirs = {audited: partner.split for partner, audited in second.partners.items()}
                 splits = [
                     old or theirs.get(s, "") for old, s in zip(splits, self.scenes, strict=True)
                 ]
@@ -59,12 +59,12 @@ class Reading:
         rest = [file for file in self.tree.files if file not in audited]
         self.unreadable: list[str] = []
         for form, files in forms_in(self.tree, rest, options).items():
-            for own in [[file] for file in files] if form.suffixes else [files]:
-                reader = form(self.tree, self.images, own, options)
+            for form_files in [[file] for file in files] if form.suffixes else [files]:
+                reader = form(self.tree, self.images, form_files, options)
                 try:
                     found.append(SecondForm(reader, reader.read(), once))
                 except GhostError:
-                    self.unreadable += own
+                    self.unreadable += form_files
         return found
 
     @cached_property
@@ -73,8 +73,8 @@ class Reading:
         if self.match.single_file:
             return []
         read = {*self.match.files, *(f for second in self.second_forms for f in second.form.files)}
-        own, whole = unread_files(self.tree, self.tree.files, read)
-        return list(dict.fromkeys([*self.unreadable, *whole, *own]))
+        per_image, whole = unread_files(self.tree, self.tree.files, read)
+        return list(dict.fromkeys([*self.unreadable, *whole, *per_image]))
 
     def check_nothing_is_passed_over(self) -> list[str]:
         """Refuse a source with annotations that are not audited. Returns what to warn of."""

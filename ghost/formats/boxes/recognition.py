@@ -45,9 +45,11 @@ def _recognise(tree: Folder, options: ReadOptions) -> tuple[type[Form], Match] |
     # --subset names a folder, or else a form, since forms may share their folders.
     offered = tree.offered(options.subset)
     found = forms_in(tree, offered or tree.files, options)
-    found = {f: own for f, own in found.items() if offered or f.flag == options.subset}
+    found = {
+        f: form_files for f, form_files in found.items() if offered or f.flag == options.subset
+    }
     if options.image or options.label not in (None, NO_LABEL):  # then a table is meant
-        found = {form: own for form, own in found.items() if form.columns}
+        found = {form: form_files for form, form_files in found.items() if form.columns}
     if not found:
         return None
     descriptions = yolo_yaml.descriptions_in(tree, offered or tree.files) if Yolo in found else []
@@ -60,7 +62,7 @@ def _recognise(tree: Folder, options: ReadOptions) -> tuple[type[Form], Match] |
     else:
         sureness = Sureness.DECLARED
     # The other forms are compared with this one when it is read.
-    others = [file for own in found.values() for file in own]
+    others = [file for form_files in found.values() for file in form_files]
     others += [file for file in tree.offered() if options.subset or file.endswith(".txt")]
     remedy = f"pass --subset {form.flag}"
     return form, Match(sureness, tree, found[form], others, tree.named, remedy)
@@ -94,7 +96,7 @@ def _folders_are_classes(
         for scene in form(tree, images_tree(tree, options), sample, options).read():
             for box in scene.boxes:
                 labels[folders.get(scene.image, "")].update([box.label] * (not box.problem))
-    named = [(folder, label) for folder, own in labels.items() for label in own]
+    named = [(folder, label) for folder, box_labels in labels.items() for label in box_labels]
     if len(labels) < 2 or len(named) != len(labels) or len({n for _, n in named}) != len(named):
         return False
     return all(label.isdigit() or _plain(label) in _plain(folder) for folder, label in named)

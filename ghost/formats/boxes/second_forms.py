@@ -24,20 +24,26 @@ def without_restatements(scenes: list[Scene]) -> tuple[list[Scene], list[list[Sc
         by_file[scene.file].append(scene)
 
     def rank(file: str) -> tuple[bool, bool, int]:
-        own = by_file[file]
-        is_whole = not any(scene.split for scene in own) or "trainval" in file.lower()
-        return is_whole, not stem(file).startswith("instances"), -sum(len(s.boxes) for s in own)
+        file_scenes = by_file[file]
+        is_whole = not any(scene.split for scene in file_scenes) or "trainval" in file.lower()
+        return (
+            is_whole,
+            not stem(file).startswith("instances"),
+            -sum(len(s.boxes) for s in file_scenes),
+        )
 
     seen: set[tuple[str, str]] = set()
     apart = []
     for file in sorted(by_file, key=rank):
-        own = by_file[file]
+        file_scenes = by_file[file]
         # An image that two splits both list is a leak, and both are read.
-        repeated = sum((scene.image, scene.split) in seen for scene in own)
-        if 2 * repeated > len(own) or (repeated and rank(file)[0] and any(s for _, s in seen)):
+        repeated = sum((scene.image, scene.split) in seen for scene in file_scenes)
+        if 2 * repeated > len(file_scenes) or (
+            repeated and rank(file)[0] and any(s for _, s in seen)
+        ):
             apart.append(file)
         else:
-            seen |= {(scene.image, split) for scene in own for split in (scene.split, "")}
+            seen |= {(scene.image, split) for scene in file_scenes for split in (scene.split, "")}
     return [s for s in scenes if s.file not in apart], [by_file[file] for file in apart]
 
 
@@ -56,11 +62,13 @@ class SecondForm:
             if scene.image in by_path or len(alike) == 1:
                 self.partners[scene] = by_path.get(scene.image) or alike[0]
         # Namesakes in other folders are the same pictures only if their boxes bear that out.
-        namesakes = [own for own, theirs in self.partners.items() if own.image != theirs.image]
-        paired = sum(len(self.pairs[own]) for own in namesakes)
-        if 2 * paired < sum(not box.problem for own in namesakes for box in own.boxes):
-            for own in namesakes:
-                del self.partners[own], self.pairs[own]
+        namesakes = [
+            second for second, theirs in self.partners.items() if second.image != theirs.image
+        ]
+        paired = sum(len(self.pairs[second]) for second in namesakes)
+        if 2 * paired < sum(not box.problem for second in namesakes for box in second.boxes):
+            for second in namesakes:
+                del self.partners[second], self.pairs[second]
 
     @property
     def files(self) -> list[str]:
@@ -69,17 +77,21 @@ class SecondForm:
     @cached_property
     def pairs(self) -> dict[Scene, list[tuple[Box, Box]]]:
         """For each of its scenes, each of its boxes that is audited, with that box."""
-        return {own: list(self._paired(own, audited)) for own, audited in self.partners.items()}
+        return {
+            second: list(self._paired(second, audited)) for second, audited in self.partners.items()
+        }
 
     @cached_property
     def labels(self) -> dict[str, str]:
         """Its name for each audited class, where one of the two has only numbers."""
         counts = Counter((a.label, b.label) for pairs in self.pairs.values() for b, a in pairs)
         found: dict[str, str] = {}
-        for (audited, own), _ in counts.most_common():
-            is_alias = audited.isdigit() != own.isdigit() or loose_name(audited) == loose_name(own)
-            if is_alias and own not in found.values():
-                found.setdefault(audited, own)
+        for (audited, second), _ in counts.most_common():
+            is_alias = audited.isdigit() != second.isdigit() or loose_name(audited) == loose_name(
+                second
+            )
+            if is_alias and second not in found.values():
+                found.setdefault(audited, second)
         return found
 
     @cached_property
@@ -94,22 +106,22 @@ class SecondForm:
                     return f"a {box.label!r} on {scene.image!r} in {scene.file!r}"
         return None
 
-    def _scale(self, own: Scene, audited: Scene) -> tuple[np.ndarray, np.ndarray]:
+    def _scale(self, second: Scene, audited: Scene) -> tuple[np.ndarray, np.ndarray]:
         """What turns the numbers of each into pixels."""
-        size = next((s for s in (own.size, audited.size) if s and all(s)), None)
-        if size is None and (own.size is None) != (audited.size is None):
+        size = next((s for s in (second.size, audited.size) if s and all(s)), None)
+        if size is None and (second.size is None) != (audited.size is None):
             with suppress(GhostError):
-                size = image_size(self.form.images, own.image)
+                size = image_size(self.form.images, second.image)
         sides = np.tile(size or (1000, 1000), 2)
         return (
-            sides if own.size is None else np.ones(4)
+            sides if second.size is None else np.ones(4)
         ), sides if audited.size is None else np.ones(4)
 
-    def _paired(self, own: Scene, audited: Scene) -> Iterator[tuple[Box, Box]]:
-        ours, theirs = ([box for box in s.boxes if not box.problem] for s in (own, audited))
+    def _paired(self, second: Scene, audited: Scene) -> Iterator[tuple[Box, Box]]:
+        ours, theirs = ([box for box in s.boxes if not box.problem] for s in (second, audited))
         if not ours or not theirs:
             return
-        own_scale, audited_scale = self._scale(own, audited)
+        own_scale, audited_scale = self._scale(second, audited)
         free = np.array([box.rectangle for box in theirs], float) * audited_scale
         labels = np.array([box.label for box in theirs])
         for box in ours:
@@ -126,14 +138,14 @@ class SecondForm:
     def mirrored(self, edits: dict[Scene, SceneEdits]) -> list[SceneEdits]:
         """The same edits, for its own scenes. They must leave every image in its split."""
         found = {scene: SceneEdits.none_for(scene) for scene in self.scenes}
-        for own, audited in self.partners.items():
-            edit, mirror = edits[audited], found[own]
+        for second, audited in self.partners.items():
+            edit, mirror = edits[audited], found[second]
             mirror.is_dropped = edit.is_dropped
             if not edit.changes_boxes:
                 continue
-            own_scale, audited_scale = self._scale(own, audited)
+            own_scale, audited_scale = self._scale(second, audited)
             factors = audited_scale / own_scale
-            for box, partner in self.pairs[own]:
+            for box, partner in self.pairs[second]:
                 if partner.key in edit.removed:
                     mirror.removed.add(box.key)
                 if label := edit.labels.get(partner.key):

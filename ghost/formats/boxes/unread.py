@@ -74,8 +74,10 @@ def unread_files(
             if patterns[posixpath.splitext(name)[1].lower()].search(ascii_of(content[:_HEAD_BYTES]))
         ]
 
-    own = [f for group in groups.values() if matching(spread(group, 10), _OWN_FILE) for f in group]
-    return own, matching(spread(loose, _MOST_SETS), _WHOLE_SET)
+    per_image = [
+        f for group in groups.values() if matching(spread(group, 10), _OWN_FILE) for f in group
+    ]
+    return per_image, matching(spread(loose, _MOST_SETS), _WHOLE_SET)
 
 
 def image_stem(file: str, stems: set[str]) -> str | None:
@@ -101,10 +103,10 @@ class UnreadBoxes(Format):
         files = tree.offered(options.subset)
         if any(file.endswith(_OTHER_SETS) for file in files):
             return None
-        own, whole = unread_files(tree, files, ())
-        if not (own or whole):
+        per_image, whole = unread_files(tree, files, ())
+        if not (per_image or whole):
             return None
-        return Match(Sureness.CERTAIN, tree, whole + own, explains=tree.files)
+        return Match(Sureness.CERTAIN, tree, whole + per_image, explains=tree.files)
 
     def read(self, match: Match, options: ReadOptions) -> Dataset:
         raise GhostError(

@@ -119,7 +119,7 @@ class ImageSets:
             new_text = partial(_new_text, by_scene, members, label)
             if (new := rewritten(content, lines, new_text, more)) != content:
                 plan[file] = new
-        return {edit.scene for own in wanted.values() for edit in own}
+        return {edit.scene for list_edits in wanted.values() for edit in list_edits}
 
     def _class_of(self, file: str) -> str | None:
         """The class of a list such as cat_train.txt, whose lines end in flags."""
@@ -138,14 +138,14 @@ class ImageSets:
                 usual = (found[1] if found else "") + MAIN
                 by_home[usual if root is None else self.homes[root]].append(edit)
         wanted = {}
-        for home, own in by_home.items():
+        for home, home_edits in by_home.items():
             lists = {stem(file): splits for file, splits in self._split_lists(home).items()}
-            names = [*dict.fromkeys(e.split for e in own), *["trainval"] * (not lists)]
+            names = [*dict.fromkeys(e.split for e in home_edits), *["trainval"] * (not lists)]
             lists |= {n: _splits_of(n) for n in names if _splits_of(n) not in lists.values()}
             files = (file for file in self.lines if posixpath.dirname(file) == home)
             prefixes = {"", *(f"{label}_" for label in map(self._class_of, files) if label)}
             for name, splits in lists.items():
-                members = [edit for edit in own if edit.split in splits]
+                members = [edit for edit in home_edits if edit.split in splits]
                 for prefix in sorted(prefixes):
                     wanted[posixpath.join(home, f"{prefix}{name}.txt")] = members
         return wanted
@@ -170,6 +170,10 @@ def _line(edit: SceneEdits, label: str | None) -> str:
 
 def _flag(edit: SceneEdits, label: str) -> int:
     """1 if the image shows the class, 0 if only in difficult boxes, and else -1."""
-    own = [box for box in edit.staying_boxes() if edit.labels.get(box.key, box.label) == label]
-    is_plain = any(not box.is_difficult for box in own) or any(n == label for n, _ in edit.added)
-    return 1 if is_plain else 0 if own else -1
+    class_boxes = [
+        box for box in edit.staying_boxes() if edit.labels.get(box.key, box.label) == label
+    ]
+    is_plain = any(not box.is_difficult for box in class_boxes) or any(
+        n == label for n, _ in edit.added
+    )
+    return 1 if is_plain else 0 if class_boxes else -1

@@ -114,8 +114,10 @@ class Yolo(Form):
         files = self.files
         if self.named_by and self.splits.is_described:  # then nothing else is part of the set
             folders = {posixpath.dirname(label_path(image)) for image in listed}
-            own = [file for file in files if posixpath.dirname(file) in folders]
-            files = [f for f in own if not by_label[f] or listed.intersection(by_label[f])] or files
+            label_files = [file for file in files if posixpath.dirname(file) in folders]
+            files = [
+                f for f in label_files if not by_label[f] or listed.intersection(by_label[f])
+            ] or files
         cells = [re.sub(r"(^|/)labels/(?!.*/labels/)", r"\1images/", file[:-4]) for file in files]
         beside = {without_suffix(x) for x in self.images.files if is_image_name(x)}
         cells = [
@@ -198,13 +200,13 @@ class Yolo(Form):
         for edit in edits:
             if not edit.is_dropped:
                 by_file[edit.file].append(edit)
-        for file, own in by_file.items():
-            old = own[0].scene.file
+        for file, edited in by_file.items():
+            old = edited[0].scene.file
             is_renumbered = file != old and self.classes.of(file) != self.classes.of(old)
-            if changing := [edit for edit in own if edit.changes_boxes or is_renumbered]:
-                if len(own) > 1 and len({repr(self._lines(e, False)) for e in own}) > 1:
+            if changing := [edit for edit in edited if edit.changes_boxes or is_renumbered]:
+                if len(edited) > 1 and len({repr(self._lines(e, False)) for e in edited}) > 1:
                     raise GhostError(
-                        f"{quoted([e.scene.image for e in own])} share {old}, so their boxes "
+                        f"{quoted([e.scene.image for e in edited])} share {old}, so their boxes "
                         "cannot differ; drop one of the images, or decide alike for both"
                     )
                 plan[file] = b"".join(self._lines(changing[0], is_renumbered))

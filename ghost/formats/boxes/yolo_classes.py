@@ -68,4 +68,8 @@ class ClassNames:
 
     def shared_names(self) -> list[str] | None:
         used = [self.lists.get(name, {}) for name in self._nearest.values()]
-        return list(used[0].values()) if used and all(own == used[0] for own in used) else None
+        return (
+            list(used[0].values())
+            if used and all(class_list == used[0] for class_list in used)
+            else None
+        )

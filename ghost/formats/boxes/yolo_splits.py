@@ -49,8 +49,14 @@ class YoloSplits:
                     self.entries.setdefault(split, []).append(file)
 
     def _entries_of(self, description: Description) -> Entries:
-        found = {k: [inside(self.tree, p) for p in own] for k, own in description.entries.items()}
-        return {key: [name for name in own if name is not None] for key, own in found.items()}
+        found = {
+            k: [inside(self.tree, p) for p in split_paths]
+            for k, split_paths in description.entries.items()
+        }
+        return {
+            key: [name for name in split_paths if name is not None]
+            for key, split_paths in found.items()
+        }
 
     def _is_list(self, entry: str) -> bool:
         return bool(entry) and self.tree.has(entry)
@@ -58,8 +64,8 @@ class YoloSplits:
     def images_by_split(self) -> dict[str, set[str]]:
         images = list(filter(is_image_name, self.form.images.files))
         found: dict[str, set[str]] = defaultdict(set)
-        for key, own in self.entries.items():
-            for entry in own if key in SPLIT_KEYS else ():
+        for key, split_paths in self.entries.items():
+            for entry in split_paths if key in SPLIT_KEYS else ():
                 if self._is_list(entry):
                     members = {image for _, image in self._listed(entry, images)}
                 else:
@@ -78,7 +84,8 @@ class YoloSplits:
     def assign(self, scenes: list[Scene], by_split: dict[str, set[str]]) -> None:
         self.scenes = {scene.image: scene for scene in scenes}
         members = {
-            s: {self.scenes[x] for x in own if x in self.scenes} for s, own in by_split.items()
+            s: {self.scenes[x] for x in split_images if x in self.scenes}
+            for s, split_images in by_split.items()
         }
         listed = set().union(*members.values())
         lister = "no list has it"
@@ -106,7 +113,10 @@ class YoloSplits:
             if not self.description or other.path != self.description.path
         ]
         used = (
-            e for own in (self.entries, *(o for _, o in others)) for v in own.values() for e in v
+            e
+            for listed in (self.entries, *(o for _, o in others))
+            for v in listed.values()
+            for e in v
         )
         spare = (f for f in self.tree.files if stem(f).endswith(("trainval", *SPLITS, "valid")))
         spare = (f for f in spare if f.endswith(".txt") and f not in self.labels)
@@ -117,14 +127,16 @@ class YoloSplits:
         for entry in [entry for entry in spare if entry in plan and entry not in needed]:
             with suppress(GhostError):  # nothing uses it, and it may be of another layout
                 self._write_list(entry, images, by_scene, None, plan)
-        for other, own in others:
-            if own and inside(self.tree, other.path) in plan:
-                is_twin = own == self.entries
-                self._write_yaml(other, entries if is_twin else own, plan)
+        for other, listed in others:
+            if listed and inside(self.tree, other.path) in plan:
+                is_twin = listed == self.entries
+                self._write_yaml(other, entries if is_twin else listed, plan)
         if self.description:
             self._write_yaml(self.description, entries, plan)
         elif wanted and names and all(e.file == label_path(e.image) for e in edits):
-            settings = {key: own[0] if len(own) == 1 else own for key, own in entries.items()}
+            settings = {
+                key: listed[0] if len(listed) == 1 else listed for key, listed in entries.items()
+            }
             text = yaml.safe_dump(settings | {"names": names}, sort_keys=False, allow_unicode=True)
             plan.setdefault("data.yaml", text.encode())
         for file in [name for name in plan if name.endswith(".data") and self.tree.has(name)]:
@@ -142,19 +154,25 @@ class YoloSplits:
         ):
             return {}, {}  # the folders say it all
         names, images = SplitNames(self.tree.files), list(filter(is_image_name, plan))
-        folders = [e for own in self.entries.values() for e in own if not self._is_list(e)]
-        lists = [e for own in self.entries.values() for e in own if self._is_list(e)]
-        entries: Entries = {key: own for key, own in self.entries.items() if key not in SPLIT_KEYS}
+        folders = [
+            e for split_paths in self.entries.values() for e in split_paths if not self._is_list(e)
+        ]
+        lists = [
+            e for split_paths in self.entries.values() for e in split_paths if self._is_list(e)
+        ]
+        entries: Entries = {
+            key: split_paths for key, split_paths in self.entries.items() if key not in SPLIT_KEYS
+        }
         wanted: dict[str, list[SceneEdits]] = {}
         for split in SPLITS:
             keys = [key for key in self.entries if SPLIT_KEYS.get(key) == split]
             rest = {edit.image: edit for edit in staying if edit.split == split}
             entries |= {key: [] for key in keys}
-            own = entries.setdefault("validation" if "validation" in keys else split, [])
+            split_paths = entries.setdefault("validation" if "validation" in keys else split, [])
             for folder in dict.fromkeys(names.moved(folder, split) for folder in folders):
                 held = [image for image in images if _holds(folder, image)]
                 if held and all(image in rest for image in held):
-                    own.append(folder)
+                    split_paths.append(folder)
                     for image in held:
                         del rest[image]
             free = [e for key in keys for e in self.entries[key] if e in lists and e not in wanted]
@@ -162,8 +180,10 @@ class YoloSplits:
             if rest:
                 name = free[0] if free else self._new_list(split, lists, names, plan)
                 wanted[name] = list(rest.values())
-                own.append(name)
-        return {k: own for k, own in entries.items() if own or k in self.entries}, wanted
+                split_paths.append(name)
+        return {
+            k: split_paths for k, split_paths in entries.items() if split_paths or k in self.entries
+        }, wanted
 
     def _new_list(self, split: str, lists: list[str], names: SplitNames, plan: Plan) -> str:
         home = posixpath.dirname(self._yaml_name(self.description)) if self.description else ""
@@ -220,7 +240,9 @@ class YoloSplits:
     def _write_yaml(self, description: Description, entries: Entries, plan: Plan) -> None:
         name = self._yaml_name(description)
         home = posixpath.dirname(name)
-        relative = {key: [_relative(e, home) for e in own] for key, own in entries.items()}
+        relative = {
+            key: [_relative(e, home) for e in split_paths] for key, split_paths in entries.items()
+        }
         plan[name] = with_entries(description, relative)
 
     def _darknet_settings(self, file: str, entries: Entries) -> bytes:

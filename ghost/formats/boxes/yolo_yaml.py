@@ -79,7 +79,7 @@ def _describe(path: str, content: bytes, exists: Callable[[str], bool]) -> Descr
         places = (_joined(r, tail) for tail in (entry, *tails) for r in ([root] if root else roots))
         return next(filter(exists, places), None)
 
-    entries = {key: [*filter(None, map(find, own))] for key, own in written.items()}
+    entries = {key: [*filter(None, map(find, split_paths))] for key, split_paths in written.items()}
     return Description(path, content, settings, {k: v for k, v in entries.items() if v}, root)
 
 
@@ -151,7 +151,7 @@ def tree_described_by(path: Path) -> Folder:
     """The folder that holds all the images and labels that a YAML file leads to."""
     found, home = named_description(path), Folder(path.parent)
     folders, lists = set(), set()
-    for entry in (entry for own in found.entries.values() for entry in own):
+    for entry in (entry for split_paths in found.entries.values() for entry in split_paths):
         if not Path(entry).is_file():
             folders.add(entry)
             continue
@@ -176,7 +176,11 @@ def tree_described_by(path: Path) -> Folder:
 def with_entries(description: Description, entries: dict[str, list[str]]) -> bytes:
     """The file with these paths, which start at its own folder, and nothing that leads away."""
     settings = description.settings
-    changed = {key: own for key, own in entries.items() if _listed(settings.get(key)) != own}
+    changed = {
+        key: split_paths
+        for key, split_paths in entries.items()
+        if _listed(settings.get(key)) != split_paths
+    }
     # An entry that does not exist here would still be looked for wherever it points.
     stray = [
         key
@@ -191,11 +195,18 @@ def with_entries(description: Description, entries: dict[str, list[str]]) -> byt
     end = "\r\n" if "\r\n" in text else "\n"
     if root.flow_style or re.search(r"[:-] +[&*]\w", text):  # its lines do not stand alone
         values = {k: v for k, v in read_yaml(text, description.path).items() if k not in gone}
-        values |= {key: own[0] if len(own) == 1 else own for key, own in changed.items()}
+        values |= {
+            key: split_paths[0] if len(split_paths) == 1 else split_paths
+            for key, split_paths in changed.items()
+        }
         return yaml.safe_dump(values, sort_keys=False, allow_unicode=True).encode()
     lines = text.removesuffix("\n").removesuffix("\r").split(end)
     indent = " " * root.value[0][0].start_mark.column
-    new = {key: f"{indent}{key}: {_as_yaml(own)}" for key, own in changed.items() if own}
+    new = {
+        key: f"{indent}{key}: {_as_yaml(split_paths)}"
+        for key, split_paths in changed.items()
+        if split_paths
+    }
     if changed.get("val") == []:  # Ultralytics demands the key
         new["val"] = f"{indent}val:"
     last = root.value[0][0].start_mark.line
