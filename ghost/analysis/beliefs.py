@@ -52,7 +52,7 @@ def infer_beliefs(model: LabelModel, evidence: Evidence, examples: Examples) -> 
         posterior[block] = softmax(logits + model.label_log_chances(batch))[0].T
     posterior[:, 1:] *= odds_factors(examples, 1 - posterior[:, 0])[:, None]
     posterior /= posterior.sum(axis=1, keepdims=True)
-    posterior[examples.verified] = np.arange(posterior.shape[1]) == 0
+    posterior[examples.verified] = np.arange(evidence.candidates.shape[1]) == 0
     if Names.name in evidence.judges:
         # It is a second opinion on disputed labels alone, so counting its agreement with them
         # would narrow the bounds without cause. It orders the suspects, and no more.

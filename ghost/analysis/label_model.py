@@ -33,6 +33,7 @@ USUAL_WEIGHT = 0.5
 HIGHEST_RATE = 0.5  # labels must be mostly right, or the classes could be renamed at will
 SLIPS = 0.002  # of verified labels; without any, one slip would make all judges look unsure
 REVIEW_SLIPS = 0.1  # a reviewer is shown the hardest images, and many of them
+SHORTLIST_SHARE = 0.75
 MARGIN_QUANTILES = 65
 
 Values = dict[str, np.ndarray]
@@ -172,8 +173,8 @@ def log_likelihood_and_gradient(model: LabelModel, batch: Batch) -> tuple[float,
     logits, of_label = model.class_logits(batch), model.label_log_chances(batch)
     # The judges' doubt is spread over the candidates alone. Were errors spread over all classes,
     # doubt would be the cheaper way to explain an absurd label. The classes that were left out are
-    # less likely than those that were kept, so half of the difference is made up.
-    of_label[1:] += np.log((classes - 1) / (len(logits) - 1)) / 2
+    # less likely than those that were kept, so not all of the difference is made up.
+    of_label[1:] += SHORTLIST_SHARE * np.log((classes - 1) / (len(logits) - 1))
     of_label[0, batch.verified], of_label[1:, batch.verified] = 0, np.log(SLIPS / (classes - 1))
     of_label[batch.refuted] += np.log(REVIEW_SLIPS / (classes - 1))
     (prior, prior_total), (posterior, total) = softmax(logits), softmax(logits + of_label)

@@ -90,10 +90,12 @@ def _peers(store: Store, wrong: np.ndarray, known: np.ndarray) -> dict[str, Find
         saved["findings"] = {method: vars(finding) for method, finding in found.items()}
         write_text(path, json.dumps(saved, default=np.ndarray.tolist))
         saved = json.loads(path.read_bytes())
-    findings = {
-        method: Finding(**{k: np.array(v) if isinstance(v, list) else v for k, v in fields.items()})
-        for method, fields in saved["findings"].items()
-    }
+    findings = {}
+    for method, fields in saved["findings"].items():
+        arrays = {
+            name: np.array(value) for name, value in fields.items() if isinstance(value, list)
+        }
+        findings[method] = Finding(**fields | arrays)
     try:
         theirs, splits = np.array(saved["probabilities"]), store.index["split"]
         checked = check_labels(store.labels, probabilities=theirs, splits=splits)

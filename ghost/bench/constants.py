@@ -105,7 +105,7 @@ def _f1_of(scored: Scored) -> Callable[[], float]:
 
     def score() -> float:
         # Called past its cache, while the floors that it rests on are kept.
-        found = reach_verdicts(known.beliefs, known.examples, Prior.chances.func(known))
+        found = reach_verdicts(known.beliefs, known.examples, vars(Prior)["chances"].func(known))
         return f1(scored.wrong[scored.known], found.suspected[scored.known])
 
     return score
