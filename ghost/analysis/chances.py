@@ -17,7 +17,7 @@ STEPS = (np.arange(40) + 0.5) / 40  # from the lowest count to the highest
 # The prior of a count is (1 - its step) ** lean, where the lean follows the floor's share of the
 # judges' misses. A high floor is likely to be most of the errors. With none, any errors that there
 # are follow the look of the image, and may be most of the misses.
-FLOOR_SHARES, LEANS = (0.05, 0.2), (-0.7, 8.0)
+FLOOR_SHARES, LEANS = (0.15, 0.3), (-0.7, 8.0)
 KNOTS = 256
 SURE_FROM = 0.9
 SQUEEZED_FROM = 0.8  # chances that cannot be vouched for are squeezed from here to under SURE_FROM
