@@ -277,7 +277,7 @@ def test_an_export_needs_no_source_on_disk(home, monkeypatch, location):
     ("name", "text", "message"),
     [
         ("a.json", "{", "is not Label Studio's JSON"),
-        ("a.xml", '<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "EntitiesForbidden"),
+        ("a.xml", '<!DOCTYPE a [<!ENTITY e "x">]><a>&e;</a>', "declares entities"),
         ("a.xml", '<a><image name="mine.png"/></a>', "did not write this image"),
         ("a.csv", "id,action,picture\ncat/002.png,keep,p0123456789abcdef", "made for other images"),
     ],

@@ -147,7 +147,10 @@ def test_what_waits_for_a_killed_server_is_delivered_even_after_a_reload(pair, t
             saved = anna.saved()
         if leaving is anna:
             assert sorted(row[0][6:] for row in saved) == ["0", "1", "2", "8", "9"]
+            # A page that has just been handed another image takes no key for a moment.
+            ben.until("performance.now() >= (await import('page/place.js')).place.seenFrom")
             ben.press("k")
+            ben.page.wait_for_selector("#unsaved:has-text('Not on disk: 1 change')")
     assert len(saved) == 6
     for reviewer in pair:
         reviewer.page.goto("about:blank")

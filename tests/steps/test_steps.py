@@ -80,7 +80,7 @@ def test_a_step_runs_again_only_for_what_it_depends_on(tmp_path):
         audited(source, out, features, seeds=1, epochs=1, **settings)
         return {p.stem for p in out.glob("work/keys/*") if p.stat().st_mtime_ns != before.get(p)}
 
-    assert len(rerun()) == 10
+    assert len(rerun()) == 11
     assert rerun() == set()
     assert rerun(threshold=0.3) == {"aggregate", "conclude"}
     source.touch()
