@@ -49,7 +49,8 @@ def run_steps(folder: Path, request: Request) -> None:
         if request.self_check:
             update(steps.SELF_CHECK)
         if training.missing(ENSEMBLE):
-            update(steps.CONCLUDE, steps.PAGE)
+            with quietly(True):  # its remarks are made once, at the end
+                update(steps.CONCLUDE, steps.PAGE)
             log.info(f"The verdicts are ready to review in {folder / layout.PAGE}")
             log.info("The sanity matrix follows; reload the page for it.")
         with training.running(ENSEMBLE):
