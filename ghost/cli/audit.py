@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ghost.cli import options
+from ghost.cli.interrupts import plain_interrupts
 from ghost.cli.options import with_settings
 from ghost.settings import Request, Settings
 
@@ -32,20 +33,21 @@ def audit(
     quiet: options.Quiet = False,
 ) -> None:
     """Find the wrong labels, ambiguous images and overlapping classes of SOURCE."""
-    from ghost.api.audit import audit as run_audit
-
     try:
-        run_audit(
-            source,
-            out,
-            profile=profile,
-            account=account,
-            partition=partition,
-            gpu_partition=gpu_partition,
-            snakemake_args=snakemake_args or (),
-            quiet=quiet,
-            **request.model_dump(exclude_unset=True),
-        )
+        with plain_interrupts():
+            from ghost.api.audit import audit as run_audit
+
+            run_audit(
+                source,
+                out,
+                profile=profile,
+                account=account,
+                partition=partition,
+                gpu_partition=gpu_partition,
+                snakemake_args=snakemake_args or (),
+                quiet=quiet,
+                **request.model_dump(exclude_unset=True),
+            )
     except KeyboardInterrupt:
         typer.echo("Stopped. The same command picks up from here.", err=True)
         raise typer.Exit(130) from None
