@@ -1,6 +1,5 @@
 """The steps of a set with one class or none, where no label can be judged but the checks run."""
 
-import json
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -14,7 +13,6 @@ import pyarrow as pa
 from ghost.analysis import overlap
 from ghost.analysis.verdicts import VERDICTS
 from ghost.checks.flaws import FLAWS, flaw_matrix
-from ghost.decisions.given import given_decisions
 from ghost.errors import GhostError
 from ghost.files.arrow import write_arrow
 from ghost.files.atomic import write_text
@@ -34,7 +32,14 @@ from ghost.results.records import recorded_key
 from ghost.results.store import Store
 from ghost.settings import Settings
 from ghost.steps.choose import choose_plan
-from ghost.steps.conclude import decision_counts, no_matrix_yet, read_flaws
+from ghost.steps.conclude import (
+    decision_counts,
+    no_matrix_yet,
+    read_flaws,
+    still_unlabelled,
+    take_decisions,
+    write_audit,
+)
 
 NOT_JUDGED = "With fewer than two classes, no label can be judged and there is no sanity matrix."
 
@@ -89,14 +94,11 @@ def draw_no_matrix(file: Path, folder: Path, why: str = NOT_JUDGED) -> None:
 
 def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: Any) -> None:
     store = Store.open(folder)
-    decided = given_decisions(store, decisions)
-    for remark in decided.remarks:
-        log.info(remark)
+    decided = take_decisions(store, decisions)
     ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
     result = _unjudged(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
     filed = {row: label for row, label in decided.outcomes.items() if row >= len(store)}
-    waiting = suggestions.read_suggestions(store)
-    waiting = waiting.filter(~np.isin(len(store) + np.arange(len(waiting)), list(filed)))
+    waiting = still_unlabelled(store, filed)
     image_groups = ImageGroups.of(store, decided.outcomes)
 
     summary = _summary(store, result.table) | image_groups.summary()
@@ -120,8 +122,7 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     }
     no_overlap = overlap.SCHEMA.empty_table()
     write_sheets(store, result, no_overlap, waiting, decided.conflicts, image_groups.issues())
-    write_text(folder / layout.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
-    write_arrow(folder / layout.AUDIT, result.table, **notes)
+    write_audit(folder, result.table, notes, summary)
 
 
 def _unjudged(

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, cast
 
@@ -49,9 +50,7 @@ def conclude(
     store, plan = Store.open(folder), Plan.read(folder)
     ghosts, ensemble = _ghosts(store) if with_aggregate else no_matrix_yet(store, plan)
     flaws = read_flaws(store, with_flaws)
-    decided = given_decisions(store, decisions)
-    for remark in decided.remarks:
-        log.info(remark)
+    decided = take_decisions(store, decisions)
     judged = judge_with(store, ghosts, flaws, decided.outcomes)
     verdicts = judged.verdicts
     overlap = overlapping_classes(
@@ -63,8 +62,7 @@ def conclude(
     )
     classes = {None, *store.classes}
     filed = {r: x for r, x in decided.outcomes.items() if r >= len(store) or x not in classes}
-    waiting = read_suggestions(store)
-    waiting = waiting.filter(~np.isin(len(store) + np.arange(len(waiting)), list(filed)))
+    waiting = still_unlabelled(store, filed)
 
     groups = ImageGroups.of(store, decided.outcomes)
     summary = summarise(judged) | groups.summary(verdicts.recognised)
@@ -89,8 +87,26 @@ def conclude(
         "filed": [*filed.items()],
     }
     write_sheets(store, judged, overlap, waiting, decided.conflicts, groups.issues())
+    write_audit(folder, judged.table, notes, summary)
+
+
+def take_decisions(store: Store, files: list[str] | None) -> Decided:
+    """Read the decisions that the audit is given, and say what there is to remark on them."""
+    decided = given_decisions(store, files)
+    for remark in decided.remarks:
+        log.info(remark)
+    return decided
+
+
+def still_unlabelled(store: Store, decided_rows: Iterable[int]) -> pa.Table:
+    """The suggestions for the images that have neither a label nor a decision."""
+    waiting = read_suggestions(store)
+    return waiting.filter(~np.isin(len(store) + np.arange(len(waiting)), list(decided_rows)))
+
+
+def write_audit(folder: Path, table: pa.Table, notes: AuditNotes, summary: dict[str, Any]) -> None:
     write_text(folder / layout.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
-    write_arrow(folder / layout.AUDIT, judged.table, **notes)
+    write_arrow(folder / layout.AUDIT, table, **notes)
 
 
 def _ghosts(store: Store) -> tuple[pa.Table, EnsembleNotes]:

@@ -1,6 +1,5 @@
 """The steps of a set in which an image has any number of tags. No network is trained."""
 
-import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -14,13 +13,9 @@ from ghost.analysis.space import map_space
 from ghost.analysis.tags.beliefs import TagEvidence, infer_tag_beliefs
 from ghost.analysis.tags.own_model import require_held_out_outputs
 from ghost.analysis.tags.verdicts import of_images
-from ghost.decisions.given import given_decisions
 from ghost.errors import GhostError
-from ghost.files.arrow import write_arrow
-from ghost.files.atomic import write_text
 from ghost.files.keys import hash_files, key_of
 from ghost.files.matrix import read_matrix
-from ghost.log import log
 from ghost.presentation.sheets import write_sheets
 from ghost.presentation.tag_findings import NO_MATRIX, tag_findings
 from ghost.results import layout
@@ -35,7 +30,13 @@ from ghost.results.tags import judge_tags, matrix_of, save_tag_beliefs
 from ghost.settings import Settings
 from ghost.steps import checks_only
 from ghost.steps.choose import choose_plan
-from ghost.steps.conclude import decision_counts, no_matrix_yet, read_flaws
+from ghost.steps.conclude import (
+    decision_counts,
+    no_matrix_yet,
+    read_flaws,
+    take_decisions,
+    write_audit,
+)
 
 
 def write_plan(folder: Path, cores: int, **values: Any) -> str:
@@ -65,9 +66,7 @@ def judge(folder: Path) -> None:
 
 def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: Any) -> None:
     store = Store.open(folder)
-    decided = given_decisions(store, decisions)
-    for remark in decided.remarks:
-        log.info(remark)
+    decided = take_decisions(store, decisions)
     ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
     judged = judge_tags(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
     groups = ImageGroups.of(store, decided.outcomes)
@@ -87,8 +86,7 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     }
     nothing = overlap.SCHEMA.empty_table(), read_suggestions(store)
     write_sheets(store, judged, *nothing, decided.conflicts, groups.issues())
-    write_text(folder / layout.SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False))
-    write_arrow(folder / layout.AUDIT, judged.table, **notes)
+    write_audit(folder, judged.table, notes, summary)
 
 
 ACTIONS = checks_only.ACTIONS | {
