@@ -1,6 +1,8 @@
 """DINOv2 for inference alone: the default backbone, without transformers' start-up or overhead."""
 
 import math
+from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import torch
@@ -11,6 +13,7 @@ from ghost.features.blocks import BlockBuilder
 from ghost.kernels.transformer import Affine, BlockWeights
 
 EARLIER_DEPTHS = 0.25, 0.5, 0.75
+GRIDS_KEPT = 16
 
 
 def is_plain_dinov2(config: dict[str, Any]) -> bool:
@@ -54,24 +57,38 @@ class Dinov2:
         self.embed = builder.linear(weight.flatten(1), bias)
         positions = self.weights["embeddings.position_embeddings"]
         self.first = builder.placed(self.weights["embeddings.cls_token"] + positions[:, :1])
-        self.positions = builder.placed(_resampled(positions[:, 1:], side // self.patch))
+        self._positions = lru_cache(GRIDS_KEPT)(
+            lambda *grid: builder.placed(_resampled(positions[:, 1:], grid))
+        )
         self.blocks = builder.blocks(map(self._block_weights, range(config["num_hidden_layers"])))
         self.earlier_blocks = earlier_blocks(len(self.blocks))
         self.norm = Affine(*(part.to(builder.device) for part in self._pair("layernorm")))
         del self.weights
 
     def __call__(self, pixel_values: Tensor) -> Tensor:
-        pixels = pixel_values.to(self.dtype)
-        squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
-        patches = self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2))
-        tokens = torch.cat([self.first.expand(len(pixels), -1, -1), patches + self.positions], 1)
-        earlier = []
+        tokens, earlier = self._embedded(pixel_values), []
         for number, block in enumerate(self.blocks, 1):
             tokens = block(tokens)
             if number in self.earlier_blocks:
                 earlier += pool_earlier(self._final_norm(tokens))
         tokens = self._final_norm(tokens)
         return torch.cat([tokens[:, 0], tokens[:, 1:].mean(1), *earlier], 1)
+
+    def patch_tokens(self, pixel_values: Tensor, blocks: Collection[int]) -> Tensor:
+        """Return float32 [B, rows, columns, blocks x width]. `blocks` are counted from 1."""
+        tokens, kept = self._embedded(pixel_values), []
+        for number, block in enumerate(self.blocks[: max(blocks)], 1):
+            tokens = block(tokens)
+            if number in blocks:
+                kept.append(self._final_norm(tokens[:, 1:]))
+        return torch.cat(kept, 2).unflatten(1, (pixel_values.shape[2] // self.patch, -1))
+
+    def _embedded(self, pixel_values: Tensor) -> Tensor:
+        pixels = pixel_values.to(self.dtype)
+        squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
+        patches = self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2))
+        patches = patches + self._positions(*squares.shape[2:4])
+        return torch.cat([self.first.expand(len(pixels), -1, -1), patches], 1)
 
     def _final_norm(self, tokens: Tensor) -> Tensor:
         return functional.layer_norm(tokens.float(), tokens.shape[2:], *self.norm, self.epsilon)
@@ -97,7 +114,7 @@ class Dinov2:
         )
 
 
-def _resampled(positions: Tensor, count: int) -> Tensor:
-    """The patches' position vectors [1, n x n, width], for a grid of `count` by `count`."""
+def _resampled(positions: Tensor, size: tuple[int, ...]) -> Tensor:
+    """The patches' position vectors [1, n x n, width], for a grid of these rows and columns."""
     grid = positions.mT.unflatten(2, (round(positions.shape[1] ** 0.5), -1))
-    return functional.interpolate(grid, (count, count), mode="bicubic").flatten(2).mT.contiguous()
+    return functional.interpolate(grid, size, mode="bicubic").flatten(2).mT.contiguous()

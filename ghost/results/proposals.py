@@ -1,0 +1,71 @@
+"""The suspected faults of boxes and masks, each with the change that would mend it."""
+
+from collections.abc import Iterable
+from typing import Any, Literal, TypedDict, cast, get_args
+
+import pyarrow as pa
+
+from ghost.dataset.model import BOX
+from ghost.files.arrow import write_arrow
+from ghost.results import layout
+from ghost.results.readers import read_result
+from ghost.results.store import Store
+
+BoxKind = Literal["missing_box", "loose_box", "background_box"]
+MaskKind = Literal[
+    "wrong_region", "shifted_mask", "other_mask", "mask_size", "unknown_colours", "no_mask"
+]
+BOX_KINDS: tuple[str, ...] = get_args(BoxKind)
+MASK_KINDS: tuple[str, ...] = get_args(MaskKind)
+SCHEMA = pa.schema(
+    {
+        "id": pa.string(),  # `<image>#<kind>-<n>`, which holds within one audit alone
+        "image": pa.string(),  # its id in the store of whole images
+        "kind": pa.string(),
+        "annotation": pa.string(),  # the id of the given box that it is about
+        "label": pa.string(),  # what is there now; null where nothing is
+        "suggested": pa.string(),
+        "chance": pa.float64(),  # that it is a fault
+        "box": BOX,  # the proposed box, or that around the region, in the upright image's pixels
+        "region": pa.string(),  # COCO's compressed run lengths, over the whole upright image
+        "remark": pa.string(),  # one plain sentence
+    }
+)
+
+
+class ProposalNotes(TypedDict):
+    checked: list[str]  # the kinds that were looked for; no other may pass as clean
+    remarks: list[str]  # about the whole set, such as why a kind or a class was not checked
+    figures: dict[str, Any]  # for summary.json
+
+
+def write_proposals(store: Store, table: pa.Table, notes: ProposalNotes) -> None:
+    """Write a table with any of `SCHEMA`'s columns, surest first. The ids are given here."""
+    columns = {
+        field.name: table[field.name].cast(field.type)
+        if field.name in table.column_names
+        else pa.nulls(len(table), field.type)
+        for field in SCHEMA
+    }
+    table = pa.table(columns).sort_by([("chance", "descending")])
+    ids = _numbered(zip(table["image"].to_pylist(), table["kind"].to_pylist(), strict=True))
+    table = table.set_column(0, "id", pa.array(ids, pa.string()))
+    path, about = store.folder / layout.PROPOSALS, {"audit_id": store.audit_id}
+    write_arrow(path, table, classes=store.classes, settings={}, **about, **notes)
+
+
+def read_proposals(store: Store) -> tuple[pa.Table, ProposalNotes]:
+    """Return all candidates, the unlikely ones too. Without the file, nothing was checked."""
+    if not (store.folder / layout.PROPOSALS).exists():
+        return SCHEMA.empty_table(), ProposalNotes(checked=[], remarks=[], figures={})
+    table, notes = read_result(store, layout.PROPOSALS)
+    return table, cast(ProposalNotes, {key: notes[key] for key in ProposalNotes.__annotations__})
+
+
+def _numbered(places: Iterable[tuple[str, str]]) -> list[str]:
+    counts: dict[tuple[str, str], int] = {}
+    ids = []
+    for place in places:
+        counts[place] = counts.get(place, -1) + 1
+        ids.append(f"{place[0]}#{place[1]}-{counts[place]}")
+    return ids
