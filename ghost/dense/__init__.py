@@ -1,0 +1,1 @@
+"""Small heads on patch tokens, which judge where objects are with no detector."""

@@ -1,0 +1,1 @@
+"""Missing, loose and background boxes."""

@@ -1,0 +1,1 @@
+"""Wrong regions, and masks that do not fit their image."""
