@@ -21,6 +21,7 @@ MADE_BY = {
     layout.TWINS: "twins",
     layout.COPIES: "twins",
     layout.FLAWS: "flaws",
+    layout.PROPOSALS: "propose",
 }
 
 

@@ -45,6 +45,7 @@ def conclude(
     with_aggregate: bool,
     with_self_check: bool,
     with_flaws: bool,
+    **_: Any,
 ) -> None:
     """Each `with_` says whether that step is finished, since the verdicts do not wait for it."""
     store, plan = Store.open(folder), Plan.read(folder)
