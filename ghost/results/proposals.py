@@ -1,6 +1,6 @@
 """The suspected faults of boxes and masks, each with the change that would mend it."""
 
-from collections.abc import Iterable
+import hashlib
 from typing import Any, Literal, TypedDict, cast, get_args
 
 import pyarrow as pa
@@ -9,7 +9,7 @@ from ghost.dataset.model import BOX
 from ghost.files.arrow import write_arrow
 from ghost.results import layout
 from ghost.results.readers import read_result
-from ghost.results.store import Store
+from ghost.results.store import Store, class_numbers
 
 BoxKind = Literal["missing_box", "loose_box", "background_box"]
 MaskKind = Literal[
@@ -19,7 +19,7 @@ BOX_KINDS: tuple[str, ...] = get_args(BoxKind)
 MASK_KINDS: tuple[str, ...] = get_args(MaskKind)
 SCHEMA = pa.schema(
     {
-        "id": pa.string(),  # `<image>#<kind>-<n>`, which holds within one audit alone
+        "id": pa.string(),  # `<image>#<kind>-<hash>`, which never names another fault
         "image": pa.string(),  # its id in the store of whole images
         "kind": pa.string(),
         "annotation": pa.string(),  # the id of the given box that it is about
@@ -48,8 +48,11 @@ def write_proposals(store: Store, table: pa.Table, notes: ProposalNotes) -> None
         for field in SCHEMA
     }
     table = pa.table(columns).sort_by([("chance", "descending")])
-    ids = _numbered(zip(table["image"].to_pylist(), table["kind"].to_pylist(), strict=True))
-    table = table.set_column(0, "id", pa.array(ids, pa.string()))
+    images = store.images_store
+    digests = images.full_digests[class_numbers(table["image"], images.index["id"].to_pylist())]
+    content = table.select(["image", "kind", "annotation", "suggested", "box", "region"])
+    rows = zip(*content.to_pydict().values(), digests.tolist(), strict=True)
+    table = table.set_column(0, "id", pa.array([proposal_id(*row) for row in rows], pa.string()))
     path, about = store.folder / layout.PROPOSALS, {"audit_id": store.audit_id}
     write_arrow(path, table, classes=store.classes, settings={}, **about, **notes)
 
@@ -62,10 +65,6 @@ def read_proposals(store: Store) -> tuple[pa.Table, ProposalNotes]:
     return table, cast(ProposalNotes, {key: notes[key] for key in ProposalNotes.__annotations__})
 
 
-def _numbered(places: Iterable[tuple[str, str]]) -> list[str]:
-    counts: dict[tuple[str, str], int] = {}
-    ids = []
-    for place in places:
-        counts[place] = counts.get(place, -1) + 1
-        ids.append(f"{place[0]}#{place[1]}-{counts[place]}")
-    return ids
+def proposal_id(image: str, kind: str, *content: object) -> str:
+    """An id that follows from the content, so that a later audit gives it to no other fault."""
+    return f"{image}#{kind}-{hashlib.sha256(repr(content).encode()).hexdigest()[:10]}"
