@@ -1,7 +1,6 @@
 """Decodes a block of a source's images, or of its boxes, and shrinks them."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -115,17 +114,25 @@ def square_pictures(
 ) -> tuple[np.ndarray, np.ndarray]:
     """uint8 [rows, side, side, 3] of each whole picture, squashed; and its `full_digest`."""
     pictures = np.zeros((len(block), side, side, 3), np.uint8)
-    digests = np.zeros(len(block), np.uint64)  # stays 0 for a picture that cannot be read
+    digests = np.zeros(len(block), np.uint64)
     for row, item in enumerate(block):
-        if isinstance(item, np.ndarray):
-            pictures[row], digests[row] = resized(item, side), pixel_digest(item)
-            continue
-        content = content_of(item)[0]
-        with suppress(Unreadable):
-            pixels = decode_file(content, side, intensity_ranges).pixels
-            pictures[row] = resized(pixels, side)
-            digests[row] = _full_digest(content, pixels, side, intensity_ranges)
+        pixels, digests[row] = sized_picture(item, side, intensity_ranges)
+        pictures[row] = resized(pixels, side)
     return pictures, digests
+
+
+def sized_picture(
+    item: Item, side: int, intensity_ranges: IntensityRanges
+) -> tuple[np.ndarray, int]:
+    """Enough pixels to shrink well to `side`, and the `full_digest`, which is 0 if unreadable."""
+    if isinstance(item, np.ndarray):
+        return item, pixel_digest(item)
+    content = content_of(item)[0]
+    try:
+        pixels = decode_file(content, side, intensity_ranges).pixels
+        return pixels, _full_digest(content, pixels, side, intensity_ranges)
+    except Unreadable:
+        return np.zeros((1, 1, 1), np.uint8), 0
 
 
 def _full_digest(
