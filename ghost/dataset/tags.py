@@ -69,7 +69,7 @@ def tags_in_cells(
     widths = {len(words) for words in words_of.values() if words}
     words = {word for its in words_of.values() for word in its or ()}
     width = widths.pop() if len(widths) == 1 and [] not in rows else 0
-    if width > 1 and all(map(_is_mark, words)) and (not numbered or len(numbered) == width):
+    if width > 1 and all(map(is_mark, words)) and (not numbered or len(numbered) == width):
         return _marks_in_cells(rows, column, spelling, numbered)
     meanings = {word: word for word in words}
     if numbered:
@@ -121,7 +121,8 @@ def _meaning(cell: str) -> bool | str | None:
         return _ODD
 
 
-def _is_mark(cell: str) -> bool:
+def is_mark(cell: str) -> bool:
+    """Whether a cell says yes, no or unknown."""
     return _meaning(cell) != _ODD
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.dataset.columns import NO_SPLIT, split_in_cell
+from ghost.dataset.restatements import restated_cells
 from ghost.errors import GhostError
 from ghost.formats.npz_arrays import Member, Part, all_members, find_parts
 from ghost.formats.request import WriteRequest
@@ -26,14 +27,18 @@ def write_npz(request: WriteRequest) -> None:
     stays = ~np.isin(np.arange(sum(sizes)), list(request.edits.dropped))
     splits = np.array(request.splits)
     pieces: dict[str, list[Piece]] = {}
-    edited = set()
+    edited, restated = set(), _restated(request, parts)
     for part, end, size in zip(parts, accumulate(sizes), sizes, strict=True):
         rows = slice(end - size, end)
         is_regrouped = bool(request.edits.splits and part.split and not part.split_array)
         if is_regrouped and part.row_arrays.keys() != parts[0].row_arrays.keys():
             raise GhostError(f"rows cannot move between the splits of {path}, whose arrays differ")
         for name, member in part.row_arrays.items():
-            cells = _new_cells(request, part, name, rows)
+            cells = _new_cells(request, part, name, rows) | {
+                row - rows.start: new[name]
+                for row, new in restated.items()
+                if name in new and rows.start <= row < rows.stop
+            }
             edited.add(member.name)
             for split in dict.fromkeys(splits[rows].tolist()) if is_regrouped else [None]:
                 if (kept := stays[rows] & (splits[rows] == split) if split else stays[rows]).any():
@@ -53,6 +58,27 @@ def write_npz(request: WriteRequest) -> None:
         if request.edits.splits and not parts[0].split and not parts[0].split_array:
             with created("split") as target:
                 np.lib.format.write_array(target, splits[stays])
+
+
+def _restated(request: WriteRequest, parts: list[Part]) -> dict[int, dict[str, str]]:
+    """The new cells of the arrays that repeat the labels, by row and array."""
+
+    def cells(name: str) -> list[str]:
+        return [cell for part in parts for cell in _as_cells(part.row_arrays.get(name), part.rows)]
+
+    taken = {*vars(parts[0].columns).values(), parts[0].split_array}
+    names = [name for name in parts[0].row_arrays if name not in taken]
+    return restated_cells(request.data, request.edits, names, cells)
+
+
+def _as_cells(member: Member | None, rows: int) -> list[str]:
+    """A row of 0 and 1 is a JSON list. The cells of an array that can hold no labels are blank."""
+    if member and (header := member.header())[1].kind in "buifUS":
+        if header[0] in ((rows,), (rows, 1)):
+            return member.text(rows)
+        if (marks := member.marks()) is not None:
+            return [*map(json.dumps, marks.tolist())]
+    return [""] * rows
 
 
 def _new_cells(request: WriteRequest, part: Part, name: str, rows: slice) -> dict[int, str]:
@@ -111,6 +137,9 @@ def _with_cells(array: np.ndarray, cells: dict[int, str]) -> np.ndarray:
         for row, text in cells.items():
             for column, mark in json.loads(text).items():
                 array[row, int(column)] = int(mark)
+        return array
+    if array.ndim == 2 and array.shape[1] > 1 and texts[0].startswith("["):
+        array[rows] = [*map(json.loads, texts)]
         return array
     if array.ndim == 2 and array.shape[1] > 1:  # one-hot
         array[rows] = np.arange(array.shape[1]) == np.array(texts, int)[:, None]

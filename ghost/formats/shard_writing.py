@@ -10,8 +10,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ghost.dataset.cells import value_of
+from ghost.dataset.cells import is_list, value_of
 from ghost.dataset.columns import NO_SPLIT, split_in, split_in_cell
+from ghost.dataset.restatements import restated_cells
 from ghost.errors import GhostError
 from ghost.formats.request import WriteRequest
 from ghost.formats.shard import Shard
@@ -40,6 +41,7 @@ def write_shards(
     sharding = Sharding(request, named, sizes, bool(split_column) or gains_column)
     cells = _new_cells(request, shards, split_column)
     tag_columns = {column for changed in request.tag_cells.values() for column in changed}
+    tag_columns -= set(request.data.own_names)
 
     def schema_of(file: str) -> pa.Schema:
         schema = shards[file].schema
@@ -159,7 +161,7 @@ def _new_cells(
     for row, label in request.new_labels.items():
         for column, cell in ({request.data.columns.label: label} | request.restated(label)).items():
             cells[str(column)][row] = cell
-    for row, changed in request.tag_cells.items():
+    for row, changed in [*request.tag_cells.items(), *_restated_lists(request, shards).items()]:
         for column, cell in changed.items():
             cells[column][row] = cell
     if split_column and request.edits.splits:
@@ -172,12 +174,37 @@ def _new_cells(
     return cells
 
 
+def _restated_lists(request: WriteRequest, shards: dict[str, Shard]) -> dict[int, dict[str, str]]:
+    """The new cells of list columns that repeat the labels. `request.data` has no such columns."""
+
+    def holds_words_or_numbers(shard: Shard, name: str) -> bool:
+        if name not in shard.schema.names or not shard.holds_lists(name):
+            return False
+        kind = shard.schema.field(name).type.value_type
+        if pa.types.is_floating(kind):  # a multi-hot row, but not a long vector of features
+            first = next((batch[name].flatten() for batch in shard.batches([name])), None)
+            return first is None or set(first.unique().to_pylist()) <= {0, 1, -1}
+        return not pa.types.is_nested(kind)
+
+    names = [
+        name
+        for name in next(iter(shards.values())).schema.names
+        if name != request.data.columns.label
+        if all(holds_words_or_numbers(shard, name) for shard in shards.values())
+    ]
+
+    def cells(name: str) -> list[str]:
+        return [cell for shard in shards.values() for cell in shard.labels(name)]
+
+    return restated_cells(request.data, request.edits, names, cells)
+
+
 def _stored_values(shard: Shard, column: str, cells: set[str], are_tags: bool) -> dict[str, Any]:
     """Each cell as this shard's column would hold it."""
     texts, kind = sorted(cells), shard.schema.field(column).type
     is_coded = pa.types.is_dictionary(kind)
     try:
-        if are_tags:
+        if are_tags or is_list(kind):
             return {text: value_of(text, kind.value_type if is_coded else kind) for text in texts}
         if names := shard.class_names(column):
             return {text: names.index(text) for text in texts}

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from ghost.dataset.columns import ReadOptions, named_like
+from ghost.dataset.restatements import Restatements
 from ghost.dataset.tag_spelling import FEWEST_TAGGED, is_enough, spelling_of
 from ghost.dataset.tags import Tagging
 from ghost.errors import GhostError
@@ -62,6 +63,7 @@ class TagRows:
     def edit(self, editor: TableEditor, new_tags: Mapping[int, list[str]]) -> None:
         """Make each image's other rows follow its first, and add and remove rows of tags."""
         by_tag = self._columns_of_one_tag()
+        restated = self._restatements(by_tag)
         for image, rows in enumerate(self.groups):
             table, leader = rows[0]
             if not (cells := list(editor.cells(table, leader))):
@@ -84,8 +86,20 @@ class TagRows:
                     editor.drop(*place)
             # An image with no tags keeps a row with none, or it would leave the set.
             for tag in [tag for tag in tags if tag not in had] if tags else [""]:
-                fresh = dict.fromkeys(by_tag, "") | {str(table.columns.label): tag}
+                fresh = dict.fromkeys(by_tag, "") | restated(tag) | {str(table.columns.label): tag}
                 editor.add(table, leader, [*map(fresh.get, header, cells)], home)
+
+    def _restatements(self, names: set[str]) -> Restatements:
+        """Those of these columns that say a row's tag another way, such as `label_id`."""
+
+        def cells(name: str) -> list[str]:
+            sheets = {table: table.sheet for table, _ in self.all}
+            found = {t: sheet.column(name) for t, sheet in sheets.items() if name in sheet.header}
+            return [found[table][row] if table in found else "" for table, row in self.all]
+
+        labels = [table.labels[row].strip() for table, row in self.all]
+        column = self.all[0][0].columns.label
+        return Restatements(labels, column, names - {str(column)}, cells)
 
     def _columns_of_one_tag(self) -> set[str]:
         """Those that differ among an image's rows, and so say nothing of a new tag."""
