@@ -120,7 +120,11 @@ def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
 
 
 def _passed_over(tree: Folder, layout: FolderLayout) -> list[str]:
-    followed = {side.table.name for side in layout.tables if side.spellings is not None}
+    followed = {
+        side.table.name
+        for side in layout.tables
+        if side.spellings is not None or side.agrees_with_splits(layout.splits)
+    }
     found = [f"{len(layout.masks):,} masks go with their images, and are not audited"]
     if unread := [name for name in top_tables(tree.files) if name not in followed]:
         return found * bool(layout.masks) + [

@@ -4,15 +4,32 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ghost.dataset.columns import NO_LABEL, NO_SPLIT, ReadOptions, split_in, unknown_split
+from ghost.dataset.columns import (
+    NO_LABEL,
+    NO_SPLIT,
+    ReadOptions,
+    named_like,
+    read_splits,
+    split_in,
+    unknown_split,
+)
 from ghost.errors import GhostError
 from ghost.formats.card import card_of
 from ghost.formats.image_table import ImageTable
 from ghost.formats.masks import find_masks
 from ghost.formats.nesting import Place, folders_of, places
-from ghost.formats.table_finding import annotation_lists, inner_tables, path_parquets, side_tables
+from ghost.formats.table_finding import (
+    annotation_lists,
+    inner_tables,
+    path_parquets,
+    side_tables,
+    split_tables,
+)
+from ghost.formats.table_splits import SplitFlags, is_plain_list, split_of_list
 from ghost.formats.tree import Folder, in_subset
 from ghost.formats.walk import printable
+
+_MOST_LISTED_TWICE = 0.25  # of the images; more, and the lists are the folds of a cross-validation
 
 
 @dataclass(frozen=True)
@@ -20,6 +37,22 @@ class SideTable:
     table: ImageTable
     rows: list[int | None]  # each line's row among the images
     spellings: dict[str, str] | None  # its cell for each class; None if it holds no classes
+
+    @property
+    def splits(self) -> list[str]:
+        """Each line's, by a column, by flags or by the table's name; empty if it gives none."""
+        if self.table.splits:
+            return self.table.splits
+        if flags := SplitFlags.of(self.table.sheet):
+            return flags.splits
+        split = split_of_list(self.table.name)
+        return [split] * len(self.rows) if split else []
+
+    def agrees_with_splits(self, splits: list[str]) -> bool:
+        """Whether it gives splits, and most of its images lie in those."""
+        pairs = zip(self.rows, self.splits, strict=False)
+        agree = [splits[row] == split for row, split in pairs if row is not None]
+        return 2 * sum(agree) > len(agree)
 
     def agrees_with(self, labels: list[str]) -> bool:
         spellings = self.spellings or {}
@@ -59,27 +92,41 @@ def folder_layout(tree: Folder, options: ReadOptions) -> FolderLayout:
         rows = [row_of.get(file) for file in table.files]
         if any(row is not None for row in rows):
             tables.append(SideTable(table, rows, _spellings(table, rows, labels)))
-    listed_splits = list(splits)
-    list_splits = {side.table.name: split_in(side.table.name.rpartition("/")[2]) for side in tables}
     for side in tables:
         classes = {cell: label for label, cell in (side.spellings or {}).items()}
-        by_name = list_splits[side.table.name] if "train" in list_splits.values() else None
-        named = side.table.splits or [by_name or "train"] * len(side.rows)
-        for row, cell, split in zip(side.rows, side.table.labels, named, strict=True):
-            if row is None:
-                continue
+        for row, cell in zip(side.rows, side.table.labels, strict=True):
             # As in Tiny ImageNet's val/, or a flat test/ beside its test.csv.
-            if not labels[row] and side.spellings is not None:
+            if row is not None and not labels[row] and side.spellings is not None:
                 labels[row] = classes.get(cell, cell)
-            if split in ("val", "test"):
-                listed_splits[row] = split
-    if options.split != "none" and set(splits) == {"train"} and "train" in listed_splits:
-        splits = listed_splits
+    if options.split != "none" and set(splits) == {"train"}:
+        splits = _listed_splits(tables, len(images))
     return FolderLayout(images, placed, labels, splits, masks, tables)
 
 
+def _listed_splits(tables: list[SideTable], images: int) -> list[str]:
+    """Each image's split by the tables. If two list it, the held-out split wins."""
+    listed: list[set[str]] = [set() for _ in range(images)]
+    has_training = any("train" in side.splits for side in tables)
+    for side in tables:
+        if column := side.table.columns.split is None and _column_named_split(side.table):
+            read_splits(side.table.sheet.column(column), column, side.table.sheet.path)  # it raises
+        if not has_training and not is_plain_list(side.table.name):
+            continue
+        for row, split in zip(side.rows, side.splits, strict=False):
+            if row is not None:
+                listed[row].add(split)
+    splits = [next((s for s in ("test", "val") if s in its), "train") for its in listed]
+    are_folds = sum(len(its) > 1 for its in listed) > max(_MOST_LISTED_TWICE * images, 1)
+    return splits if "train" in splits and not are_folds else ["train"] * images
+
+
+def _column_named_split(table: ImageTable) -> str | None:
+    return next(iter(named_like(table.sheet.header, ("split",))), None)
+
+
 def describing_tables(tree: Folder) -> list[str]:
-    return [*side_tables(tree.files), *inner_tables(tree.files), *path_parquets(tree)]
+    found = (finder(tree.files) for finder in (side_tables, inner_tables, split_tables))
+    return [*dict.fromkeys(name for names in found for name in names), *path_parquets(tree)]
 
 
 def _placed(tree: Folder, options: ReadOptions) -> tuple[list[str], list[Place], dict[str, str]]:
@@ -117,10 +164,12 @@ def _as_declared(named: dict[str, str], options: ReadOptions) -> list[Place]:
 
 
 def _table(tree: Folder, name: str) -> ImageTable | None:
-    for label in ("2" if annotation_lists([name]) else None, NO_LABEL):
-        for split in (None, "none"):
-            with suppress(GhostError):
-                return ImageTable(tree, name, ReadOptions(label, split=split))
+    """With its labels and its splits, as far as it has them. A bare list of ids has neither."""
+    labels = "2" if annotation_lists([name]) else None, NO_LABEL
+    ways = [ReadOptions(label, split=split) for split in (None, "none") for label in labels]
+    for options in [*ways, *[ReadOptions(NO_LABEL, image="1")] * bool(split_of_list(name))]:
+        with suppress(GhostError):
+            return ImageTable(tree, name, options)
     return None
 
 

@@ -12,6 +12,7 @@ from ghost.formats.request import WriteRequest
 from ghost.formats.split_names import SplitNames
 from ghost.formats.table_editing import TableEditor
 from ghost.formats.table_finding import annotation_lists, metadata_tables
+from ghost.formats.table_splits import split_of_list
 from ghost.formats.tree import Plan
 from ghost.formats.walk import printable
 
@@ -149,6 +150,6 @@ def _follow(
                 depth = image.count("/") - table.name.count("/") + is_filed
                 home = new.split("/")[: -1 - depth]
                 editor.move(table, line, "/".join([*home, posixpath.basename(table.name)]))
-        elif changes_split and split_in(posixpath.basename(table.name)) and table.split_at is None:
+        elif changes_split and split_of_list(table.name) and table.split_at is None:
             editor.move(table, line, names.moved(table.name, split))
         editor.point(table, line, table.image_at, image, new)

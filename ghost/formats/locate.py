@@ -46,11 +46,12 @@ def locate(
         if not any(names) or any(map(tree.has, filter(None, names))):
             return names, start != home
     index = defaultdict(list)
-    for file in tree.files:
-        if is_image_name(file) and (not home or file.startswith(f"{home}/")):
-            name = _key(posixpath.basename(file))
-            for key in {name, name.rpartition(".")[0]}:
-                index[key].append(file)
+    images = [*filter(is_image_name, tree.files)]
+    # A table in a folder of its own, such as meta/, speaks of the whole set.
+    for file in [file for file in images if file.startswith(f"{home}/")] or images:
+        name = _key(posixpath.basename(file))
+        for key in {name, name.rpartition(".")[0]}:
+            index[key].append(file)
     matches = [_matches(index, cell, *hint) for cell, hint in zip(cells, hints, strict=True)]
     if not any(files for _, files in matches):
         raise GhostError(

@@ -17,6 +17,7 @@ from ghost.formats.match import Match
 from ghost.formats.request import WriteRequest
 from ghost.formats.table_detection import detect_tables
 from ghost.formats.table_finding import TABLE_SUFFIXES, metadata_tables
+from ghost.formats.table_splits import SplitFlags
 from ghost.formats.table_writing import Rows, table_plan
 from ghost.formats.tag_rows import TagRows
 from ghost.formats.tree import Folder, Plan
@@ -104,7 +105,11 @@ def _rows(tables: list[ImageTable]) -> Rows:
 
 def _splits(rows: Rows, names: dict[str, str], options: ReadOptions) -> list[str]:
     named = dict(zip(names, splits_by_name([*names.values()], options), strict=True))
-    return [table.splits[row] if table.splits else named[table.name] for table, row in rows]
+    listed = {table: table.splits for table, _ in rows}
+    if len(names) == 1 and options.split != "none":
+        flags = {t: SplitFlags.of(t.sheet) for t, its in listed.items() if not its}
+        listed |= {table: found.splits for table, found in flags.items() if found}
+    return [its[row] if (its := listed[table]) else named[table.name] for table, row in rows]
 
 
 def _tagging(rows: Rows, options: ReadOptions) -> Tagging | None:

@@ -9,6 +9,7 @@ from ghost.dataset.columns import NO_SPLIT, split_in_cell
 from ghost.errors import GhostError
 from ghost.formats.image_table import ImageTable
 from ghost.formats.request import WriteRequest
+from ghost.formats.table_splits import SplitFlags
 
 
 class TableEditor:
@@ -17,6 +18,7 @@ class TableEditor:
         self.changed: dict[ImageTable, dict[int, list[str] | None]] = defaultdict(dict)
         self.destinations: dict[tuple[ImageTable, int], str] = {}
         self.added: list[tuple[str, Any]] = []
+        self.flags = {table: SplitFlags.of(table.sheet) for table in tables}
         self.spellings = {
             split_in_cell(row.cells[table.split_at]): row.cells[table.split_at]
             for table in tables
@@ -46,6 +48,8 @@ class TableEditor:
         self.added.append((name, table.text.row_with(like, cells)))
 
     def set_split(self, table: ImageTable, row: int, split: str) -> None:
+        if (flags := self.flags[table]) and split not in (NO_SPLIT, flags.splits[row]):
+            self.set_cells(table, row, flags.cells(split))
         if (at := table.split_at) is not None and split != NO_SPLIT:
             cells = self.cells(table, row)
             if split_in_cell(cells[at]) != split:

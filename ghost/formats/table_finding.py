@@ -68,6 +68,17 @@ def inner_tables(files: list[str]) -> list[str]:
     return [file for file in found if file not in known and not is_result(file)]
 
 
+def split_tables(files: list[str]) -> list[str]:
+    """Those at any depth that are named for splits, such as meta/train.txt or splits.csv."""
+    found = [
+        file
+        for file in files
+        if file.lower().endswith(TABLE_SUFFIXES) and not is_result(file)
+        if split_in(name := posixpath.basename(file)) or "split" in name.lower()
+    ]
+    return found if len(found) <= _MOST_INNER_TABLES else []
+
+
 def path_parquets(tree: Folder) -> list[str]:
     """Those at the top that are plain tables, with neither images nor features in them."""
     found = []

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ghost.errors import GhostError
-from ghost.files.csv_in import Row, Sheet, parse_sheet, text_lines
+from ghost.files.csv_in import Row, Sheet, column_key, parse_sheet, text_lines
 from ghost.formats.walk import IMAGE_SUFFIXES, is_image_name
 
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
@@ -109,10 +109,19 @@ def read_text_table(path: Path, content: bytes, known: Collection[str]) -> TextT
             ]
             sheet = Sheet(path, ["1", "2"], [Row(n, n, list(cells)) for n, cells in found], " ")
             return TextTable(sheet, lines, start, "list")
+    if path.suffix.lower() == ".txt" and _are_ids([line for _, line in filled[:50]], known):
+        sheet = Sheet(path, ["1"], [Row(n, n, [line]) for n, line in filled], " ")
+        return TextTable(sheet, lines, start, "list")
     sheet = parse_sheet(
         path, lines, known, is_data=lambda cells: any(is_image_name(c.strip()) for c in cells)
     )
     return TextTable(sheet, lines, start, "csv")
+
+
+def _are_ids(lines: list[str], known: Collection[str]) -> bool:
+    """Whether each line is one name with no extension, as in Food-101's lists."""
+    is_plain = not any(re.search("[,;\t]", line) or is_image_name(line) for line in lines)
+    return is_plain and bool(lines) and column_key(lines[0]) not in map(column_key, known)
 
 
 def _bare(line: str, pattern: re.Pattern[str]) -> tuple[str, str]:
