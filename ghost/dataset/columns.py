@@ -51,7 +51,9 @@ class ReadOptions:
     annotator: str | None = None
     answers: str | None = None
     votes: str | None = None
-    task: str | None = None  # "classes" or "tags"; the labels tell if it is neither
+    task: str | None = None  # classes, tags, boxes or masks; the labels tell if it is none of them
+    void: str | None = None  # the classes or values of masks that are no class, between commas
+    mask_values: str | None = None  # "classes" or "instances"; else the masks tell
 
 
 @lru_cache(maxsize=1024)

@@ -10,9 +10,9 @@ import pyarrow as pa
 from ghost.dataset.columns import SPLITS
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
-from ghost.images.codecs import Unreadable, own_limits
+from ghost.images.codecs import own_limits
 from ghost.images.crops import Rectangle
-from ghost.images.pixels import whole_image
+from ghost.images.mask_files import frame_of
 
 
 @dataclass(frozen=True)
@@ -30,17 +30,35 @@ class Remove:
 
 @dataclass(frozen=True)
 class Add:
-    """A label for an image that lacks it, a tag, or a box in pixels, as in the audit table."""
+    """A label for an image that lacks it, a tag, or a box in pixels, as in the audit table.
+
+    `region` is the object's outline, as in `Repaint`; a set of mere boxes has no use for it.
+    `is_upright` says that the box lies on the upright image, even if the source's boxes lie on the
+    photograph as it is stored.
+    """
 
     image: str
     label: str
     box: Rectangle | None = None
+    region: str | None = field(default=None, repr=False)
+    is_upright: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
 class MoveBox:
     annotation: str
     box: Rectangle
+    is_upright: bool = field(default=False, repr=False)  # as in `Add`
+
+
+@dataclass(frozen=True)
+class Repaint:
+    """A region of an image's mask becomes this class. In a set of outlines, those change."""
+
+    image: str
+    label: str
+    region: str = field(repr=False)  # COCO's compressed run lengths, over the upright image
+    over_void: bool = False  # whether its void pixels are painted too
 
 
 @dataclass(frozen=True)
@@ -56,7 +74,7 @@ class MoveToSplit:
     split: str  # train, val or test
 
 
-Edit = Relabel | Remove | Add | MoveBox | DropImage | MoveToSplit
+Edit = Relabel | Remove | Add | MoveBox | Repaint | DropImage | MoveToSplit
 
 
 @dataclass
@@ -70,6 +88,8 @@ class RowEdits:
     removed: set[int] = field(default_factory=set)  # annotations
     moved_boxes: dict[int, Rectangle] = field(default_factory=dict)  # by annotation
     added: dict[int, list[Add]] = field(default_factory=dict)  # by image
+    repainted: dict[int, list[Repaint]] = field(default_factory=dict)  # by image, in their order
+    reshaped: dict[int, str] = field(default_factory=dict)  # annotations' new outlines, as regions
     dropped: set[int] = field(default_factory=set)  # images
     splits: dict[int, str] = field(default_factory=dict)  # by image, for those that move
 
@@ -113,12 +133,16 @@ def by_row(data: Dataset, edits: Iterable[Edit]) -> RowEdits:
                 if isinstance(edit, Relabel):
                     found.relabelled[row] = edit.label
                 else:
-                    found.moved_boxes[row] = _in_own_units(data, int(image_of[row]), edit.box)
-        elif isinstance(edit, Add | MoveToSplit):
+                    found.moved_boxes[row] = _in_own_units(data, int(image_of[row]), edit)
+        elif isinstance(edit, Add | Repaint | MoveToSplit):
             for row in (row for row in images[edit.image] if row not in found.dropped):
                 if isinstance(edit, Add):
-                    box = edit.box and _in_own_units(data, row, edit.box)
+                    box = edit.box and _in_own_units(data, row, edit)
                     found.added.setdefault(row, []).append(replace(edit, box=box))
+                elif isinstance(edit, Repaint):
+                    if data.masks is None:
+                        raise GhostError(f"{edit.image} has no audited mask to repaint")
+                    found.repainted.setdefault(row, []).append(edit)
                 elif edit.split not in SPLITS:
                     raise GhostError(f"a split is train, val or test, not {edit.split!r}")
                 elif edit.split != splits[row]:
@@ -136,14 +160,22 @@ def _rows_of(table: pa.Table, wanted: set[str | None]) -> dict[str, list[int]]:
     return rows
 
 
-def _in_own_units(data: Dataset, image: int, box: Rectangle) -> Rectangle:
-    if not data.has_boxes:
-        raise GhostError(f"{data.images['id'][image]} cannot be given a box in a set of classes")
-    if data.images["stated_size"][image].is_valid:
+def _in_own_units(data: Dataset, image: int, edit: Add | MoveBox) -> Rectangle:
+    name, box = data.images["id"][image], edit.box
+    if not data.has_boxes or box is None:
+        raise GhostError(f"{name} cannot be given a box in a set that has none")
+    stated = data.images["stated_size"][image].as_py()
+    if stated and not edit.is_upright:
         return box
-    try:
-        with own_limits():
-            width, height = whole_image(next(data.items(np.array([image]))), {}).size
-    except Unreadable as reason:
-        raise GhostError(f"cannot place a box on {data.images['id'][image]}: {reason}") from None
-    return box[0] / width, box[1] / height, box[2] / width, box[3] / height
+    with own_limits():
+        frame = frame_of(next(data.items(np.array([image]))))
+    if frame is None:
+        raise GhostError(f"cannot place a box on {name}, since the image cannot be read")
+    (x, y, width, height), (across, down) = box, frame.size
+    if not stated:
+        return x / across, y / down, width / across, height / down
+    if turn := frame.turn_from(stated):
+        x = across - x - width if turn in (6, 7) else x
+        y = down - y - height if turn in (7, 8) else y
+        return y, x, height, width
+    return box

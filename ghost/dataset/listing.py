@@ -92,7 +92,7 @@ class Listing:
 
 def listing_of(data: Dataset) -> Listing:
     """The rows that an audit judges. In a set with no annotation at all, they are its images."""
-    if not len(data.annotations):
+    if data.is_by_masks or not len(data.annotations):
         return image_listing(data)
     if data.has_boxes:
         return _box_listing(data)

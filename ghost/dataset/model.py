@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from ghost.dataset.answers import CELLS
 from ghost.dataset.blocks import picked
 from ghost.dataset.columns import NO_LABEL, ReadOptions
+from ghost.dataset.masks import MaskSet
 from ghost.dataset.tags import Tagging, label_of
 from ghost.images.items import Block, Item
 
@@ -36,7 +37,6 @@ ANNOTATION_COLUMNS = {
     "label": pa.string(),
     "problem": pa.string(),
     "box": BOX,  # x, y, width and height, as annotated
-    "mask": pa.string(),  # the path of its file
     "annotator": pa.string(),
 }
 OWN_COLUMNS = "own"  # in either table, a struct of the source's other columns, as text
@@ -63,6 +63,8 @@ class Dataset:
     why_unlabelled: str = BLANK_LABEL  # what skipped.csv says of an image with no annotation
     tagging: Tagging | None = None  # if its annotations are tags
     holds_two_labels: bool = False  # whether a class may be relabelled as two, such as "cat|dog"
+    masks: MaskSet | None = None  # those that are audited, be they files or outlines
+    is_by_masks: bool = False  # whether they alone are audited, with a row for each image
 
     @property
     def has_boxes(self) -> bool:

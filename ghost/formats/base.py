@@ -13,6 +13,7 @@ from ghost.formats.tree import Archive, Folder
 
 COLUMN_OPTIONS = ("label", "image", "split", "group", "together")
 TAGGED_OPTIONS = (*COLUMN_OPTIONS, "task")  # of the formats that can hold tags
+MASK_OPTIONS = ("void", "mask_values")
 
 
 class Format(ABC):
@@ -20,7 +21,7 @@ class Format(ABC):
     options: tuple[str, ...] = ()  # the fields of ReadOptions that it heeds
     edits: tuple[type, ...] = (Relabel, Add, DropImage, MoveToSplit)  # the kinds that it can write
     suffixes: tuple[str, ...] = ()  # of the single files that it reads
-    may_miss_masks = False  # whether it would read a segmentation set as something else
+    tasks: tuple[str, ...] = ("classes",)  # that --task may name, unless `options` has "task"
 
     @abstractmethod
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:

@@ -75,7 +75,7 @@ class ImageTable:
         ):
             raise NoLabelColumn(
                 f"{path}: column {self.columns.label!r} names masks, such as {self.labels[0]!r}, "
-                "and masks cannot be audited yet; --label-column names a column of classes"
+                "which are audited if you give their set's folder; --label-column names classes"
             )
 
         if options.image_root:

@@ -14,7 +14,6 @@ from ghost.formats.answers.columns import ANSWER_FLAGS, asks_for_answers
 from ghost.formats.answers.forms import with_answers
 from ghost.formats.base import COLUMN_OPTIONS, Format
 from ghost.formats.builtin import BUILTIN_NAMES, hub_repository
-from ghost.formats.masks import refuse_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folders_of
 from ghost.formats.registry import FORMATS, Candidate, candidates, winner
@@ -22,7 +21,7 @@ from ghost.formats.request import stem_of
 from ghost.formats.tree import Folder, archive_suffix, open_archive
 from ghost.formats.walk import ILLUSTRATIONS, printable, walk
 
-_ALWAYS_FIT = (("split", "none"), ("label", NO_LABEL), ("task", "auto"), ("task", "classes"))
+_ALWAYS_FIT = (("split", "none"), ("label", NO_LABEL), ("task", "auto"), ("mask_values", "auto"))
 
 
 @dataclass(frozen=True)
@@ -68,6 +67,8 @@ class Source:
     def _refuse_unfit_options(self) -> None:
         for name, value in vars(self.options).items():
             fits = name in self.format.options and not (name == "subset" and self.match.single_file)
+            if name == "task":
+                fits = value in self.format.tasks or (fits and value == "tags")
             if not value or fits or (name, value) in _ALWAYS_FIT:
                 continue
             if name in ANSWER_FLAGS:
@@ -83,8 +84,8 @@ class Source:
                     f"but {self.path} has no columns"
                 )
             raise GhostError(
-                f"--{name.replace('_', '-')} does not fit {self.path}, which is read as "
-                f"{self.format.name}"
+                f"--{name.replace('_', '-')}{f' {value}' * (value in ('boxes', 'masks'))} does not "
+                f"fit {self.path}, which is read as {self.format.name}"
             )
 
 
@@ -119,8 +120,6 @@ def find_source(source: str, options: ReadOptions | None = None) -> Source:
             f"archive, or a file of images or their annotations ({', '.join(suffixes)})"
         )
     form, match = winner(found, options)
-    if form.may_miss_masks and not (tree.named or options.class_level or options.label):
-        refuse_masks(tree, options.subset, match.remedy)
     return Source(with_answers(form, match, options), match, options)
 
 

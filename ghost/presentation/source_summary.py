@@ -4,7 +4,9 @@ from collections import Counter
 
 from ghost.dataset.columns import SPLITS
 from ghost.dataset.listing import Listing
+from ghost.dataset.masks import MaskReading
 from ghost.dataset.model import Dataset
+from ghost.files.csv_in import quoted
 from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.store import Store
@@ -12,7 +14,9 @@ from ghost.results.store import Store
 CLASSES_SHOWN = 12
 
 
-def understood(data: Dataset, listing: Listing, classes: list[str]) -> str:
+def understood(
+    data: Dataset, listing: Listing, classes: list[str], masks: MaskReading | None = None
+) -> str:
     rows = [row for row in range(len(listing.ids)) if row not in listing.problems]
     sizes = Counter(name for row in rows for name in listing.labels_of(row))
     noun = "boxes" if listing.boxes is not None else "images"
@@ -23,7 +27,11 @@ def understood(data: Dataset, listing: Listing, classes: list[str]) -> str:
         if members := [row for row in rows if listing.splits[row] == split]:
             lines.append(f"  {split}: {len(members):,} {noun}, such as {listing.ids[members[0]]}")
     named = f"{_kinds(len(classes), bool(data.tagging))}: {', '.join(shown)}{more}"
-    lines.append(f"  {named if classes else 'no labels'}")
+    if not data.is_by_masks:
+        lines.append(f"  {named if classes else 'no labels'}")
+    if masks:
+        lines.append(f"  masks: {masks.description}")
+        lines.append(f"  {_kinds(len(masks.classes), False)} of pixels: {quoted(masks.classes)}")
     return "\n".join([*lines, *(f"  left out: {kinds}" for kinds in _reasons(listing))])
 
 

@@ -8,6 +8,7 @@ from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.formats.source import Source, find_source
 from ghost.images.items import block_digest
+from ghost.results.masks import Masks, masks_fingerprint
 from ghost.results.store import Store
 
 
@@ -38,5 +39,9 @@ def unchanged_dataset(source: Source, store: Store) -> Dataset:
         raise GhostError(f"{changed} ({error})") from error
     fingerprint = listing.content_fingerprint(map(block_digest, listing.blocks()))
     if fingerprint != store.notes["source"]["fingerprint"]:
+        raise GhostError(changed)
+    if (masks := Masks.of(store)) is not None and (
+        data.masks is None or masks_fingerprint(data.masks) != masks.fingerprint
+    ):
         raise GhostError(changed)
     return data

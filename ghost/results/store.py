@@ -161,6 +161,11 @@ class Store:
         return "box" in self.index.column_names
 
     @property
+    def has_masks(self) -> bool:
+        """If so, the masks alone are audited: `classes` are theirs, and no row has a label."""
+        return "mask" in self.index.column_names
+
+    @property
     def has_tags(self) -> bool:
         """If so, `classes` are the tags, and a row's label is all of its tags as one text."""
         return "unknown_tags" in self.index.column_names

@@ -21,6 +21,7 @@ from ghost.formats.source import find_source
 from ghost.log import log
 from ghost.presentation.source_summary import decoded, skip_warnings, understood
 from ghost.results import layout
+from ghost.results.masks import write_masks
 from ghost.results.store import WHOLE_IMAGES, SourceNotes, Store, StoreNotes
 from ghost.results.store_writing import (
     write_pictures,
@@ -43,6 +44,8 @@ def decode(
     answer_columns: str | None = None,
     vote_columns: str | None = None,
     task: str = "auto",
+    void: str | None = None,
+    mask_values: str = "auto",
     image_size: int = 128,
     cores: int = 1,
     quiet: bool = False,
@@ -52,18 +55,23 @@ def decode(
         raise GhostError("the image size and the number of cores must be at least 1")
     roles = label_column, image_column, split_column, group_column, together_column
     answers = annotator_column, answer_columns, vote_columns
-    found = find_source(
-        source, ReadOptions(*roles, image_root, subset, class_level, *answers, task)
+    options = ReadOptions(
+        *roles, image_root, subset, class_level, *answers, task, void, mask_values
     )
+    found = find_source(source, options)
     for folder in (out, out / layout.WORK, out / layout.RUNS, out / layout.LOGS):
         found.refuse_inside(folder)
     listing = listing_of(data := found.read())
     classes_of = partial(usable_classes, source, order=data.class_order)
     classes = classes_of(listing)  # refuse before the long work
+    reading = data.masks.reading(cores) if data.masks else None
     if not quiet:
-        log.info(understood(data, listing, classes))
+        log.info(understood(data, listing, classes, reading))
     stored = write_pictures(listing, out, image_size, cores, classes_of)
-    classes = classes_of(listing)
+    classes, index = classes_of(listing), stored.index
+    if data.masks and reading and data.is_by_masks:
+        names = pa.array([name or None for name in data.masks.names()], pa.string())
+        classes, index = reading.classes, index.append_column("mask", names.take(index["row"]))
 
     left_out = sorted(listing.problems)
     skipped = {
@@ -88,6 +96,7 @@ def decode(
         unlabelled=None,
         whole_images=None,
     )
+    notes["warnings"] += reading.warnings if reading else []
     if listing.boxes is not None:
         whole = replace(image_listing(data), intensity_ranges=listing.intensity_ranges)
         notes["whole_images"] = _write_beside(whole, out / WHOLE_IMAGES, notes, cores)
@@ -96,7 +105,9 @@ def decode(
         notes["unlabelled"] = _write_beside(
             listing.unlabelled(), out / layout.UNLABELLED, notes, cores, places
         )
-    write_arrow(out / layout.INDEX, stored.index, **notes)
+    images = Store.open(out / WHOLE_IMAGES).index if notes["whole_images"] else index
+    write_masks(out, data.masks, images["row"].to_numpy(), cores)
+    write_arrow(out / layout.INDEX, index, **notes)
     store = Store.open(out)
     if not quiet:
         log.info(decoded(found.name, store))

@@ -8,6 +8,7 @@ from ghost.decisions.pixel_hashes import remember_lost_ids
 from ghost.files.arrow import DamagedFile
 from ghost.files.keys import key_of
 from ghost.results.answers import has_answers
+from ghost.results.masks import Masks
 from ghost.results.migrate import keep_feature_order
 from ghost.results.store import Store
 from ghost.steps.decode import decode
@@ -30,4 +31,6 @@ def read_source(folder: Path, source: str, **options: Any) -> str:
     notes = store.notes
     described = [notes["name"], notes["settings"], notes["skipped"]]
     described += [notes["unlabelled"], notes["whole_images"]]
+    if (masks := Masks.of(store)) is not None:
+        described.append(masks.fingerprint)
     return key_of(store.audit_id, store.full_digests, groups, store.notes["source"], described)

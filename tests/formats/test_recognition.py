@@ -155,10 +155,10 @@ def test_shards_outrank_a_few_illustrations_but_not_another_table_of_labels(tmp_
         ("{label}/images/{stem}.png", "{label}/masks/{stem}.png"),
     ],
 )
-def test_masks_stop_the_run_and_are_named(tmp_path, picture, mask):
-    with pytest.raises(GhostError, match="has 7 masks") as refusal:
-        read(tmp_path, photos(picture) | masks(mask))
-    assert any(repr(name) in str(refusal.value) for name in images(mask))
+def test_masks_are_told_from_their_images(tmp_path, picture, mask):
+    data = read(tmp_path, photos(picture) | masks(mask))
+    pairs = zip(data.images["id"].to_pylist(), data.masks.names(), strict=True)
+    assert dict(pairs) == dict(zip(images(picture), images(mask), strict=True))
 
 
 @pytest.mark.parametrize(

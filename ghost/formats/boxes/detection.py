@@ -28,6 +28,7 @@ from ghost.formats.walk import is_image_name, printable
 
 class BoxFormat(Format):
     edits = BOX_EDITS
+    tasks = ("classes", "boxes")
 
     def __init__(self, form: type[Form]) -> None:
         self.form, self.name = form, form.name

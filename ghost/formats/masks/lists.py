@@ -1,0 +1,154 @@
+"""The lists and tables that name a segmentation set's images, a line for each."""
+
+import os
+import posixpath
+import re
+from collections import Counter, defaultdict
+from typing import NamedTuple
+
+from ghost.dataset.columns import SPLITS, split_in, split_named
+from ghost.formats.split_names import SplitNames
+from ghost.formats.table_finding import is_result
+from ghost.formats.tree import Folder, Plan
+
+_MOST_LISTS = 200  # more are each one image's own
+_CELLS = re.compile(r'[^,;\t"\r\n\ufeff]+')
+
+
+class Line(NamedTuple):
+    text: str  # with its ending
+    image: str | None  # None for a header, or for a line about no image of the set
+
+
+class Lists:
+    """`owners` has the image of each image's or mask's path."""
+
+    def __init__(self, tree: Folder, owners: dict[str, str]) -> None:
+        self.owners, self._named = owners, defaultdict(set)
+        for file in owners:
+            name = posixpath.basename(file)
+            for key in (name, posixpath.splitext(name)[0]):
+                self._named[key].add(file)
+        texts = [f for f in tree.files if f.lower().endswith((".txt", ".csv", ".tsv", ".lst"))]
+        texts = [f for f in texts if posixpath.basename(f)[:-4] not in self._named]
+        texts = [file for file in texts if not is_result(file)][:_MOST_LISTS]
+        self.lines: dict[str, list[Line]] = {}
+        for file, content in zip(texts, tree.contents(texts), strict=True):
+            rows = [*map(os.fsdecode, content.splitlines(keepends=True))]
+            lines = [Line(text, self._image(file, text)) for text in rows]
+            if 2 * sum(bool(line.image) for line in lines) >= len(lines) > 0:
+                self.lines[file] = lines
+        named = [file for file in self.lines if _splits_of(file)]
+        own = [file for file in named if "/segmentation/" in f"/{file}".lower()]
+        homes = Counter(map(posixpath.dirname, own or named))
+        home = max(homes, key=homes.__getitem__, default="")
+        self.split_lists = [file for file in own or named if posixpath.dirname(file) == home]
+        self.names_members = bool(own)  # VOC has masks for only some of its images
+
+    def _image(self, file: str, text: str) -> str | None:
+        """The image that a cell names. A path says more than a bare name."""
+        cells = [cell.strip().replace("\\", "/") for cell in _CELLS.findall(text)]
+        cells += [word for cell in cells[:1] for word in cell.split()[:2] if word != cell]
+        for at, cell in sorted(enumerate(cells), key=lambda x: "." not in x[1]):
+            if at and cell.isdigit():  # a class or a count
+                continue
+            files = self._named.get(posixpath.basename(cell), set())
+            fitting = {f for f in files if f"/{cell.lstrip('./')}" in f"/{f}" or cell.endswith(f)}
+            images = {self.owners[name] for name in fitting or files}
+            if len(images) > 1:
+                images = {x for x in images if split_in(posixpath.dirname(x)) in _splits_of(file)}
+            if len(images) == 1:
+                return images.pop()
+        return None
+
+    def mentions_masks(self, file: str) -> bool:
+        """Whether a table pairs images with masks, or only lists them, and so holds no classes."""
+        line = next((line for line in self.lines[file] if line.image), Line("", None))
+        cells = [cell.strip() for cell in _CELLS.findall(line.text)]
+        named = {
+            f for cell in cells if "." in cell for f in self._named.get(cell.split("/")[-1], ())
+        }
+        is_bare = len([cell for cell in cells if not split_named(cell)]) == 1
+        return is_bare or any(self.owners[name] != name for name in named)
+
+    def splits(self) -> dict[str, str]:
+        """Return each listed image's split; a held-out one where two lists have it."""
+        found: dict[str, str] = {}
+        lists = sorted(
+            self.split_lists, key=lambda x: (-len(s := _splits_of(x)), SPLITS.index(s[0]))
+        )
+        trained: set[str] = set()
+        for file in lists:
+            images, splits = {x.image for x in self.lines[file] if x.image}, _splits_of(file)
+            if splits == ("train",):
+                trained |= images
+            elif images == trained and len(splits) == 1:  # it holds nothing out
+                continue
+            found |= dict.fromkeys(images, splits[0])
+        if found:
+            return found
+        for lines in self.lines.values():  # a table's column
+            found |= {x.image: cell[1] for x in lines if x.image and (cell := _split_cell(x.text))}
+        return found
+
+    def write(
+        self, plan: Plan, dropped: set[str], splits: dict[str, str], paths: dict[str, str]
+    ) -> None:
+        """Put the lists into the plan, for these dropped images, new splits and new paths."""
+        files_of = defaultdict(list)
+        for file in paths.keys() & self.owners.keys():
+            files_of[self.owners[file]].append(file)
+        lists = {file: list(lines) for file, lines in self.lines.items()}
+        names, listed = SplitNames(self.split_lists), dict[str, Line]()
+        for file in self.split_lists:
+            listed |= {line.image: line for line in lists[file] if line.image}
+        for split in sorted({splits[image] for image in splits.keys() & listed.keys()}):
+            if not any(_splits_of(file) == (split,) for file in self.split_lists):
+                model = self.split_lists[0]
+                folder, name = posixpath.split(model)
+                name = names.moved(re.sub("(?i)trainval", "train", name), split)
+                header = [line for line in self.lines[model][:1] if not line.image]
+                lists[posixpath.join(folder, name)] = header
+        for file, lines in lists.items():
+            if file in self.split_lists or file not in self.lines:
+                stays = {image: split in _splits_of(file) for image, split in splits.items()}
+                present = {line.image for line in lines}
+                lines = [line for line in lines if stays.get(str(line.image), True)]
+                lines += [x for n, x in listed.items() if stays.get(n) and n not in present]
+            texts = [
+                _reworded(text, splits.get(image or ""), files_of[image or ""], paths)
+                for text, image in lines
+                if image not in dropped
+            ]
+            if texts != [line.text for line in self.lines.get(file, ())]:
+                end = "\r\n" if texts and texts[0].endswith("\r\n") else "\n"
+                texts = [texts[0], *(x.lstrip("\ufeff") for x in texts[1:])] if texts else []
+                plan[file] = os.fsencode("".join(x.rstrip("\r\n") + end for x in texts))
+
+
+def _splits_of(file: str) -> tuple[str, ...]:
+    name = posixpath.splitext(posixpath.basename(file))[0]
+    if re.search(r"train_?val", name, re.IGNORECASE):
+        return "train", "val"
+    return (split,) if (split := split_in(name)) else ()
+
+
+def _split_cell(text: str) -> tuple[re.Match[str], str] | None:
+    cells = ((cell, split_named(cell[0])) for cell in _CELLS.finditer(text))
+    return next(((cell, split) for cell, split in cells if split), None)
+
+
+def _reworded(text: str, split: str | None, files: list[str], paths: dict[str, str]) -> str:
+    """A line, with its image's new split and the new paths of its files."""
+    if split and (cell := _split_cell(text)) and cell[1] != split:
+        text = text[: cell[0].start()] + split + text[cell[0].end() :]
+    swaps = {}
+    for file in files:
+        old, new = file.split("/"), paths[file].split("/")
+        for start in range(len(old)):  # a line may start its paths in any folder
+            tail = "/".join(new[start if new[:start] == old[:start] else start - len(old) :])
+            swaps["/".join(old[start:])] = tail
+    if not swaps:
+        return text
+    choices = "|".join(map(re.escape, sorted(swaps, key=len, reverse=True)))
+    return re.sub(rf"(?<![\w-])({choices})", lambda found: swaps[found[0]], text)

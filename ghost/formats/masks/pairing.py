@@ -1,0 +1,254 @@
+"""Tells segmentation masks from images, and finds the image of each."""
+
+import posixpath
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+
+from ghost.errors import GhostError
+from ghost.formats.masks.names import (
+    affix_and_keys,
+    image_key,
+    is_named_for_masks,
+    plain_folders,
+    series_name,
+    split_within,
+)
+from ghost.formats.nesting import PICTURE_FOLDER, folders_of
+from ghost.formats.tree import Folder, in_subset
+from ghost.images.codecs import USUAL_SIDE, Unreadable, decode_file, own_limits
+
+_PAIRS_TO_INSPECT = 4
+_FEW_COLOURS, _MANY_COLOURS = 40, 200
+_OTHER_FOLDERS = 8  # where more hold one name, each class numbers its files afresh
+_MOST_NAMESAKES = 200
+_PAIRED_SHARE = 0.8  # of the files of a type or a folder; a stray pair says nothing
+_LEAST_MASKED_SHARE = 0.02
+
+
+class Pairing(NamedTuple):
+    # Masks that are named alike are a series, such as 'masks' or 'gtFine labelIds'.
+    series: dict[str, dict[str, str]]  # the image of each mask
+    unpaired: list[str]  # named as masks are or lying among them, but with no image of their own
+
+    @property
+    def images(self) -> dict[str, str]:
+        return {mask: image for pairs in self.series.values() for mask, image in pairs.items()}
+
+
+def find_masks(tree: Folder, subset: str | None = None) -> dict[str, str]:
+    """Return each mask's image."""
+    return pair_masks(tree, subset).images
+
+
+def pair_masks(tree: Folder, subset: str | None = None) -> Pairing:
+    """Pair masks with images by their names, and let a few pairs' pixels confirm each series."""
+    if (key := (pair_masks, subset)) not in tree.memo:
+        files = in_subset(tree.images, subset)
+        named = _named_series(files)
+        series = {
+            name: pairs
+            for name, pairs in named.items()
+            if _is_no_accident(pairs, files) and _are_masks(tree, pairs, is_named=True)
+        } or {
+            name: pairs
+            for name, pairs in _unnamed_series(files).items()
+            if _are_masks(tree, pairs, is_named=False)
+        }
+        tree.memo[key] = Pairing(series, _unpaired(files, series, named) if series else [])
+    return tree.memo[key]
+
+
+def _stem(file: str) -> str:
+    return file.rpartition("/")[2].rpartition(".")[0]
+
+
+def _named_series(files: list[str]) -> dict[str, dict[str, str]]:
+    """Pairs in which one path speaks of masks more often than the other."""
+    homes = {file: posixpath.dirname(file) for file in files}
+    hints = {home: sum(map(is_named_for_masks, home.split("/"))) for home in set(homes.values())}
+    affixed = {file: found for file in files if (found := affix_and_keys(_stem(file)))}
+    if not affixed and len(set(hints.values())) < 2:
+        return {}
+    plain = {home: plain_folders(home) for home in hints}
+    rank = {file: hints[homes[file]] + (file in affixed) for file in files}
+    by_key, by_place = defaultdict(list), defaultdict(list)
+    for file in sorted(files, key=rank.__getitem__):
+        for key in dict.fromkeys((_stem(file), image_key(_stem(file)))):
+            by_key[key].append(file)
+            by_place[plain[homes[file]], key].append(file)
+
+    def candidates(file: str, anywhere: bool) -> tuple[list[str], str]:
+        """The images that its name may stand for, and what the name has beside theirs."""
+        stem = _stem(file)
+        for key, affix in [(stem, ""), *affixed.get(file, ()), (image_key(stem), "")]:
+            found = by_key.get(key) if anywhere else by_place.get((plain[homes[file]], key))
+            if found and rank[found[0]] < rank[file] and len(found) <= _MOST_NAMESAKES:
+                return [other for other in found if rank[other] == rank[found[0]]], affix
+        return [], ""
+
+    suspects, lowest = [file for file in files if rank[file]], min(rank.values())
+    pairs = {file: (x[0][0], x[1]) for file in suspects if (x := candidates(file, False))[0]}
+    settled = {homes[file] for file in pairs}  # a mask here that is left over has lost its image
+    taken = {image for image, _ in pairs.values()}
+    for file in suspects:
+        if homes[file] not in settled and file not in taken:
+            found, affix = candidates(file, True)
+            if image := _nearest(file, found):
+                pairs[file] = image, affix
+    # A mask of a mask, such as a picture of it, belongs to the same image.
+    pairs = {file: (pairs.get(image, (image,))[0], affix) for file, (image, affix) in pairs.items()}
+    rest = [file for file in suspects if file not in pairs and rank[file] > lowest]
+    pairs |= _by_own_folders(rest, [file for file in files if rank[file] == lowest])
+    series: dict[str, dict[str, str]] = defaultdict(dict)
+    for file, (image, affix) in pairs.items():
+        series[series_name(file, image, affix)][file] = image
+    return series
+
+
+def _nearest(mask: str, images: list[str]) -> str | None:
+    """The one image that shares the most folders with the mask, in no other split."""
+    folders, split = set(plain_folders(posixpath.dirname(mask))), split_within(mask)
+    shared = {
+        image: len(folders & set(plain_folders(posixpath.dirname(image))))
+        for image in images
+        if not split or split_within(image) in (None, split)
+    }
+    most = max(shared.values(), default=0)
+    best = [image for image, count in shared.items() if count == most]
+    return best[0] if len(set(map(posixpath.dirname, best))) == 1 else None
+
+
+def _by_own_folders(masks: list[str], images: list[str]) -> dict[str, tuple[str, str]]:
+    """Masks of any name in a folder that is one image's: a/masks/ by a/images/, or masks/a/."""
+    by_stem, by_home = defaultdict(list), defaultdict(list)
+    for image in images if masks else ():
+        by_stem[_stem(image)].append(image)
+        by_home[plain_folders(posixpath.dirname(image))].append(image)
+    pairs = {}
+    for mask in masks:
+        home = posixpath.dirname(mask)
+        found = by_stem.get(posixpath.basename(home)) or by_home.get(plain_folders(home), [])
+        if len(found) == 1 and len(images) > 1:
+            pairs[mask] = found[0], ""
+    return pairs
+
+
+def _is_no_accident(pairs: dict[str, str], files: list[str]) -> bool:
+    homes = set(map(posixpath.dirname, pairs))
+    if homes.isdisjoint(map(posixpath.dirname, pairs.values())):
+        near = sum(posixpath.dirname(file) in homes for file in files)
+        return len(pairs) > 1 or near <= 8  # a folder may hold several series
+    return len(pairs) >= _LEAST_MASKED_SHARE * len(files)
+
+
+def _unnamed_series(files: list[str]) -> dict[str, dict[str, str]]:
+    """Namesakes whose paths differ in their suffix or in one folder, by that part of the mask's."""
+    by_stem = defaultdict(list)
+    for file in files:
+        by_stem[_stem(file)].append(file)
+    pairs: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    has_types = len({file.rpartition(".")[2] for file in files}) > 1
+    for namesakes in by_stem.values():
+        if len(namesakes) > 1 and (has_types or len(namesakes) <= _OTHER_FOLDERS):
+            for file, other, parts in _near_pairs(namesakes):
+                suffixes = posixpath.splitext(file)[1], posixpath.splitext(other)[1]
+                pairs[parts or suffixes][file] = other
+    if not pairs:
+        return {}
+    sizes = Counter(posixpath.splitext(file)[1] for file in files)
+    for folders, count in Counter(map(folders_of, files)).items():
+        sizes.update(dict.fromkeys(folders, count))
+    return {
+        " by ".join(parts): found
+        for parts, found in pairs.items()
+        if len(found) >= max(2, _PAIRED_SHARE * sizes[parts[0]])
+    }
+
+
+def _near_pairs(files: list[str]) -> Iterator[tuple[str, str, tuple[str, str] | None]]:
+    """Pairs in one folder; and those whose paths differ in one folder, with its two names."""
+    beside, apart = defaultdict(list), defaultdict(list)
+    for other in files:
+        beside[chain := folders_of(other)].append(other)
+        for at, name in enumerate(chain):
+            apart[chain[:at], chain[at + 1 :]].append((name, other))
+    for file in files:
+        chain = folders_of(file)
+        yield from ((file, other, None) for other in beside[chain] if other != file)
+        for at, name in enumerate(chain):
+            if len(found := apart[chain[:at], chain[at + 1 :]]) <= _OTHER_FOLDERS:
+                yield from ((file, other, (name, its)) for its, other in found if its != name)
+
+
+def _are_masks(tree: Folder, pairs: dict[str, str], is_named: bool) -> bool:
+    """Whether the files are flat, and their images are not. Plain names need only the first."""
+    verdicts = []
+    for mask, image in list(pairs.items())[:: max(1, len(pairs) // _PAIRS_TO_INSPECT)]:
+        if (first := _pixels(tree, mask)) is None:
+            continue
+        is_beside = posixpath.dirname(mask) == posixpath.dirname(image)
+        if not _is_flat(first, may_be_lossy=is_named):
+            verdicts.append(False)
+        elif is_named and (is_beside or _is_plainly_apart(mask, image)):
+            verdicts.append(True)
+        elif (second := _pixels(tree, image)) is not None:
+            fewest = _FEW_COLOURS if is_named or is_beside else _MANY_COLOURS
+            is_alike = is_named or second.shape[:2] == first.shape[:2]
+            verdicts.append(is_alike and len(_colours(second)) > fewest)
+    return bool(verdicts) and np.mean(verdicts) > (0.5 if is_named else 0.99)
+
+
+def _is_plainly_apart(mask: str, image: str) -> bool:
+    """As masks/ is from images/, and trainannot/ from train/; face_mask/ may be a class."""
+    own = set(folders_of(image)) - set(folders_of(mask))
+    its = set(folders_of(mask)) - set(folders_of(image))
+    are_pictures = all(PICTURE_FOLDER.fullmatch(x) or not image_key(x) for x in own)
+    return are_pictures or all(map(split_within, (f"{x}/" for x in (*own, *its))))
+
+
+def _pixels(tree: Folder, name: str) -> np.ndarray | None:
+    with suppress(Unreadable, GhostError), own_limits():
+        return decode_file(tree.read(name), 16 * USUAL_SIDE, {}).pixels
+    return None
+
+
+def _colours(pixels: np.ndarray) -> np.ndarray:
+    """How many of a sample of its pixels each has, the commonest first."""
+    step = max(1, max(pixels.shape) // 256)
+    sample = pixels[::step, ::step].reshape(-1, pixels.shape[2]).astype(np.int64)
+    return -np.sort(-np.unique(sample @ 256 ** np.arange(sample.shape[1]), return_counts=True)[1])
+
+
+def _is_flat(pixels: np.ndarray, may_be_lossy: bool) -> bool:
+    counts = _colours(pixels)
+    if counts[:_FEW_COLOURS].sum() >= (0.95 if may_be_lossy else 1) * counts.sum():
+        return True
+    rows = pixels[:: max(1, len(pixels) // 256)]  # of many objects, or with soft edges
+    return may_be_lossy and (rows[:, 1:] == rows[:, :-1]).all(axis=2).mean() > 0.7
+
+
+def _unpaired(
+    files: list[str], series: dict[str, dict[str, str]], named: dict[str, dict[str, str]]
+) -> list[str]:
+    masks = {mask: image for pairs in series.values() for mask, image in pairs.items()}
+    images = set(masks.values())
+    shared = set(map(posixpath.dirname, images))
+    homes = set(map(posixpath.dirname, masks))
+    previews = {file for pairs in named.values() for file, x in pairs.items() if x in images}
+    types = {posixpath.splitext(mask)[1] for mask in masks}
+    types -= {posixpath.splitext(image)[1] for image in images}
+
+    def is_a_mask(file: str) -> bool:
+        home = posixpath.dirname(file)
+        if home not in shared:
+            return home in homes
+        return home in homes and (
+            bool(affix_and_keys(_stem(file))) or (not named and file.endswith((*types,)))
+        )
+
+    rest = (file for file in files if file not in masks and file not in images)
+    return [file for file in rest if file in previews or is_a_mask(file)]
