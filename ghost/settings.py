@@ -49,8 +49,14 @@ class Settings(Strict):
     together_column: str | None = _about(
         None, "The column of patients, videos or sites, each of which is held out as one."
     )
-    task: Literal["auto", "classes", "tags"] = _about(
-        "auto", "Whether an image has one class or any number of tags. By default the labels tell."
+    task: Literal["auto", "classes", "tags", "boxes", "masks"] = _about(
+        "auto", "What an image is labelled with. By default the source tells."
+    )
+    void: str | None = _about(
+        None, "The classes, values or colours of masks that are no class, such as '11'; or 'none'."
+    )
+    mask_values: Literal["auto", "classes", "instances"] = _about(
+        "auto", "Whether a mask's values are classes or number its objects. By default they tell."
     )
     annotator_column: str | None = _about(
         None, "In a table with a row for each answer, the column of who gave it; or 'none'."
@@ -82,6 +88,10 @@ class Settings(Strict):
     )
     probabilities: Location | None = _about(
         None, "Your own model's held-out class probabilities, in the same forms or as CSV."
+    )
+    proposals: bool = _about(True, "Look for missing and loose boxes, and for wrong masks.")
+    predictions: Location | None = _about(
+        None, "Your own detector's held-out boxes: COCO results, or YOLO text with confidences."
     )
     thorough: bool = _about(
         False, "Also ask a vision-language model which class's name fits each doubtful image."
@@ -137,6 +147,7 @@ class Request(Settings):
             "backbone": self.has_local_backbone,
             "features": True,
             "probabilities": True,
+            "predictions": True,
             "descriptions": True,
             "thorough_model": Path(self.thorough_model).is_dir(),
             "cache": self.cache != NO_CACHE,

@@ -42,10 +42,24 @@ $defs:
         title: Together Column
       task:
         default: auto
-        description: Whether an image has one class or any number of tags. By default
-          the labels tell.
-        enum: [auto, classes, tags]
+        description: What an image is labelled with. By default the source tells.
+        enum: [auto, classes, tags, boxes, masks]
         title: Task
+        type: string
+      void:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: The classes, values or colours of masks that are no class, such
+          as '11'; or 'none'.
+        title: Void
+      mask_values:
+        default: auto
+        description: Whether a mask's values are classes or number its objects. By
+          default they tell.
+        enum: [auto, classes, instances]
+        title: Mask Values
         type: string
       annotator_column:
         anyOf:
@@ -120,6 +134,16 @@ $defs:
         description: Your own model's held-out class probabilities, in the same forms
           or as CSV.
         title: Probabilities
+      proposals: {default: true, description: 'Look for missing and loose boxes, and
+          for wrong masks.', title: Proposals, type: boolean}
+      predictions:
+        anyOf:
+        - {type: string}
+        - {type: 'null'}
+        default: null
+        description: 'Your own detector''s held-out boxes: COCO results, or YOLO text
+          with confidences.'
+        title: Predictions
       thorough: {default: false, description: Also ask a vision-language model which
           class's name fits each doubtful image., title: Thorough, type: boolean}
       descriptions:
@@ -267,10 +291,24 @@ properties:
     title: Together Column
   task:
     default: auto
-    description: Whether an image has one class or any number of tags. By default
-      the labels tell.
-    enum: [auto, classes, tags]
+    description: What an image is labelled with. By default the source tells.
+    enum: [auto, classes, tags, boxes, masks]
     title: Task
+    type: string
+  void:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: The classes, values or colours of masks that are no class, such as
+      '11'; or 'none'.
+    title: Void
+  mask_values:
+    default: auto
+    description: Whether a mask's values are classes or number its objects. By default
+      they tell.
+    enum: [auto, classes, instances]
+    title: Mask Values
     type: string
   annotator_column:
     anyOf:
@@ -345,6 +383,16 @@ properties:
     description: Your own model's held-out class probabilities, in the same forms
       or as CSV.
     title: Probabilities
+  proposals: {default: true, description: 'Look for missing and loose boxes, and for
+      wrong masks.', title: Proposals, type: boolean}
+  predictions:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    default: null
+    description: 'Your own detector''s held-out boxes: COCO results, or YOLO text
+      with confidences.'
+    title: Predictions
   thorough: {default: false, description: Also ask a vision-language model which class's
       name fits each doubtful image., title: Thorough, type: boolean}
   descriptions:

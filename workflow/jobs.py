@@ -8,10 +8,12 @@ import math
 import shlex
 import time
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 from ghost import steps
 from ghost.errors import GhostError
+from ghost.formats.builtin import BUILTIN_NAMES
 from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
 from ghost.settings import Request
@@ -19,6 +21,7 @@ from ghost.training.recipe import SCRATCH_NETWORKS
 from ghost.workflow.resources import guess_images
 
 CLOCK = ".snakemake/ghost-clock"
+DENSE_COST = 5  # of an image's patch tokens, against its features
 GREY_BUILTINS = ("mnist", "fashion", "fashion-sample")  # their networks train from scratch
 
 
@@ -88,7 +91,7 @@ class Jobs:
         ]
 
     def shards(self) -> int:
-        """Of features. One shard needs no job of its own."""
+        """Of features."""
         request = self.request
         is_scratch = request.source in GREY_BUILTINS or request.preset == "paper"
         may_be_frozen = request.backbone == "auto" and not request.features and not is_scratch
@@ -97,10 +100,38 @@ class Jobs:
         return max(1, math.ceil(guess_images(request.source) / request.images_per_job))
 
     def feature_shards(self) -> list[str]:
-        if (shards := self.shards()) == 1:
-            return []
-        receipts = self.folder / layout.RECEIPTS
-        return [str(receipts / f"features_{shard}_of_{shards}.json") for shard in range(shards)]
+        return self._receipts("features", self.shards())
+
+    @cached_property
+    def is_dense(self) -> bool:
+        """Whether the source's format can hold boxes or masks."""
+        if self.request.source in BUILTIN_NAMES:
+            return False
+        from ghost.dataset.edits import MoveBox  # these load pyarrow
+        from ghost.formats.source import find_source
+
+        try:
+            found = find_source(self.request.source, steps.read_options(self.request))
+        except GhostError:
+            return False  # decoding says why
+        return MoveBox in found.format.edits
+
+    def dense_shard_count(self) -> int:
+        if not (self.request.proposals and self.is_dense):
+            return 1
+        work = guess_images(self.request.source) * DENSE_COST
+        return max(1, math.ceil(work / self.request.images_per_job))
+
+    def dense_heads(self) -> list[str]:
+        return [str(self.folder / layout.RECEIPTS / "dense_heads.json")]
+
+    def dense_shards(self) -> list[str]:
+        return self._receipts("dense", self.dense_shard_count())
+
+    def _receipts(self, work: str, shards: int) -> list[str]:
+        """One shard needs no job of its own."""
+        names = [f"{work}_{shard}_of_{shards}.json" for shard in range(shards)] * (shards > 1)
+        return [str(self.folder / layout.RECEIPTS / name) for name in names]
 
     def _names_a_frozen_backbone(self) -> bool:
         return self.request.backbone not in ("auto", *SCRATCH_NETWORKS)

@@ -16,7 +16,8 @@ SAFETY = 3
 GPU_SPEED_UP = 50
 # Per image. Memory-mapped inputs come on top, since a scheduler may count their pages.
 MEMORY_KB = {"decode": 2, "features": 1, "prepare": 5, "train": 1, "twins": 2, "analyse": 2}
-MEMORY_KB["names"] = 6
+MEMORY_KB |= {"names": 6, "dense": 20}
+DENSE_SAMPLE_MB, DENSE_SAMPLE_SECONDS, DENSE_SECONDS = 1_000, 600, 0.6  # the last is for an image
 NAMES_MODEL_MB, NAMES_SECONDS = 1_000, 0.4  # the vision-language model, and an image on one core
 SECONDS = {
     "decode": 0.01,
@@ -26,6 +27,7 @@ SECONDS = {
     "twins": 0.005,
     "analyse": 0.002,
     "names": 0.01,
+    "dense": 0.002,
 }
 
 
@@ -58,7 +60,7 @@ def _growth(attempt: int) -> int:
 def memory_mb(step: str, folder: Path, source: str, attempt: int) -> int:
     sizes = _sizes(step, folder, source)
     growing = sizes.get("mapped_mb", 0) + sizes.get("images", 0) * MEMORY_KB[step] / 1000
-    growing += NAMES_MODEL_MB * (step == "names")
+    growing += NAMES_MODEL_MB * (step == "names") + DENSE_SAMPLE_MB * (step == "dense")
     return math.ceil(BASE_MEMORY_MB + growing) * _growth(attempt)
 
 
@@ -80,5 +82,7 @@ def minutes(
         seconds += sizes.get("images", 0) * SECONDS["decode"] / shards
         in_networks += sizes["feature_seconds"] / shards
     in_networks += sizes.get("images", 0) * NAMES_SECONDS * (step == "names")
+    if step == "dense":
+        in_networks += DENSE_SAMPLE_SECONDS + sizes.get("images", 0) * DENSE_SECONDS / shards
     seconds += in_networks / (GPU_SPEED_UP if on_gpu else 1)
     return math.ceil(BASE_MINUTES + SAFETY * seconds / 60) * _growth(attempt)

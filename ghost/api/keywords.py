@@ -18,7 +18,9 @@ class SettingKeywords(TypedDict, total=False):
     split_column: str | None
     group_column: str | None
     together_column: str | None
-    task: Literal["auto", "classes", "tags"]
+    task: Literal["auto", "classes", "tags", "boxes", "masks"]
+    void: str | int | None
+    mask_values: Literal["auto", "classes", "instances"]
     annotator_column: str | None
     answer_columns: str | None
     vote_columns: str | None
@@ -30,6 +32,8 @@ class SettingKeywords(TypedDict, total=False):
     feature_size: int | None
     features: Any  # a file, an array or a DataFrame
     probabilities: Any
+    proposals: bool
+    predictions: Location | None
     thorough: bool
     descriptions: Location | None
     thorough_model: Location

@@ -13,6 +13,12 @@ from ghost.settings import Request
 app = typer.Typer()
 
 RoleName = Literal["seed", "strict"]
+Shards = Annotated[int, typer.Option(min=1, help="How many jobs share the work.")]
+
+
+def _require_shard(shard: int, shards: int) -> None:
+    if shard >= shards:
+        raise GhostError(f"--shard must lie between 0 and {shards - 1}")
 
 
 @app.command()
@@ -28,7 +34,7 @@ def features(
     folder: Folder,
     request: Request,
     shard: Annotated[int, typer.Option(min=0, help="This job's, from 0.")] = 0,
-    shards: Annotated[int, typer.Option(min=1, help="How many jobs share the work.")] = 1,
+    shards: Shards = 1,
     receipt: options.Receipt = None,
 ) -> None:
     """Step: put one shard of a frozen backbone's features into the cache."""
@@ -38,8 +44,7 @@ def features(
     from ghost.results.store import Store
     from ghost.steps.features import fill_cache
 
-    if shard >= shards:
-        raise GhostError(f"--shard must lie between 0 and {shards - 1}")
+    _require_shard(shard, shards)
     if (chosen := Plan.read(folder)).weights:
         means = request.device, request.cores, request.cache
         fill_cache(extended(Store.open(folder)), chosen, *means, shard, shards)
@@ -130,6 +135,36 @@ def judge(
             steps.NAMES.run(folder, Request())
         steps.EVIDENCE.update(folder, Request())
     (steps.SELF_CHECK if planted else steps.JUDGE).run(folder, Request())
+
+
+@app.command()
+@with_settings(*steps.PROPOSE.options)
+def propose(folder: Folder, request: Request) -> None:
+    """Step: look for missing and loose boxes, and for wrong masks."""
+    steps.PROPOSE.run(folder, request)
+
+
+@app.command()
+@with_settings(*steps.PROPOSE.options)
+def dense(
+    folder: Folder,
+    request: Request,
+    shard: Annotated[int | None, typer.Option(min=0, help="Without it, only train.")] = None,
+    shards: Shards = 1,
+    receipt: options.Receipt = None,
+) -> None:
+    """Step: train the heads for boxes and masks, and examine one shard of a large set's images."""
+    from ghost.files.receipts import write_receipt
+    from ghost.steps.propose import dense_run
+
+    _require_shard(shard or 0, shards)
+    run = dense_run(folder, request.located().predictions, request.device, request.cores)
+    if request.proposals and run.heads and not run.why_not():
+        run.learn()
+        if shard is not None:
+            run.stream(shard, shards)
+    if receipt:
+        write_receipt(receipt, folder, [])
 
 
 @app.command()

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +12,12 @@ if TYPE_CHECKING:
     from torch import Tensor, nn
 
 Observations = dict[str, pa.Table]  # a head's own tables, whose rows are joined over the images
+
+
+class Picture(NamedTuple):
+    row: int
+    size: tuple[int, int]  # of the upright original, which may be larger than `pixels`
+    pixels: np.ndarray
 
 
 @dataclass(frozen=True)

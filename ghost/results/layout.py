@@ -49,6 +49,7 @@ COPIES = WORK / "copies.arrow"
 SUSPECT_PAIRS = WORK / "suspect_pairs.arrow"  # too weak to report, but `ghost split` heeds them
 FLAWS = WORK / "flaws.arrow"
 BELIEFS = WORK / "beliefs.arrow"
+DENSE = WORK / "dense"  # what the dense heads have learnt and observed
 PROPOSALS = WORK / "proposals.arrow"
 CONSENSUS = WORK / "consensus.arrow"
 SELF_CHECK = WORK / "self_check.json"

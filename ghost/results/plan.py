@@ -34,6 +34,7 @@ class Plan:
     probabilities: str | None = None
     evidence: str = "all"
     trains: bool = True  # false for a set without classes to tell apart
+    token_weights: str | None = None  # the folder of the DINOv2 that dense heads read
 
     @property
     def from_scratch(self) -> bool:

@@ -119,6 +119,11 @@ def _names_state(folder: Path, request: Request) -> str:
     return files_fingerprint([*filter(None, [request.descriptions]), *weights])
 
 
+def predictions_state(predictions: str | None) -> str:
+    files = [Path(predictions), *sorted(Path(predictions).rglob("*"))] if predictions else []
+    return files_fingerprint([*map(str, files)])
+
+
 def _decisions_state(folder: Path, request: Request) -> str:
     record = Record.read(folder, DECODE.name)
     source = Path(record.settings["source"] if record else "")
@@ -157,7 +162,7 @@ PLAN = Step(
     ),
     means=("seeds", "cores", "cache"),
     watches=_model_state,
-    version=2,
+    version=3,
 )
 PREPARE = Step(
     "prepare",
@@ -205,6 +210,15 @@ AGGREGATE = Step(
     (PREPARE,),
     ("seeds", "threshold"),
 )
+PROPOSE = Step(
+    "propose",
+    "steps.propose:propose",
+    (layout.PROPOSALS,),
+    (PLAN, TWINS),
+    ("proposals", "predictions"),
+    means=("device", "cores"),
+    watches=lambda _, request: predictions_state(request.predictions),
+)
 CONCLUDE = Step(
     "conclude",
     "steps.conclude:conclude",
@@ -212,8 +226,8 @@ CONCLUDE = Step(
     (JUDGE, TWINS),
     ("self_check", "decisions"),
     watches=_decisions_state,
-    uses=(AGGREGATE, SELF_CHECK, FLAWS),
-    version=3,
+    uses=(AGGREGATE, SELF_CHECK, FLAWS, PROPOSE),
+    version=4,
 )
 PAGE = Step(
     "review_page", "steps.render:page", (layout.PAGE,), (CONCLUDE,), means=("cores",), version=3

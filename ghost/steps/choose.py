@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ghost.errors import GhostError
-from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
+from ghost.features.checkpoint import CONFIG, PHOTO_BACKBONE, Checkpoint, find_checkpoint
 from ghost.features.embedder import Embedder
 from ghost.features.prompts import class_phrases
 from ghost.files.keys import hash_files, key_of
@@ -86,7 +86,23 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
     for column in depends_on:
         key.update(column.tobytes())
     chosen = preset, backbone, features, inputs_key, recipe, key.hexdigest()[:12]
-    return Plan(*chosen, sizes, weights, settings.probabilities, settings.evidence)
+    plan = Plan(*chosen, sizes, weights, settings.probabilities, settings.evidence)
+    return replace(plan, token_weights=_token_weights(store, settings, weights))
+
+
+def _token_weights(store: Store, settings: Settings, weights: str | None) -> str | None:
+    """Find DINOv2 for boxes or masks, unless the user chose a way that needs no download."""
+    if not store.has_boxes:
+        return None
+    if weights and Checkpoint(weights, Path(weights)).read(CONFIG).get("model_type") == "dinov2":
+        return weights
+    if (
+        settings.features
+        or settings.backbone in SCRATCH_NETWORKS
+        or Path(settings.backbone).is_dir()
+    ):
+        return None
+    return str(find_checkpoint(PHOTO_BACKBONE).folder)
 
 
 def chosen_preset(preset: str, source: str) -> str:

@@ -123,6 +123,66 @@ rule self_check:
         "ghost judge {params.folder:q} --planted 2>&1 | tee {log:q}"
 
 
+rule dense_heads:
+    """For a large set of boxes or masks: the heads, from a sample of it."""
+    input:
+        inputs_of(steps.PROPOSE),
+    output:
+        out(layout.RECEIPTS / "dense_heads.json"),
+    log:
+        log_file("dense_heads"),
+    threads: 16
+    resources:
+        mem_mb=memory("dense"),
+        runtime=runtime("dense"),
+    params:
+        folder=folder,
+        flags=flags(*steps.PROPOSE.options),
+    shell:
+        "ghost dense {params.folder:q} {params.flags} --cores {threads} --receipt {output:q}"
+        " 2>&1 | tee {log:q}"
+
+
+rule dense_shard:
+    """What those heads observe in one shard of the other images."""
+    input:
+        inputs_of(steps.PROPOSE, also=Jobs.dense_heads),
+    output:
+        out(layout.RECEIPTS / r"dense_{shard,\d+}_of_{shards,\d+}.json"),
+    log:
+        log_file("dense_{shard}_of_{shards}"),
+    threads: 16
+    resources:
+        mem_mb=memory("dense"),
+        runtime=runtime("dense"),
+    params:
+        folder=folder,
+        flags=flags(*steps.PROPOSE.options),
+    shell:
+        "ghost dense {params.folder:q} {params.flags} --cores {threads} --shard {wildcards.shard}"
+        " --shards {wildcards.shards} --receipt {output:q} 2>&1 | tee {log:q}"
+
+
+rule propose:
+    """Missing and loose boxes, and wrong masks."""
+    input:
+        inputs_of(steps.PROPOSE, also=Jobs.dense_shards),
+    output:
+        written_by(steps.PROPOSE),
+    log:
+        log_file("propose"),
+    localrule: not IS_DENSE  # else it has nothing to compute
+    threads: 16 if IS_DENSE else 1
+    resources:
+        mem_mb=memory("dense"),
+        runtime=runtime("dense"),
+    params:
+        folder=folder,
+        flags=flags(*steps.PROPOSE.options),
+    shell:
+        "ghost propose {params.folder:q} {params.flags} --cores {threads} 2>&1 | tee {log:q}"
+
+
 rule conclude:
     """The audit table."""
     input:

@@ -19,6 +19,7 @@ shell.prefix('set -euo pipefail; ghost() {{ {GHOST} "$@"; }}; ')
 OUT = "" if HERE in AUDITS else "results/{name}/"
 JOBS = {name: Jobs(Path(OUT.format(name=name)), request) for name, request in AUDITS.items()}
 IS_THOROUGH = any(request.thorough for request in AUDITS.values())
+IS_DENSE = any(own.is_dense for own in JOBS.values())
 CORES = min(workflow.resource_settings.cores or 1, os.cpu_count())
 
 if workflow.is_main_process:
@@ -120,6 +121,7 @@ def runtime(step):
     def minutes(wildcards, input, attempt):
         own, runs = jobs(wildcards), len(span_of(wildcards)) if step == "train" else 0
         shards = own.shards() if step in ("features", "prepare") else 1
+        shards = own.dense_shard_count() if step == "dense" else shards
         on_gpu = own.request.device == "cuda"
         return needs.minutes(step, own.folder, own.request.source, attempt, runs, shards, on_gpu)
 

@@ -16,6 +16,12 @@ set-resources:
     gpu: 1
   names:
     gpu: 1
+  dense_heads:
+    gpu: 1
+  dense_shard:
+    gpu: 1
+  propose:
+    gpu: 1
   train:
     gpu: 1
   train_relabelled:
