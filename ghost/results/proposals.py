@@ -50,7 +50,7 @@ def write_proposals(store: Store, table: pa.Table, notes: ProposalNotes) -> None
     table = pa.table(columns).sort_by([("chance", "descending")])
     images = store.images_store
     digests = images.full_digests[class_numbers(table["image"], images.index["id"].to_pylist())]
-    content = table.select(["image", "kind", "annotation", "suggested", "box", "region"])
+    content = table.drop_columns(["id", "chance", "remark"])
     rows = zip(*content.to_pydict().values(), digests.tolist(), strict=True)
     table = table.set_column(0, "id", pa.array([proposal_id(*row) for row in rows], pa.string()))
     path, about = store.folder / layout.PROPOSALS, {"audit_id": store.audit_id}
