@@ -9,13 +9,11 @@ from pathlib import Path
 from ghost.dataset.columns import ReadOptions
 from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import Dataset
-from ghost.dataset.restatements import Restatements
+from ghost.dataset.restatements import Restatements, restated_cells
 from ghost.errors import GhostError
-from ghost.files.csv_in import quoted
 from ghost.formats.card import Holding, card_of
 from ghost.formats.match import Match
 from ghost.formats.tree import Archive, Plan, archive_suffix
-from ghost.log import log
 
 CHANGE_LOG = "changes.csv"  # which `ghost apply` leaves in a corrected set
 
@@ -54,13 +52,15 @@ class WriteRequest:
 
     @cached_property
     def tag_cells(self) -> dict[int, dict[str, str]]:
-        """The cells that spell those tags, by row and column."""
-        respell = self.data.tagging and self.data.tagging.respell
-        if not respell or not self.new_tags:
+        """The cells that spell or repeat those tags, by row and column."""
+        data = self.data
+        if not data.tagging:
             return {}
-        if restating := list(self.restated.columns):
-            log.warning(f"{quoted(restating)} seems to repeat the tags, and keeps the old ones")
-        return {row: respell(row, tags) for row, tags in self.new_tags.items()}
+        cells = restated_cells(data, self.edits, data.own_names, data.own_column)
+        if respell := data.tagging.respell:
+            for row, tags in self.new_tags.items():
+                cells[row] |= respell(row, tags)
+        return cells
 
     @cached_property
     def splits(self) -> list[str]:
