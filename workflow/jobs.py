@@ -107,14 +107,14 @@ class Jobs:
         """Whether the source's format can hold boxes or masks."""
         if self.request.source in BUILTIN_NAMES:
             return False
-        from ghost.dataset.edits import MoveBox  # these load pyarrow
+        from ghost.dataset.edits import MoveBox, Repaint  # these load pyarrow
         from ghost.formats.source import find_source
 
         try:
             found = find_source(self.request.source, steps.read_options(self.request))
         except GhostError:
             return False  # decoding says why
-        return MoveBox in found.format.edits
+        return not {MoveBox, Repaint}.isdisjoint(found.format.edits)
 
     def dense_shard_count(self) -> int:
         if not (self.request.proposals and self.is_dense):

@@ -140,7 +140,7 @@ COLUMNS: tuple[str, ...] = (
     "together_column",
 )
 COLUMNS += ("image_root", "subset", "class_level")
-COLUMNS += ("annotator_column", "answer_columns", "vote_columns", "task")
+COLUMNS += ("annotator_column", "answer_columns", "vote_columns", "task", "void", "mask_values")
 THOROUGH = ("thorough", "descriptions", "thorough_model")
 DECODE = Step(
     "decode",
@@ -149,7 +149,7 @@ DECODE = Step(
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
-    version=5,
+    version=6,
 )
 PLAN = Step(
     "plan",

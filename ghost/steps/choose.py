@@ -92,7 +92,7 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
 
 def _token_weights(store: Store, settings: Settings, weights: str | None) -> str | None:
     """Find DINOv2 for boxes or masks, unless the user chose a way that needs no download."""
-    if not store.has_boxes:
+    if not (store.has_boxes or store.has_masks):
         return None
     if weights and Checkpoint(weights, Path(weights)).read(CONFIG).get("model_type") == "dinov2":
         return weights
