@@ -46,9 +46,11 @@ typedef struct {
 
 typedef struct { float low, step; } range;
 
-// To a relative 1e-4. A NaN stays.
+INLINE int64_t least(int64_t a, int64_t b) { return a < b ? a : b; }
+
+// Of x up to 127, to a relative 1e-4. A NaN stays.
 INLINE vector two_to_the(vector x) {
-    x = X86(min_ps)(X86(set1_ps)(60), X86(max_ps)(X86(set1_ps)(-60), x));
+    x = X86(max_ps)(X86(set1_ps)(-60), x);
     words whole = (words)X86(cvtps_epi32)(x);
     vector rest = x - __builtin_convertvector(whole, vector);
     vector near = 0.99992807f + rest * (0.69326099f + rest * (0.24261112f + rest * 0.05517162f));
@@ -57,7 +59,8 @@ INLINE vector two_to_the(vector x) {
 
 // By tanh, whose error is far below that of rounding to int8.
 INLINE vector gelu(vector x) {
-    return x / (1 + two_to_the(x * (-2.3022082f - 0.10294324f * x * x)));
+    vector power = x * (-2.3022082f - 0.10294324f * x * x);
+    return x / (1 + two_to_the(X86(min_ps)(X86(set1_ps)(60), power)));
 }
 
 static void standardise(float *to, const float *token, const linear *l) {
@@ -94,10 +97,10 @@ static range quantise(uint8_t *restrict levels, const float *restrict token, int
     vector low = own[0], high = own[0], faults = {0};
     for (int64_t i = 0; i < depth / LANES; i++)
         low = X86(min_ps)(low, own[i]), high = X86(max_ps)(high, own[i]), faults += 0 * own[i];
-    float least = -largest(-low), step = (largest(high) - least) / 255 + 1e-20f, scale = 1 / step;
+    float lowest = -largest(-low), step = (largest(high) - lowest) / 255 + 1e-20f, scale = 1 / step;
 #pragma omp simd
-    for (int64_t i = 0; i < depth; i++) levels[i] = (int32_t)((token[i] - least) * scale + 0.5f);
-    return (range){least + total(faults), step};  // a NaN would not survive as a level
+    for (int64_t i = 0; i < depth; i++) levels[i] = (int32_t)((token[i] - lowest) * scale + 0.5f);
+    return (range){lowest + total(faults), step};  // a NaN would not survive as a level
 }
 
 INLINE void multiply_tile(const linear *l, float *out, const uint8_t *levels, const range *ranges,
@@ -153,45 +156,140 @@ bool apply(const linear *layer, const float *in, float *out, int64_t tokens) {
     return true;
 }
 
-// A softmax in base 2 over a row that is `filled` long, short of the division by what it returns.
-static float exponentiate(float *scores, int64_t length, int64_t filled) {
-    for (int64_t i = length; i < filled; i++) scores[i] = -INFINITY;
-    vector *own = (vector *)scores, high = own[0], sum = {0};
-    for (int64_t i = 1; i < filled / LANES; i++) high = X86(max_ps)(high, own[i]);
-    float most = largest(high);
-    for (int64_t i = 0; i < filled / LANES; i++) sum += own[i] = two_to_the(own[i] - most);
-    return total(sum);
+// Attention takes a strip of queries at a time, one in each lane. The softmax then runs down the
+// keys with no sum across lanes, and its weights come out as the second product reads them.
+typedef vector strip[2];
+
+typedef struct {
+    vector *keys;    // [filled][side / DEPTH], each line with neighbouring channels in a word
+    vector *values;  // [side / LANES][filled / PAIR], with neighbouring tokens in a word
+    strip *queries, *scores;
+    int64_t tokens, filled, size, side;
+} head;
+
+// With zeros beyond a head's last channel.
+INLINE vector channels(const float *token, int64_t first, int64_t size) {
+    if (first + LANES <= size) return *(const vector *)(token + first);
+    vector some = {0};
+    if (first < size) memcpy(&some, token + first, 4 * (size - first));
+    return some;
+}
+
+INLINE vector paired(vector first, vector second, bool alternating) {
+    vector both[2] = {first, second};
+    return line((matrix){(float *)both, 0, 2, LANES}, 0, 0, alternating);
+}
+
+INLINE vector channel_line(const float *token, int64_t first, int64_t size) {
+    return paired(channels(token, first, size), channels(token, first + LANES, size), false);
+}
+
+// ROWS rows of a left factor, which lie `down` apart and step `along` in depth, times `right`.
+INLINE void multiply_rows(strip sums[ROWS], const float *left, int64_t down, int64_t along,
+                          const strip *right, int64_t depth, int vectors) {
+#pragma GCC unroll 8
+    for (int r = 0; r < ROWS; r++) sums[r][0] = sums[r][1] = (vector){0};
+    for (int64_t d = 0; d < depth; d++, left += along)
+#pragma GCC unroll 8
+        for (int r = 0; r < ROWS; r++) {
+            sums[r][0] = add_product(sums[r][0], left + r * down, right[d][0]);
+            if (vectors > 1) sums[r][1] = add_product(sums[r][1], left + r * down, right[d][1]);
+        }
+}
+
+// Tokens lie a page apart, where the processor does not fetch ahead by itself.
+#define AHEAD 8
+INLINE void prefetch(const float *token, int64_t size) {
+    for (int64_t c = 0; c < size; c += 16) __builtin_prefetch(token + c);
+}
+
+// The last token fills up the rows, so that it changes no maximum.
+static void pack_head(const head *h, const float *keys, const float *values, int64_t step) {
+    for (int64_t t = 0; t < h->filled; t += 2) {
+        int64_t at[2] = {least(t, h->tokens - 1) * step, least(t + 1, h->tokens - 1) * step};
+        for (int64_t i = t + AHEAD; i < least(t + AHEAD + 2, h->tokens); i++)
+            prefetch(keys + i * step, h->size), prefetch(values + i * step, h->size);
+        for (int i = 0; i < 2; i++)
+            for (int64_t c = 0; c < h->side; c += DEPTH)
+                h->keys[((t + i) * h->side + c) / DEPTH] = channel_line(keys + at[i], c, h->size);
+        for (int i = 0; i < 2; i += PAIR)
+            for (int64_t c = 0; c < h->side; c += LANES)
+                h->values[(c / LANES * h->filled + t + i) / PAIR] = paired(
+                    channels(values + at[i], c, h->size), channels(values + at[1], c, h->size), true);
+    }
+}
+
+// Turns the scores into the weights of a softmax in base 2, in place, short of their division.
+INLINE void exponentiate(const head *h, const strip most, strip totals, int vectors) {
+    strip *scores = h->scores;
+    for (int64_t t = 0; t < h->tokens; t += PAIR)
+        for (int v = 0; v < vectors; v++) {
+            vector first = two_to_the(scores[t][v] - most[v]), second = {0};
+            if (PAIR == 2 && t + 1 < h->tokens) second = two_to_the(scores[t + 1][v] - most[v]);
+            totals[v] += first + second;
+            scores[t / PAIR][v] = paired(first, second, true);
+        }
+}
+
+INLINE void attend_strip(head h, const float *queries, float *out, int64_t width, int64_t left,
+                         int vectors) {
+    int64_t rows = least(left, BLOCK);
+    tile t ALIGNED;
+    for (int v = 0; v < vectors; v++)
+        for (int64_t c = 0; c < h.side; c += DEPTH) {
+            for (int r = 0; r < LANES; r++)
+                t[r] = channel_line(queries + least(v * LANES + r, rows - 1) * 3 * width, c, h.size);
+            transpose(t);
+            for (int r = 0; r < LANES; r++) h.queries[c / PAIR + r][v] = t[r];
+        }
+    int64_t depth = h.side / PAIR;
+    strip sums[ROWS], totals = {0}, most = {X86(set1_ps)(-INFINITY), X86(set1_ps)(-INFINITY)};
+    for (int64_t key = 0; key < h.filled; key += ROWS) {
+        multiply_rows(sums, (float *)h.keys + key * depth, depth, 1, h.queries, depth, vectors);
+        int64_t row = key / ROWS;
+        if (row < rows) prefetch(out + row * width, h.size);
+        if (row < BLOCK && BLOCK + row < left) prefetch(queries + (BLOCK + row) * 3 * width, h.size);
+#pragma GCC unroll 8
+        for (int r = 0; r < ROWS; r++)
+#pragma GCC unroll 2
+            for (int v = 0; v < vectors; v++)
+                most[v] = X86(max_ps)(most[v], h.scores[key + r][v] = sums[r][v]);
+    }
+    exponentiate(&h, most, totals, vectors);
+    for (int v = 0; v < vectors; v++) totals[v] = 1 / totals[v];
+    for (int64_t c = 0; c < h.size; c += LANES) {
+        tile attended[2] ALIGNED;
+        const float *values = (float *)(h.values + c / LANES * h.filled / PAIR);
+        for (int first = 0; first < LANES; first += ROWS) {
+            multiply_rows(sums, values + first, 1, LANES, h.scores, count(h.tokens, PAIR), vectors);
+#pragma GCC unroll 8
+            for (int r = 0; r < ROWS; r++)
+#pragma GCC unroll 2
+                for (int v = 0; v < vectors; v++) attended[v][first + r] = sums[r][v] * totals[v];
+        }
+        for (int v = 0; v < vectors; v++) transpose(attended[v]);
+        for (int64_t r = 0; r < rows; r++) {
+            vector *from = &attended[r / LANES][r % LANES];
+            if (c + LANES <= h.size) *(vector *)(out + r * width + c) = *from;
+            else memcpy(out + r * width + c, from, 4 * (h.size - c));
+        }
+    }
 }
 
 // From [tokens, query | key | value, heads, size] to [tokens, heads, size]. The queries come scaled.
-bool attend(float *triple, float *out, int64_t tokens, int64_t heads, int64_t size) {
-    int64_t filled = count(tokens, BLOCK) * BLOCK, side = count(size, BLOCK) * BLOCK;
-    int64_t factor = filled * side, strip = BLOCK * (filled + side);
-    float *room = aligned_alloc(64, 4 * (2 * factor + 2 * strip + 2 * filled));
+bool attend(const float *triple, float *out, int64_t tokens, int64_t heads, int64_t size) {
+    int64_t filled = count(tokens, ROWS) * ROWS, side = count(size, DEPTH) * DEPTH;
+    int64_t width = heads * size, lines = filled * side / DEPTH;
+    vector *room = aligned_alloc(64, 2 * sizeof(vector) * (lines + side + filled));
     if (!room) return false;
-    tile *keys = (tile *)room, *values = (tile *)(room + factor), *left = (tile *)(room + 2 * factor);
-    float *scores = room + 2 * factor + strip, sums[BLOCK];
-    int32_t *rows = (int32_t *)(scores + strip), *out_rows = rows + filled;
-    for (int64_t t = 0; t < filled; t++)  // the first token fills up the last block, with no weight
-        rows[t] = t < tokens ? 3 * heads * t : 0, out_rows[t] = heads * t;
-    begin_products();
-    for (int64_t h = 0; h < heads; h++) {
-        pack(keys, (matrix){triple + (heads + h) * size, rows, filled, size}, false, true);
-        pack(values, (matrix){triple + (2 * heads + h) * size, rows, filled, size}, true, true);
+    strip *strips = (strip *)(room + 2 * lines);
+    head h = {room, room + lines, strips, strips + side, tokens, filled, size, side};
+    for (int64_t c = 0; c < width; c += size) {
+        pack_head(&h, triple + width + c, triple + 2 * width + c, 3 * width);
         for (int64_t t = 0; t < tokens; t += BLOCK) {
-            int64_t height = tokens - t < BLOCK ? tokens - t : BLOCK;
-            matrix weights = {scores, 0, BLOCK, filled};
-            matrix own = {out + h * size, out_rows + t, height, size};
-            pack(left, (matrix){triple + h * size, rows + t, BLOCK, size}, false, false);
-            multiply(weights, left, keys, size, false);
-            for (int r = 0; r < height; r++) sums[r] = exponentiate(scores + r * filled, tokens, filled);
-            pack(left, weights, false, false);
-            multiply(own, left, values, filled, false);
-            for (int r = 0; r < height; r++) {
-                float *row = place(own, r, 0), scale = 1 / sums[r];
-#pragma omp simd
-                for (int64_t i = 0; i < size; i++) row[i] *= scale;
-            }
+            const float *queries = triple + t * 3 * width + c;
+            if (tokens - t > LANES) attend_strip(h, queries, out + t * width + c, width, tokens - t, 2);
+            else attend_strip(h, queries, out + t * width + c, width, tokens - t, 1);
         }
     }
     free(room);
