@@ -13,7 +13,7 @@ from ghost.formats.base import Format
 from ghost.formats.companions import Companions
 from ghost.formats.folder_layout import FolderLayout, describing_tables, folder_layout
 from ghost.formats.folder_writing import Refiling, folder_plan
-from ghost.formats.masks import is_named_for_masks
+from ghost.formats.masks.names import is_named_for_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels, folders_of
 from ghost.formats.request import WriteRequest
@@ -35,7 +35,6 @@ _FILES_TO_INSPECT, _BYTES_TO_INSPECT = 20, 16 << 20
 class ClassFolders(Format):
     name = "class folders"
     options = ("subset", "class_level")
-    may_miss_masks = True
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
         if tree.named:
@@ -97,8 +96,8 @@ def _refuse_unread_annotations(match: Match, layout: FolderLayout) -> None:
         for at, files in table.other_files().items():
             if is_named_for_masks(column := table.sheet.header[at]) and set(files) & set(images):
                 raise GhostError(
-                    f"column {column!r} of {tree.path / table.name} names masks, which cannot be "
-                    f"audited yet. If the images have classes too, {_REMEDY}"
+                    f"column {column!r} of {tree.path / table.name} names masks, but they are not "
+                    f"named as their images are. If the images have classes too, {_REMEDY}"
                 )
     has_classes = len(set(layout.labels) - {""}) > 1
     known = {side.table.name for side in layout.tables} | set(match.explains if has_classes else ())

@@ -16,7 +16,7 @@ from ghost.dataset.columns import (
 from ghost.errors import GhostError
 from ghost.formats.card import card_of
 from ghost.formats.image_table import ImageTable
-from ghost.formats.masks import find_masks
+from ghost.formats.masks.pairing import find_masks
 from ghost.formats.nesting import Place, folders_of, places
 from ghost.formats.table_finding import (
     annotation_lists,

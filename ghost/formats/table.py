@@ -28,7 +28,6 @@ class Tables(Format):
     name = "a table"
     options = (*TAGGED_OPTIONS, "image_root", "subset")
     suffixes = TABLE_SUFFIXES
-    may_miss_masks = True
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
         return detect_tables(tree, options)
