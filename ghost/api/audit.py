@@ -23,6 +23,7 @@ from ghost.settings import Request, Settings, validated
 from ghost.steps.card_search import searching_on
 from ghost.steps.folder import claimed
 from ghost.steps.pool import Training
+from ghost.steps.propose import heads_of
 from ghost.workflow.profile import Cluster
 from ghost.workflow.run import run_workflow
 from ghost.workflow.settings import read_config
@@ -38,12 +39,14 @@ def run_steps(folder: Path, request: Request) -> None:
     update(steps.DECODE)
     if request.decisions and not steps.is_up_to_date(steps.JUDGE, folder, request):
         given_decisions(Store.open(folder), request.decisions)  # refuse before the long work
+    if request.predictions and not steps.is_up_to_date(steps.PROPOSE, folder, request):
+        heads_of(Store.open(folder), request.predictions)  # and so for these
     update(steps.PLAN)
     with Training.started(folder, request) as training:
         update(steps.PREPARE, steps.TWINS)
         with training.running(JUDGING):
             update(steps.NEIGHBOURS, steps.FLAWS)
-        update(steps.NAMES)
+        update(steps.NAMES, steps.PROPOSE)
         training.begin(ENSEMBLE)
         update(steps.EVIDENCE, steps.JUDGE)
         if request.self_check:
@@ -109,7 +112,7 @@ def audit(
     is_named = isinstance(source, str | os.PathLike)
     found = find_source(os.fspath(source), steps.read_options(request)) if is_named else None
 
-    inputs = [request.features, request.probabilities, request.descriptions]
+    inputs = [request.features, request.probabilities, request.descriptions, request.predictions]
     inputs += request.decisions or ()
     with quietly(quiet), claimed(folder, found, inputs):
         saved_inputs = folder / layout.GIVEN
