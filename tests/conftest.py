@@ -2,6 +2,7 @@ import os
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -11,6 +12,20 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")
+
+
+@pytest.fixture(scope="module", autouse=True)
+def memory_of_a_module(tmp_path_factory):
+    """Audits remember their pictures in the user's state folder, which tests must leave alone."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def memory_of_a_test(monkeypatch):
+    """Many tests use the same pictures, and none may remember those of another."""
+    monkeypatch.setenv("XDG_STATE_HOME", f"{os.environ['XDG_STATE_HOME']}/{uuid4().hex}")
 
 
 @pytest.fixture

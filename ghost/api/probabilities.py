@@ -11,6 +11,7 @@ from ghost.files.arrow import to_array
 from ghost.files.csv_out import write_csv
 from ghost.groups.constraint import FLOOR
 from ghost.results import layout
+from ghost.results.guard import require_new
 from ghost.results.readers import read_result, taken_decisions
 from ghost.results.store import Store
 
@@ -41,9 +42,8 @@ def _is_kept(store: Store) -> np.ndarray:
 
 
 def write_probabilities(folder: Path, out: Path) -> None:
-    """`id`, `group` and a column a class."""
-    if out.exists():
-        raise GhostError(f"{out} exists already; choose another --out")
+    """Write a CSV file of `id`, `group` and each class's chance, at a path that is new."""
+    require_new(out, folder)
     store = Store.open(folder)
     index = store.index.select(["id", "group"]).filter(_is_kept(store))
     columns = [*index.columns, *class_probabilities(folder).T]

@@ -59,8 +59,6 @@ def probabilities(
 ) -> None:
     """Save an audit's calibrated class probabilities, in the form that `ghost assign` reads."""
     from ghost.api.probabilities import write_probabilities
-    from ghost.results.guard import require_new
 
-    require_new(out, folder)
     write_probabilities(folder, out)
     print(f"Wrote {out}")

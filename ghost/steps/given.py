@@ -1,7 +1,7 @@
 """Matching the rows of the user's features or probabilities to the audit's images.
 
-The folder remembers which picture each row of such a file belonged to, since images get moved
-between class folders while the file stays as it was.
+The picture that each row of such a file belonged to is remembered, in the result folder and across
+folders, since images get moved between class folders while the file stays as it was.
 """
 
 from collections import Counter
@@ -21,32 +21,52 @@ from ghost.files.csv_in import quoted
 from ghost.files.keys import hash_files
 from ghost.log import log
 from ghost.results import layout
+from ghost.results.memory import recall, record_path, remember, shared_pictures
 from ghost.results.migrate import read_upgraded
 from ghost.results.store import Store
+
+_ROW_ORDERS = layout.ROW_ORDERS.name
 
 
 def open_vectors(path: Path, what: str, store: Store) -> tuple[VectorFile, np.ndarray]:
     """The file of features or probabilities, and its row for each row of the store."""
-    file = read_vectors(path, what, store.classes)
-    memory = layout.ROW_ORDERS / f"{hash_files([path])}.arrow"
+    file, key = read_vectors(path, what, store.classes), hash_files([path])
+    saved_here, way_out = layout.ROW_ORDERS / f"{key}.arrow", ""
+    before: pa.Table | None
     try:
-        before = read_upgraded(store.folder, memory)[0]
+        before = read_upgraded(store.folder, saved_here)[0]
     except DamagedFile:
-        before = None
+        before = _order_in_another_folder(key, store)
+        way_out = f". If that first use was the mistake, delete {record_path(_ROW_ORDERS, key)}"
     if file.ids is None:
         rows = _in_order(path, what, file, store)
-        if before is not None:
-            _refuse_shifted(path, what, store, before)
     else:
         rows = _by_id(path, file.ids, store, before)
     require_finite(file.values, rows, lambda row: _named(what, store, rows, row))
-    if before is None:
+    if before is not None:
+        shift = _shift(path, what, store, before) if file.ids is None else None
+        if fault := shift or _staleness(path, what, store, rows, before):
+            raise GhostError(fault + way_out)
+    if way_out:
         table = store.index.select(["id", "digest", "full_digest"])
         table = table.append_column("row", pa.array(rows))
-        write_arrow(store.folder / memory, table, classes=[], settings={})
-    else:
-        _refuse_stale(path, what, store, rows, before)
+        write_arrow(store.folder / saved_here, table, classes=[], settings={})
+        if before is None:
+            remember(_ROW_ORDERS, key, table, source=store.notes["source"]["location"])
     return file, rows
+
+
+def _order_in_another_folder(key: str, store: Store) -> pa.Table | None:
+    """From an audit of this source, or of a set with some of its pictures.
+
+    A set that shares none may well be the same images at another size.
+    """
+    if (record := recall(_ROW_ORDERS, key)) is None:
+        return None
+    table, notes = record
+    is_same_source = notes["source"] == store.notes["source"]["location"]
+    shares_pictures = shared_pictures(table["full_digest"], store.index["full_digest"]) > 0
+    return table if is_same_source or shares_pictures else None
 
 
 def rows_of_unlabelled(file: VectorFile, unlabelled: Store) -> np.ndarray | None:
@@ -79,8 +99,10 @@ def open_probabilities(path: Path, store: Store) -> tuple[np.ndarray, np.ndarray
     return values, rows, columns
 
 
-def _refuse_stale(path: Path, what: str, store: Store, rows: np.ndarray, before: pa.Table) -> None:
-    """Refuse a file whose rows were first used with other pictures than they are now."""
+def _staleness(
+    path: Path, what: str, store: Store, rows: np.ndarray, before: pa.Table
+) -> str | None:
+    """The message for a file whose rows were first used with other pictures than they are now."""
     places = pc.index_in(rows, before["row"].combine_chunks())
     thumbnail, whole = (
         pc.not_equal(before[name].take(places), store.index[name])
@@ -90,10 +112,11 @@ def _refuse_stale(path: Path, what: str, store: Store, rows: np.ndarray, before:
     if not pc.all(thumbnail).as_py():
         whole = pc.coalesce(whole, thumbnail)
     if replaced := store.index["id"].filter(whole).to_pylist():
-        raise GhostError(
+        return (
             f"{path} is older than the pictures of {quoted(replaced, 3)}: they have changed since "
-            f"it was first used here, and it has not. Compute the {what} again"
+            f"it was first used, and it has not. Compute the {what} again"
         )
+    return None
 
 
 def _named(what: str, store: Store, rows: np.ndarray, row: int) -> str:
@@ -116,20 +139,32 @@ def _former_rows(column: str, store: Store, before: pa.Table) -> np.ndarray:
     return before["row"].take(places).fill_null(-1).to_numpy()
 
 
-def _refuse_shifted(path: Path, what: str, store: Store, before: pa.Table) -> None:
+def _picture_column(before: pa.Table) -> str:
+    """The hash of the whole picture, where it is known, since --image-size changes the other."""
+    return "digest" if before["full_digest"].null_count else "full_digest"
+
+
+def _has_same_picture(rows: np.ndarray, store: Store, before: pa.Table) -> np.ndarray:
+    """For each image, whether this row of the file went with its picture before."""
+    column = _picture_column(before)
+    there = before[column].take(pc.index_in(rows, before["row"].combine_chunks()))
+    return pc.equal(there, store.index[column]).fill_null(False).to_numpy()
+
+
+def _shift(path: Path, what: str, store: Store, before: pa.Table) -> str | None:
+    """The message for a file without ids whose images have changed places."""
     rows = store.index["row"].to_numpy()
-    by_picture, by_id = (_former_rows(column, store, before) for column in ("digest", "id"))
+    by_picture, by_id = (_former_rows(x, store, before) for x in (_picture_column(before), "id"))
     former = np.where(by_picture >= 0, by_picture, by_id)
-    there = before["digest"].take(pc.index_in(rows, before["row"].combine_chunks()))
-    stayed = pc.equal(there, store.index["digest"]).fill_null(False).to_numpy()
-    stayed = stayed | ((by_id == rows) & (by_picture < 0))
+    stayed = _has_same_picture(rows, store, before) | ((by_id == rows) & (by_picture < 0))
     if len(shifted := np.flatnonzero(~stayed & (former >= 0) & (former != rows))):
-        raise GhostError(
-            f"the source's order has changed since {path} was first used here, and the file has "
+        return (
+            f"the source's order has changed since {path} was first used, and the file has "
             f"not: {len(shifted):,} images, such as {store.index['id'][shifted[0]]}, would get "
             f"another's {what}. Compute them again, or save them with ids "
             "(Parquet, or .npz with ids)"
         )
+    return None
 
 
 def _by_id(path: Path, ids: list[str], store: Store, before: pa.Table | None) -> np.ndarray:
@@ -142,9 +177,8 @@ def _by_id(path: Path, ids: list[str], store: Store, before: pa.Table | None) ->
             raise GhostError(f"{path} has more than one row for the id {twice!r}")
     rows = np.array([row_of.get(name, -1) for name in wanted])
     if before is not None:
-        by_picture = _former_rows("digest", store, before)
-        known = before["digest"].take(pc.index_in(rows, before["row"].combine_chunks()))
-        is_same = pc.equal(known, store.index["digest"]).fill_null(False).to_numpy()
+        by_picture = _former_rows(_picture_column(before), store, before)
+        is_same = _has_same_picture(rows, store, before)
         rows = np.where(~is_same & (by_picture >= 0), by_picture, rows)
     if len(lost := np.flatnonzero(rows < 0)):
         free = np.setdiff1d(np.arange(len(ids)), rows)

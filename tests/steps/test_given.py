@@ -54,6 +54,33 @@ def test_an_unchanged_file_without_ids_is_refused_once_images_have_moved(photos,
     assert seen_classes(photos, features=tmp_path / "f.npy")["zzz.png"] == "ant"
 
 
+def test_a_file_is_refused_for_a_changed_copy_of_its_set_in_a_new_folder(photos, tmp_path):
+    np.save(file := tmp_path / "f.npy", CHANCES)
+    seen_classes(photos, features=file)
+
+    def seen_in(name, files):
+        return seen_classes(
+            write_files(tmp_path / name / "photos", files), features=file, image_size=4
+        )
+
+    same = {name: encoded(pixels(name)) for name in NAMES}
+    moved = {name.replace("ant/ant0", "cat/ant0"): content for name, content in same.items()}
+    with pytest.raises(GhostError, match=r"order has changed.*the mistake, delete") as refusal:
+        seen_in("moved", moved)
+    with pytest.raises(GhostError, match=r"older than the pictures of 'ant/ant0\.png'"):
+        seen_in("edited", same | {NAMES[0]: encoded(pixels("another"))})
+    assert seen_in("same", same) == OWN_CLASSES
+    Path(str(refusal.value).partition("delete ")[2]).unlink()
+    assert seen_in("moved", moved)["ant1.png"] == "ant"
+    assert seen_in("larger", {name: encoded(pixels(name, 12)) for name in NAMES}) == OWN_CLASSES
+
+
+def test_an_audit_needs_no_home_to_write_to(photos, tmp_path, monkeypatch):
+    np.save(tmp_path / "f.npy", CHANCES)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "f.npy"))
+    assert seen_classes(photos, features=tmp_path / "f.npy") == OWN_CLASSES
+
+
 def test_changes_that_keep_the_order_keep_the_file(photos, tmp_path):
     np.save(tmp_path / "f.npy", CHANCES)
     seen_classes(photos, features=tmp_path / "f.npy")
