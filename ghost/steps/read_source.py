@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ghost.decisions.pixel_hashes import remember_lost_ids
+from ghost.decisions.shifted_ids import remember_numbering
 from ghost.files.arrow import DamagedFile
 from ghost.files.keys import key_of
 from ghost.results.answers import has_answers
@@ -23,6 +24,7 @@ def read_source(folder: Path, source: str, **options: Any) -> str:
     store = decode(source, folder, **options)
     if earlier:
         remember_lost_ids(earlier, store)
+    remember_numbering(store)
     groups = [store.index["group"].to_pylist(), store.together.to_pylist()]
     if "own" in store.index.column_names:
         groups += [column.to_pylist() for column in store.index["own"].flatten()]
