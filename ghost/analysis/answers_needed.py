@@ -3,7 +3,14 @@
 import numpy as np
 
 from ghost.analysis.estimates import Assessment
-from ghost.analysis.spot_check import FEWEST, asking_order, confidence_interval, covers, tally
+from ghost.analysis.spot_check import (
+    FEWEST,
+    Stratum,
+    asking_order,
+    confidence_interval,
+    covers,
+    tally,
+)
 
 GROWTH = 1.1
 
@@ -14,8 +21,23 @@ def answers_needed(assessment: Assessment, splits: list[int], limit: float) -> t
     The first supposes that they come out as `p_wrong` expects, and the second that none of them
     finds a wrong label.
     """
-    strata = assessment.strata_of(splits)
-    is_decided, p_wrong = assessment.is_decided, assessment.chances.p_wrong
+    return answers_for(
+        assessment.strata_of(splits),
+        assessment.is_decided,
+        assessment.is_wrong,
+        assessment.chances.p_wrong,
+        limit,
+    )
+
+
+def answers_for(
+    strata: list[Stratum],
+    is_decided: np.ndarray,
+    is_wrong: np.ndarray,
+    p_wrong: np.ndarray,
+    limit: float,
+) -> tuple[int, int]:
+    """Return the same two numbers for any strata, of labels or of proposals."""
     waiting = asking_order(strata)
     waiting = waiting[~is_decided[waiting]]
 
@@ -24,7 +46,7 @@ def answers_needed(assessment: Assessment, splits: list[int], limit: float) -> t
         while size < len(waiting):
             is_asked = is_decided.copy()
             is_asked[waiting[:size]] = True
-            wrong = np.where(is_decided, assessment.is_wrong, chances * is_asked)
+            wrong = np.where(is_decided, is_wrong, chances * is_asked)
             counts = tally(strata, is_asked, wrong)
             if covers(counts):
                 low, high = confidence_interval(counts)[1]

@@ -1,7 +1,7 @@
 """How many labels are wrong, and each one's chance, from the beliefs and people's decisions."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from ghost.analysis import spot_check
 from ghost.analysis.bounds import Bounds
-from ghost.analysis.chances import Chances, in_order_of
+from ghost.analysis.chances import Chances, Curves, in_order_of
 from ghost.analysis.conflicts import Conflicts
 from ghost.analysis.examples import DROPPED, UNDECIDED, Examples
 from ghost.analysis.prior import Prior
@@ -46,6 +46,7 @@ class Assessment:
     prior: Prior
     outcomes: np.ndarray  # UNDECIDED, DROPPED or a class for each row
     strata: Sequence[spot_check.Stratum] = ()  # of the spot check, if there can be one
+    inherited: Mapping[int, spot_check.InheritedCheck] = field(default_factory=dict)  # by split
 
     @classmethod
     def undecided(cls, prior: Prior) -> "Assessment":
@@ -84,7 +85,44 @@ class Assessment:
             split: strata
             for split in self.prior.orders
             if spot_check.covers(self.tally(strata := self.strata_of([split])))
+            and not self._only_inherits(split)
         }
+
+    def _only_inherits(self, split: int) -> bool:
+        """Labels that came verified were sampled from another set, so they speak for no others."""
+        check = self.inherited.get(split)
+        return bool(check and self.is_decided[self._rows([split])].sum() <= check.verified)
+
+    def _check(self, split: int) -> spot_check.InheritedCheck | None:
+        """The split's own spot check, or else the one that it inherited, as it stands now."""
+        rows = self._rows([split])
+        decided = int(self.is_decided[rows].sum())
+        if split in self.sampled:
+            counts = np.transpose(self.tally(self.sampled[split])).tolist()
+            return spot_check.InheritedCheck([*map(tuple, counts)], decided, (0, 0, 0))
+        if split not in self.inherited:
+            return None
+        estimate, low, high = np.subtract(self.inherited[split].shifts, self.is_wrong[rows].sum())
+        return replace(self.inherited[split], verified=decided, shifts=(estimate, low, high))
+
+    def to_inherit(
+        self, split: int, is_changed: np.ndarray, is_relabelled: np.ndarray
+    ) -> spot_check.InheritedCheck | None:
+        """Return a split's spot check for a copy in which these rows are relabelled or dropped.
+
+        Each change that no person decided may have removed an error, and a relabel may make one.
+        """
+        if (check := self._check(split)) is None:
+            return None
+        rows = self._rows([split])
+        verified = int((self.is_decided & (self.outcomes != DROPPED))[rows].sum())
+        rows = rows[is_changed[rows] & ~self.is_decided[rows]]
+        chances = self.chances.p_wrong[rows]
+        made = float((1 - chances)[is_relabelled[rows]].sum())
+        estimate, low, high = np.add(
+            check.shifts, (made - chances.sum(), -len(rows), made)
+        ).tolist()
+        return replace(check, verified=verified, shifts=(estimate, low, high))
 
     def tally(self, strata: list[spot_check.Stratum]) -> spot_check.Tally:
         return spot_check.tally(strata, self.is_decided, self.is_wrong)
@@ -95,7 +133,11 @@ class Assessment:
         prior = self.prior
         result = Chances(prior.chances.p_wrong.copy(), prior.chances.vouched.copy())
         for split, rows in prior.orders.items():
-            if len(answered := self._telling(split)) < FEWEST_ANSWERS:
+            if len(answered := self._telling(split)) < FEWEST_ANSWERS or self._only_inherits(split):
+                if split in self.inherited and len(rows := rows[~self.is_decided[rows]]):
+                    # It tells how many are wrong but not which, so it vouches for none.
+                    curves, bounds = Curves(prior.suspicion[rows]), self._bounds([split])[1]
+                    result.p_wrong[rows] = curves.between(bounds, result.vouched[rows]).p_wrong
                 continue
             found, (_, left, _) = self.is_wrong[rows].sum(), self._bounds([split])
             result.p_wrong[rows], result.vouched[rows] = prior.curves[split].after_answers(
@@ -119,9 +161,8 @@ class Assessment:
         only wrote down when they were wrong, would mislead.
         """
         rows = self.prior.orders[split]
-        surplus = np.append(0, (self.is_decided[rows] - READ_SHARE).cumsum())
         is_telling = np.zeros(len(self.outcomes), bool)
-        is_telling[rows[: surplus.argmax()]] = True
+        is_telling[read_from_the_top(rows, self.is_decided)] = True
         for stratum in self.sampled.get(split, []):
             is_telling[stratum.sampled(self.is_decided)] = True
         return np.flatnonzero((is_telling & self.is_decided)[rows])
@@ -141,12 +182,16 @@ class Assessment:
 
     def _bounds(self, splits: list[int]) -> tuple[float, Bounds, int]:
         """The spot check's estimate, the bounds of all these splits, and the number of answers."""
-        sampled = [split for split in splits if split in self.sampled]
+        checks = {split: check for split in splits if (check := self._check(split))}
+        sampled = list(checks)
         rest = self._label_bounds(self._rows([split for split in splits if split not in sampled]))
         if not sampled:
             return 0, rest, 0
-        counts = self.tally([stratum for split in sampled for stratum in self.sampled[split]])
+        counts = spot_check.Tally(*np.transpose([s for c in checks.values() for s in c.strata]))
         estimate, (low, high) = spot_check.confidence_interval(counts)
+        shifts = np.sum([check.shifts for check in checks.values()], axis=0)
+        undecided = (~self.is_decided[self._rows(sampled)]).sum()
+        estimate, low, high = np.add((estimate, low, high), shifts).clip(0, undecided)
         # The images' own bounds narrow the interval, unless the answers speak against them.
         alone = self._label_bounds(self._rows(sampled))
         low = max(low, alone.low) if alone.low <= estimate else low
@@ -158,11 +203,11 @@ class Assessment:
         numbers = self.prior.examples.splits
         splits = np.unique(numbers).tolist() if splits is None else splits
         estimate, bounds, answers = self._bounds(splits)
-        rest = self._rows([split for split in splits if split not in self.sampled])
+        rest = self._rows([split for split in splits if self._check(split) is None])
         estimate += self.chances.p_wrong[rest].sum() if len(rest) else 0
         among = np.isin(numbers, splits)
         bounds = Bounds(max(bounds.low, self.conflicts.fewest_wrong(among)), bounds.high)
-        return _rounded(estimate, bounds, self.is_wrong[among].sum(), answers)
+        return rounded_estimate(estimate, bounds, self.is_wrong[among].sum(), answers)
 
     def of_classes(self) -> list[Estimate]:
         """By label. A spot check has too few answers in a class to narrow its bounds."""
@@ -175,11 +220,17 @@ class Assessment:
             low, high = self._label_bounds(rows)
             high = min(high + beyond, overall.high, (~self.is_decided[rows]).sum())
             wrong, found = self.chances.p_wrong[rows].sum(), self.is_wrong[rows].sum()
-            result.append(_rounded(wrong, Bounds(min(low, high), high), found, 0))
+            result.append(rounded_estimate(wrong, Bounds(min(low, high), high), found, 0))
         return result
 
 
-def _rounded(wrong: float, bounds: Bounds, found: int, answers: int) -> Estimate:
+def read_from_the_top(rows: np.ndarray, is_decided: np.ndarray) -> np.ndarray:
+    """Return the first of these rows, as far as nearly all of them are decided."""
+    return rows[: np.append(0, (is_decided[rows] - READ_SHARE).cumsum()).argmax()]
+
+
+def rounded_estimate(wrong: float, bounds: Bounds, found: int, answers: int) -> Estimate:
+    """Return the estimate with whole bounds, and between them."""
     low = int(bounds.low)
     high = max(int(np.ceil(bounds.high)), low)
     return Estimate(float(np.clip(wrong, low, high)), low, high, int(found), answers)

@@ -34,6 +34,16 @@ class Tally(NamedTuple):
 
 
 @dataclass(frozen=True)
+class InheritedCheck:
+    """One split's spot check, from the set that this one is a corrected copy of."""
+
+    strata: list[tuple[float, float, float, float, float, float]]  # each one's `Tally`
+    verified: int  # how many of the split's labels came verified
+    # What later changes have added to the estimate, the lower bound and the upper bound.
+    shifts: tuple[float, float, float]
+
+
+@dataclass(frozen=True)
 class Stratum:
     split: int
     rows: np.ndarray  # shuffled

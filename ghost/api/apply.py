@@ -4,7 +4,6 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
 import pyarrow as pa
 
 from ghost.decisions.change_log import (
@@ -14,11 +13,12 @@ from ghost.decisions.change_log import (
     say_each_change,
     say_summary,
 )
-from ghost.decisions.changes import Change, gather_decisions, plan_changes, read_merges
-from ghost.decisions.reading import Decided
+from ghost.decisions.changes import gather_decisions, plan_changes, read_merges
+from ghost.decisions.inheritance import hand_on_spot_check
+from ghost.decisions.mend_edits import mend_edits, with_mends
+from ghost.decisions.proposal_changes import plan_mends
 from ghost.decisions.ties import settled_ties
-from ghost.decisions.tools.box_edits import drawn_edits, say_drawn_edits, with_drawn_edits
-from ghost.decisions.verified import verified_name, write_verified
+from ghost.decisions.verified import write_verified
 from ghost.errors import GhostError
 from ghost.files.csv_out import write_csv
 from ghost.formats.writing import Written, check_destination, planned_ids, write_source
@@ -49,14 +49,15 @@ def apply(
         decisions: One or more decisions files.
         out: A new or empty folder; or a new file, for a set that is one file of that type.
         merge: Classes to move into others, each as 'FROM=TO'.
-        accept_above: Accept each suggestion whose chance is this or more.
+        accept_above: Accept each suggestion whose chance is this or more, and each proposed
+            box or region that the answers to a spot check show to be that sure.
         drop_copies: 'all' or 'leaks', to drop spare copies.
         link: 'hard' or 'symbolic' to link the unchanged files, and not copy them.
         dry_run: List the changes, and write nothing.
         quiet: Show only warnings.
 
     Returns:
-        The log of changes, with a row for each image or box that differs.
+        The log of changes, with a row for each image, box or region that differs.
     """
     if out is None and not dry_run:
         raise GhostError("give --out, or --dry-run to list the changes alone")
@@ -65,45 +66,36 @@ def apply(
         files = [decisions] if isinstance(decisions, str | os.PathLike) else decisions or []
         paths = [Path(file).expanduser() for file in files]
         decided = gather_decisions(labelled, paths)
-        if not (files or decided.outcomes or merge or drop_copies) and accept_above is None:
+        is_decided = files or decided.outcomes or decided.on_proposals
+        if not (is_decided or merge or drop_copies) and accept_above is None:
             raise GhostError(
                 "nothing to apply: give a decisions file, --accept-above, --drop-copies or --merge"
             )
         merges = [merge] if isinstance(merge, str) else merge
         changes = plan_changes(labelled, decided, merges, accept_above, drop_copies)
+        merged = read_merges(merges, labelled.classes)
+        changes, mends = plan_mends(labelled, decided, changes, merged, accept_above)
         store, source = extended(labelled), source_of(labelled)
         if out is not None:  # before every image is read
             check_destination(source, out := Path(out).expanduser())
         edits = edits_of(changes, data := unchanged_dataset(source, store))
-        drawn = drawn_edits(paths, labelled, data, read_merges(merges, labelled.classes))
-        edits += drawn
-        edits += settled_ties(
-            labelled, data, decided, changes, read_merges(merges, labelled.classes)
-        )
-        say_drawn_edits(drawn)
+        edits += mend_edits(mends, labelled)
+        edits += settled_ties(labelled, data, decided, changes, merged)
         if accept_above is not None:
-            say_accepted(changes, store)
+            say_accepted(changes, mends, store)
+
+        def logged(new_ids: dict[str, str]) -> pa.Table:
+            return with_mends(change_log(store, changes, new_ids), store, mends)
+
         if dry_run or out is None:
-            planned = change_log(store, changes, planned_ids(source, data, edits))
-            say_each_change(planned := with_drawn_edits(planned, drawn))
+            say_each_change(planned := logged(planned_ids(source, data, edits)))
             return planned
 
         def add_records(copy: Written) -> None:
-            write_csv(copy.log, with_drawn_edits(change_log(store, changes, copy.new_ids), drawn))
-            _write_verified_labels(copy, store, decided, changes)
+            write_csv(copy.log, logged(copy.new_ids))
+            write_verified(copy, labelled, decided, changes)
+            hand_on_spot_check(copy, labelled, decided, changes, mends)
 
         written = write_source(source, data, edits, Path(out), link, add_records)
-        say_summary(changes, labelled, Path(out), written.log)
-        return with_drawn_edits(change_log(store, changes, written.new_ids), drawn)
-
-
-def _write_verified_labels(
-    copy: Written, store: Store, decided: Decided, changes: dict[str, Change]
-) -> None:
-    ids = store.index["id"].to_pylist()
-    images = store.index["image"].to_pylist() if store.has_boxes else ids
-    dropped = {name for name, change in changes.items() if change.new is None}
-    stays = np.array([dropped.isdisjoint(names) for names in zip(ids, images, strict=True)])
-    new = {r: changes[ids[r]].new if ids[r] in changes else x for r, x in decided.outcomes.items()}
-    if verified := {row: label for row, label in new.items() if label and stays[row]}:
-        write_verified(copy.folder / verified_name(copy.file), store, verified, stays, copy.new_ids)
+        say_summary(changes, mends, labelled, Path(out), written.log)
+        return logged(written.new_ids)

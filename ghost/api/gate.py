@@ -3,20 +3,27 @@
 A limit passes only if the audit shows that it holds. One that could not be checked fails.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.analysis.answers_needed import answers_needed
+from ghost.analysis.estimates import Estimate
+from ghost.analysis.spot_check import FEWEST
 from ghost.errors import GhostError
+from ghost.presentation.proposal_findings import NOT_COUNTED
 from ghost.progress import counted
 from ghost.results.copies import ImageGroups
 from ghost.results.error_counts import assess
 from ghost.results.notes import Check
+from ghost.results.proposals import BOX_KINDS, MASK_KINDS
 from ghost.results.readers import read_audit_table, taken_decisions
+from ghost.results.reviewed_proposals import PROPOSED_KINDS, ReviewedProposals
 from ghost.results.spot_check import USUAL_SIZE, split_numbers
 from ghost.results.store import Store
 
@@ -27,7 +34,25 @@ NEEDS: dict[str, tuple[Check, str]] = {
     "copies": ("copies", "look for copies"),
     "flaws": ("flaws", "look for flaws"),
     "no-class": ("strangers", "look for images of no class"),
+    "missing-boxes": ("missing_box", "look for missing boxes"),
+    "loose-boxes": ("loose_box", "look for loose boxes"),
+    "background-boxes": ("background_box", "look for boxes on background"),
+    "wrong-masks": ("wrong_region", "judge masks"),
 }
+BOX_FAULTS = {
+    "missing_box": "objects have no box, beside {}",
+    "loose_box": "of {} are loose",
+    "background_box": "of {} hold no object",
+}
+
+
+class Bounded(NamedTuple):
+    """A count that is known only between bounds."""
+
+    name: str  # of its limit
+    estimate: Estimate
+    total: int  # of which the limit is a share
+    what: str  # the words after the bounds
 
 
 @dataclass(frozen=True)
@@ -55,9 +80,12 @@ def check_limits(folder: Path, limits: dict[str, float], split: str | None) -> l
         table = table.filter(pc.equal(table["split"], split))
     outcomes = []
     for name, limit in limits.items():
-        check, words = NEEDS[name]
+        # The labels of a set of masks are its masks.
+        check, words = NEEDS["wrong-masks" if name == "wrong" and store.has_masks else name]
         if check not in notes["checked"]:
             outcomes.append(_unchecked(name, f"the audit in {folder} did not {words}"))
+        elif check in PROPOSED_KINDS:
+            outcomes.append(_proposed_faults(store, name, check, len(table), limit, split))
         elif name == "wrong":
             outcomes.append(_wrong_labels(store, len(table), limit, split))
         elif name in ("leaks", "copies"):
@@ -92,33 +120,73 @@ def _in(split: str | None) -> str:
 
 
 def _wrong_labels(store: Store, total: int, limit: float, split: str | None) -> Outcome:
-    if not total:
-        return _unchecked("wrong", f"nothing is left{_in(split)}")
     splits, assessment = split_numbers(store, split), assess(store, taken_decisions(store))
-    estimate, flag = assessment.of_splits(splits), f"--max-wrong {limit:.2%}"
-    low, high = estimate.low / total, estimate.high / total
-    after = f", once the {counted(estimate.found, 'correction')} decided so far are applied"
-    what = (
-        f"images{_in(split)} have a wrong tag"
-        if store.has_tags
-        else f"labels{_in(split)} are wrong"
+    what = f"labels{_in(split)} are wrong"
+    if store.has_tags:
+        what = f"images{_in(split)} have a wrong tag"
+    elif store.has_boxes:
+        what = f"boxes{_in(split)} have the wrong class"
+    options = f" --split {split}" if split else " --kind labels" * store.has_boxes
+    return _bounded(
+        Bounded("wrong", assessment.of_splits(splits), total, f"of {total:,} {what}"),
+        limit,
+        lambda: answers_needed(assessment, splits, limit * total),
+        lambda size: f"ghost sample {store.folder} --size {size}{options}",
     )
+
+
+def _proposed_faults(
+    store: Store, name: str, kind: str, rows: int, limit: float, split: str | None
+) -> Outcome:
+    """`rows` is how many the audit table has in the split."""
+    review = ReviewedProposals.audited(store)
+    if kind not in review.notes["checked"]:
+        return _unchecked(name, f"the proposals in {store.folder} are outdated; audit it again")
+    kinds, asked = ((kind,), kind) if kind in BOX_KINDS else (MASK_KINDS, "masks")
+    if kind in BOX_KINDS:
+        what = BOX_FAULTS[kind].format(f"{rows:,} boxes{_in(split)}")
+        count = Bounded(name, review.estimate(kinds, split), rows, what)
+    else:
+        splits = store.images_store.index["split"].to_numpy()[review.image_stays]
+        images = len(splits) if split is None else int((splits == split).sum())
+        what = f"of {images:,} images{_in(split)} have a wrong mask"
+        count = Bounded(name, review.wrong_masks(split), images, what)
+    outcome = _bounded(
+        count,
+        limit,
+        lambda: review.answers_needed(kinds, split, limit * count.total),
+        lambda size: f"ghost sample {store.folder} --size {size} --kind {asked}",
+    )
+    reason = f"{outcome.reason}. {NOT_COUNTED}" if outcome.passed else outcome.reason
+    return Outcome(outcome.passed, reason)
+
+
+def _bounded(
+    count: Bounded,
+    limit: float,
+    needed: Callable[[], tuple[int, int]],
+    command: Callable[[int], str],
+) -> Outcome:
+    """If the limit lies between the bounds, it says how many answers are `needed`, and how."""
+    name, estimate, total, what = count
+    if not total:
+        return _unchecked(name, "nothing is left to count")
+    low, high, flag = estimate.low / total, estimate.high / total, f"--max-{name} {limit:.2%}"
+    after = f", once the {counted(estimate.found, 'correction')} decided so far are applied"
     bounds = (
-        f"{estimate.low:,} to {estimate.high:,} of {total:,} {what}"
-        f"{after * bool(estimate.found)}: {low:.2%} to {high:.2%}"
+        f"{estimate.low:,} to {estimate.high:,} {what}{after * bool(estimate.found)}: "
+        f"{low:.2%} to {high:.2%}"
     )
     if high <= limit:
         return Outcome(True, f"{bounds} is within {flag}")
     if low > limit:
         return Outcome(False, f"{bounds} is over {flag}")
-    to_tell, to_pass = answers_needed(assessment, splits, limit * total)
-    size = to_tell if estimate.answers else max(to_tell, USUAL_SIZE)
-    command = f"ghost sample {store.folder} --size {size}{f' --split {split}' * bool(split)}"
-    more = " more" * bool(estimate.answers)
-    needed = f"About {to_tell:,}{more} answers should tell"
+    to_tell, to_pass = needed()
+    size = max(to_tell, FEWEST if estimate.answers else USUAL_SIZE)
+    advice = f"About {to_tell:,}{' more' * bool(estimate.answers)} answers should tell"
     if to_pass > to_tell:
-        needed += f" if it is over, and a pass takes {to_pass:,}"
-    return Outcome(False, f"cannot tell. {bounds} may be within {flag}. {needed}: {command}")
+        advice += f" if it is over, and a pass takes {to_pass:,}"
+    return Outcome(False, f"cannot tell. {bounds} may be within {flag}. {advice}: {command(size)}")
 
 
 def _leaks(groups: ImageGroups, limit: float, split: str | None) -> Outcome:

@@ -16,6 +16,7 @@ from ghost.log import log, quietly
 from ghost.results.audited_source import source_of, unchanged_dataset
 from ghost.results.copies import require_related
 from ghost.results.extended import extended
+from ghost.results.proposal_decisions import WHOLE_MASK_KINDS, taken_on_proposals
 from ghost.results.readers import taken_decisions
 from ghost.results.store import Store
 
@@ -70,7 +71,11 @@ def split(
         data = unchanged_dataset(source, store)
         table = plan_splits(store, data, shares, seed, part_related)
         labels = extended(store).index["label"]
-        if any(new != labels[row].as_py() for row, new in taken_decisions(store).items()):
+        is_changed = any(new != labels[row].as_py() for row, new in taken_decisions(store).items())
+        if is_changed or any(
+            decision.is_accepted and decision.kind not in WHOLE_MASK_KINDS
+            for decision in taken_on_proposals(store).values()
+        ):
             log.warning(
                 "The audit's decisions are not applied here. To have them, run `ghost apply` "
                 "first, and split an audit of what it writes."

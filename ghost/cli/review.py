@@ -61,9 +61,9 @@ def import_(
     for path in (out, conflicts):
         require_new(path, folder)
     decided = gather_decisions(store, files)
-    write_decisions(out, extended(store), decided.outcomes)
-    print(f"Wrote {len(decided.outcomes):,} decisions to {out}")
-    if decided.disputed:
+    write_decisions(out, extended(store), decided.outcomes, decided.on_proposals)
+    print(f"Wrote {len(decided.outcomes) + len(decided.on_proposals):,} decisions to {out}")
+    if len(decided.conflicts):
         write_csv(conflicts, decided.conflicts)
         print(f"The conflicts are in {conflicts}")
 
@@ -76,13 +76,19 @@ def check(
     max_copies: str | None = _limit("images that are spare copies"),
     max_flaws: str | None = _limit("images with a flaw"),
     max_no_class: str | None = _limit("images that belong to no class"),
+    max_missing_boxes: str | None = _limit("objects with no box, to the boxes that there are"),
+    max_loose_boxes: str | None = _limit("boxes that fit their objects badly"),
+    max_background_boxes: str | None = _limit("boxes that hold no object"),
+    max_wrong_masks: str | None = _limit("images with any fault in their masks"),
     split: Annotated[str | None, typer.Option(help="Count this split alone.")] = None,
 ) -> None:
     """Exit with 0 if an audit is within these limits, and with 1 if not."""
     from ghost.api.gate import check_limits, read_share
 
     typed = {"wrong": max_wrong, "leaks": max_leaks, "copies": max_copies, "flaws": max_flaws}
-    typed["no-class"] = max_no_class
+    typed |= {"no-class": max_no_class, "missing-boxes": max_missing_boxes}
+    typed |= {"loose-boxes": max_loose_boxes, "background-boxes": max_background_boxes}
+    typed |= {"wrong-masks": max_wrong_masks}
     limits = {n: read_share(text, f"--max-{n}") for n, text in typed.items() if text is not None}
     if not limits:
         raise GhostError("give at least one limit, such as --max-wrong 0.02")
@@ -98,7 +104,7 @@ def diff(
     b: Annotated[Path, typer.Argument(help="A later one's.")],
     out: Annotated[Path | None, typer.Option(help="A new CSV file, for every change.")] = None,
 ) -> None:
-    """Say which images, labels and verdicts changed between two audits."""
+    """Say which images, labels, boxes, masks and verdicts changed between two audits."""
     from ghost.api.diff import compare
     from ghost.files.csv_out import write_csv
     from ghost.results.guard import require_new

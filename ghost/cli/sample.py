@@ -14,9 +14,16 @@ def sample(
     folder: Folder,
     size: Annotated[int, typer.Option(help="How many undecided rows to draw.")] = 150,
     split: Annotated[str | None, typer.Option(help="Draw from this split alone.")] = None,
+    kind: Annotated[
+        str | None,
+        typer.Option(
+            metavar="labels|missing_box|loose_box|background_box|masks",
+            help="Ask about this alone. [default: labels and proposals in halves]",
+        ),
+    ] = None,
     quiet: Quiet = False,
 ) -> None:
-    """Draw a random spot check, whose answers settle how many labels are wrong."""
+    """Draw a random spot check, whose answers settle how many labels, boxes or masks are wrong."""
     from ghost.api.sample import sample as draw
 
-    draw(folder, size, split=split, quiet=quiet)
+    draw(folder, size, split=split, kind=kind, quiet=quiet)

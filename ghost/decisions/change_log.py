@@ -1,6 +1,7 @@
 """The changes that `ghost apply` makes: as edits, as a table, and in words."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import pyarrow as pa
@@ -10,7 +11,9 @@ from ghost.dataset.edits import Add, DropImage, Edit, Relabel, Remove
 from ghost.dataset.model import Dataset
 from ghost.dataset.tags import tags_in
 from ghost.decisions.changes import Change
+from ghost.decisions.mend_edits import mends_in_words
 from ghost.decisions.pixel_hashes import pixel_hashes_of
+from ghost.decisions.proposal_changes import Mend
 from ghost.direction import pointing
 from ghost.log import log
 from ghost.progress import counted
@@ -72,13 +75,15 @@ def _hashes(store: Store, ids: list[str]) -> dict[str, str]:
 
 def say_each_change(changes: pa.Table) -> None:
     for row in changes.to_pylist():
-        change = pointing(row["old_label"], row["label"]) if row["label"] else row["old_label"]
-        moved = f", to {row['moved_to']}" * bool(row["moved_to"])
+        old, new = row["old_label"], row["label"]
+        change = pointing(old, new) if new and row["action"] != "add" else new or old
+        place = row["moved_to"] or row.get("box")
+        moved = f", {'at' if row['action'] in ('add', 'repaint') else 'to'} {place}" * bool(place)
         log.info(f"{row['action']:<8}{row['id']} ({change}{moved}; {row['reason']})")
     log.info(f"Dry run: {len(changes):,} would change. Nothing was written.")
 
 
-def say_accepted(changes: dict[str, Change], store: Store) -> None:
+def say_accepted(changes: dict[str, Change], mends: Sequence[Mend], store: Store) -> None:
     rows = list(zip(*(store.index[name].to_pylist() for name in ("id", "split")), strict=True))
     sizes = Counter(split for _, split in rows)
     accepted = Counter(
@@ -86,11 +91,16 @@ def say_accepted(changes: dict[str, Change], store: Store) -> None:
     )
     parts = [f"{accepted[split]:,} of {size:,} in {split}" for split, size in sizes.items()]
     log.info(f"Accepting suggestions: {', '.join(parts)}")
+    if parts := mends_in_words([mend for mend in mends if mend.reason == "suggestion"]):
+        log.info(f"Accepting proposals: {', '.join(parts)}")
 
 
-def say_summary(changes: dict[str, Change], store: Store, out: Path, log_file: Path) -> None:
+def say_summary(
+    changes: dict[str, Change], mends: Sequence[Mend], store: Store, out: Path, log_file: Path
+) -> None:
     audited = store.index.select(["id", "image"] if store.has_boxes else ["id"]).to_pydict()
-    unchanged = sum(changes.keys().isdisjoint(ids) for ids in zip(*audited.values(), strict=True))
+    touched = {*changes, *(d.annotation if store.has_boxes else d.image for d, _ in mends)}
+    unchanged = sum(touched.isdisjoint(ids) for ids in zip(*audited.values(), strict=True))
     dropped = [name for name, change in changes.items() if change.new is None]
     others = changes.keys() - audited["id"]  # unlabelled images, or those that hold boxes
     gone, noun = f"{len(dropped):,} dropped", "boxes " * store.has_boxes
@@ -98,10 +108,13 @@ def say_summary(changes: dict[str, Change], store: Store, out: Path, log_file: P
         inside = sum(image in others for image in audited["image"])
         whole = f"{counted(len(others), 'image')} dropped with {inside:,} boxes"
         gone = f"{len(dropped) - len(others):,} dropped, {whole}"
+    parts = [*mends_in_words(mends), f"{len(changes) - len(dropped):,} {noun}relabelled"]
+    if store.has_masks:
+        noun, gone = "images ", f"{counted(len(dropped), 'image')} dropped"
+        parts.pop()
     skipped = store.notes["skipped"] - (0 if store.has_boxes else len(others))
     kept = f", {skipped:,} that the audit skipped carried over" if skipped else ""
     log.info(
-        f"Wrote {out}: {len(changes) - len(dropped):,} {noun}relabelled, "
-        f"{gone}, {unchanged:,} {noun}unchanged{kept}. "
+        f"Wrote {out}: {', '.join([*parts, gone])}, {unchanged:,} {noun}unchanged{kept}. "
         f"The changes are in {log_file}"
     )

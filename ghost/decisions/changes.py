@@ -16,6 +16,7 @@ from ghost.log import log
 from ghost.progress import counted
 from ghost.results.copies import ImageGroups, require_related
 from ghost.results.extended import extended
+from ghost.results.proposal_decisions import taken_on_proposals
 from ghost.results.readers import (
     Outcomes,
     read_audit,
@@ -35,17 +36,20 @@ class Change(NamedTuple):
 
 def gather_decisions(store: Store, files: Sequence[Path]) -> Decided:
     """Those of the files, over those that the audit was run with."""
-    decided = read_decisions(extended(store), files)
+    earlier = taken_on_proposals(store)
+    decided = read_decisions(extended(store), files, earlier=earlier.values())
+    earlier = {name: d for name, d in earlier.items() if name not in decided.disputed_proposals}
+    decided.on_proposals = earlier | decided.on_proposals
     taken = {row: new for row, new in taken_decisions(store).items() if row not in decided.disputed}
     decided.outcomes = taken | decided.outcomes
     for remark in decided.remarks:
         log.info(remark)
-    if decided.disputed:
-        log.info(
-            f"Left undecided: {counted(len(decided.disputed), 'image')} on which reviewers differ"
-        )
+    counts = {"image": len(decided.disputed), "proposal": len(decided.disputed_proposals)}
+    if parts := [counted(count, noun) for noun, count in counts.items() if count]:
+        log.info(f"Left undecided: {' and '.join(parts)} on which reviewers differ")
     for line in decided.conflicts.slice(0, CONFLICTS_SHOWN).to_pylist():
-        log.info("  {id}: {action} {label} in {file}".format(**line).replace("  in ", " in "))
+        choice = " ".join(filter(None, (line[name] for name in ("action", "label", "box"))))
+        log.info(f"  {line['id']}: {choice} in {line['file']}")
     return decided
 
 
@@ -110,6 +114,8 @@ def read_merges(merges: Sequence[str], classes: list[str]) -> dict[str, str]:
 def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     if not 0 <= threshold <= 1:
         raise GhostError(f"--accept-above is a probability from 0 to 1, not {threshold:g}")
+    if store.has_masks:
+        return {}
     audit, notes = read_audit_table(store)
 
     def reaches(column: str) -> pa.ChunkedArray:

@@ -10,9 +10,11 @@ from ghost.settings import NO_DECISIONS
 
 
 def given_decisions(store: Store, files: list[str] | None) -> Decided:
+    """Read the `files` of an audit's settings, over what came verified with its source."""
     paths = [Path(file) for file in files or () if file != NO_DECISIONS]
-    return read_decisions(
-        extended(store),
-        paths,
-        None if NO_DECISIONS in (files or ()) else verified_labels_file(store),
-    )
+    return read_decisions(extended(store), paths, inherited_file(store, files))
+
+
+def inherited_file(store: Store, files: list[str] | None) -> Path | None:
+    """Return the decisions that came with the source, unless `files` says to ignore them."""
+    return None if NO_DECISIONS in (files or ()) else verified_labels_file(store)

@@ -13,12 +13,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, FiniteFloat, ValidationError
 
 from ghost.errors import GhostError
+from ghost.images.crops import Rectangle
 
-Action = Literal["keep", "relabel", "drop"]
-Choice = tuple[str, str]  # an action, and the new class if it is relabel
+Action = Literal["keep", "relabel", "drop", "accept", "reject"]
+# An action, and the new class if there is one. A proposal's box follows if it was moved.
+Choice = tuple[str, str] | tuple[str, str, Rectangle]
 
 
 class Change(BaseModel):
@@ -29,10 +31,13 @@ class Change(BaseModel):
     label: str
     stamp: str
     replaces: str
+    box: tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat] | None = None
 
     @property
     def choice(self) -> Choice | None:
-        return None if self.action is None else (self.action, self.label)
+        if self.action is None:
+            return None
+        return (self.action, self.label, self.box) if self.box else (self.action, self.label)
 
     @property
     def reviewer(self) -> str:
@@ -48,6 +53,7 @@ class Entry(Change):
     taken: bool
     old_label: str
     picture: str
+    fault: dict[str, str] | None = None
 
 
 class ImageState(NamedTuple):
@@ -55,6 +61,7 @@ class ImageState(NamedTuple):
 
     old_label: str
     picture: str
+    fault: dict[str, str] | None = None  # of a proposal: the cells that say what and where it is
 
 
 def history_beside(decisions: Path) -> Path:
@@ -75,7 +82,8 @@ def append_history(path: Path, entries: list[Entry]) -> None:
             file.seek(max(file.tell() - 1, 0))
             if file.read() not in (b"", b"\n"):
                 file.write(b"\n")
-            file.writelines(f"{entry.model_dump_json()}\n".encode() for entry in entries)
+            lines = (entry.model_dump_json(exclude_defaults=True) for entry in entries)
+            file.writelines(f"{line}\n".encode() for line in lines)
             file.flush()
             os.fsync(file.fileno())
     except OSError as error:

@@ -2,15 +2,18 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
+from ghost.decisions.lines import Line, ProposalLine, box_cell
 from ghost.decisions.pixel_hashes import Finder, pixel_hashes_of
+from ghost.decisions.proposal_lines import proposal_cells, proposal_line_reader
+from ghost.decisions.proposal_reading import ProposalReader, agreed
 from ghost.decisions.shifted_ids import refuse_shifted_ids
 from ghost.decisions.tag_labels import (
     issue_line,
@@ -18,18 +21,19 @@ from ghost.decisions.tag_labels import (
     require_fitting_label,
     with_tag_edits_joined,
 )
-from ghost.decisions.tools.answers import Line, is_from_a_tool, tool_lines
+from ghost.decisions.tools.answers import is_from_a_tool, tool_lines
 from ghost.decisions.worksheets import is_worksheet
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted, read_sheet
 from ghost.files.csv_out import unguard, write_csv
 from ghost.progress import counted
 from ghost.results import layout
+from ghost.results.proposal_decisions import OnProposals, ProposalDecision
 from ghost.results.readers import Outcomes
 from ghost.results.store import Store
 
 COLUMNS = ("id", "action", "label", "old_label", "picture")
-CONFLICTS = pa.schema((name, pa.string()) for name in ("id", "file", "action", "label"))
+CONFLICTS = pa.schema((name, pa.string()) for name in ("id", "file", "action", "label", "box"))
 _BOX_ID = re.compile(r"#[0-9]+\s*$")
 
 
@@ -39,6 +43,8 @@ class Decided:
     disputed: set[int] = field(default_factory=set)
     conflicts: pa.Table = field(default_factory=CONFLICTS.empty_table)
     remarks: list[str] = field(default_factory=list)
+    on_proposals: OnProposals = field(default_factory=dict)
+    disputed_proposals: set[str] = field(default_factory=set)
 
 
 def action_of(outcome: str | None, label: str) -> tuple[str, str]:
@@ -55,47 +61,82 @@ def choices_of(store: Store, outcomes: Outcomes) -> dict[str, tuple[str, str]]:
     return dict(zip(ids, map(action_of, outcomes.values(), labels), strict=True))
 
 
-def write_decisions(path: Path, store: Store, outcomes: Outcomes) -> None:
+def write_decisions(
+    path: Path, store: Store, outcomes: Outcomes, on_proposals: OnProposals | None = None
+) -> None:
+    """Write a decisions file. It has the columns for proposals only if it needs them."""
     rows = np.array(list(outcomes), np.intp)
     labels = store.index["label"].take(rows).to_pylist()
     actions = [*map(action_of, outcomes.values(), labels)]
     columns = store.index["id"].take(rows), *([a[i] for a in actions] for i in (0, 1))
-    write_csv(path, pa.table([*columns, labels, pixel_hashes_of(store, rows)], names=COLUMNS))
+    table = pa.table([*columns, labels, pixel_hashes_of(store, rows)], names=COLUMNS)
+    if on_proposals:
+        table = with_rows(table, proposal_cells(store, [*on_proposals.values()]))
+    write_csv(path, table)
+
+
+def with_rows(table: pa.Table, more: pa.Table) -> pa.Table:
+    """Append rows that may have further columns."""
+    return pa.concat_tables([table, more], promote_options="default")
 
 
 def read_decisions(
-    store: Store, files: Sequence[Path], verified_file: Path | None = None
+    store: Store,
+    files: Sequence[Path],
+    verified_file: Path | None = None,
+    earlier: Iterable[ProposalDecision] = (),
 ) -> Decided:
-    """Where `files` disagree, the image stays undecided. Any beats the `verified_file`."""
-    decided, answers_by_row = Decided(), defaultdict(list)
+    """Read and merge decisions files. What they disagree on stays undecided.
+
+    Any of them beats the `verified_file`. A decision on the fault of an `earlier` one gets its id.
+    """
+    decided, answers_by_row, answers_by_fault = Decided(), defaultdict(list), defaultdict(list)
     if not files and not verified_file:
         return decided
-    reader = _Reader(store, decided.remarks)
+    reader = _Reader(store, decided.remarks, earlier)
     for file in dict.fromkeys(files):
-        for (row, _), outcome in reader.read(file).items():
+        outcomes, on_proposals = reader.read(file)
+        for (row, _), outcome in outcomes.items():
             answers_by_row[row].append((file, outcome))
-    if verified_file and (verified := reader.read_what_fits(verified_file)):
-        decided.outcomes = {
-            row: label for row, label in verified.items() if row not in answers_by_row
-        }
-        decided.remarks.append(
-            f"{counted(len(verified), 'label')} came verified with this corrected set; "
-            "--decisions none ignores that."
-        )
+        for (fault, _), decision in on_proposals.items():
+            answers_by_fault[fault].append((file, decision))
+    if verified_file:
+        _take_verified(decided, *reader.read_what_fits(verified_file))
     conflicts = []
     for row, answers in answers_by_row.items():
+        decided.outcomes.pop(row, None)
         if len({outcome for _, outcome in answers}) == 1:
             decided.outcomes[row] = answers[0][1]
             continue
         decided.disputed.add(row)
-        for file, outcome in answers:
-            cells = reader.finder.ids[row], str(file), *action_of(outcome, reader.labels[row])
-            conflicts.append(dict(zip(CONFLICTS.names, cells, strict=True)))
-    decided.conflicts = pa.Table.from_pylist(conflicts, CONFLICTS)
+        name, label = reader.finder.ids[row], reader.labels[row]
+        conflicts += [(name, str(file), *action_of(new, label), "") for file, new in answers]
+    for fault, opinions in answers_by_fault.items():
+        decided.on_proposals.pop(fault, None)
+        if shared := agreed([decision for _, decision in opinions]):
+            decided.on_proposals[fault] = shared
+            continue
+        decided.disputed_proposals.add(fault)
+        conflicts += [
+            (fault, str(file), "accept" if d.is_accepted else "reject", d.label, box_cell(d.box))
+            for file, d in opinions
+        ]
+    records = [dict(zip(CONFLICTS.names, cells, strict=True)) for cells in conflicts]
+    decided.conflicts = pa.Table.from_pylist(records, CONFLICTS)
     return decided
 
 
-def _lines(path: Path, store: Store) -> tuple[list[Line], bool]:
+def _take_verified(decided: Decided, labels: Outcomes, on_proposals: OnProposals) -> None:
+    decided.outcomes, decided.on_proposals = labels, on_proposals
+    parts = [f"{counted(len(labels), 'label')} came verified"] * bool(labels)
+    parts += [f"{counted(len(on_proposals), 'decided proposal')} came"] * bool(on_proposals)
+    if parts:
+        decided.remarks.append(
+            f"{' and '.join(parts)} with this corrected set; --decisions none ignores that."
+        )
+
+
+def _lines(path: Path, store: Store) -> tuple[list[Line | ProposalLine], bool]:
     """The lines that decide something, and whether `label` began as the image's own label."""
     if is_from_a_tool(path):
         return list(tool_lines(path, store)), False
@@ -106,30 +147,74 @@ def _lines(path: Path, store: Store) -> tuple[list[Line], bool]:
         blank if sheet.find(n) is None else sheet.column(n)
         for n in (*COLUMNS[2:], "suggested", "kind")
     )
-    is_copy, lines = is_worksheet(sheet), []
+    is_copy, lines = is_worksheet(sheet), list[Line | ProposalLine]()
+    proposal_line = None if store.has_tags else proposal_line_reader(sheet, is_copy)
     for row, *cells, suggested, kind in zip(sheet.rows, *required, *optional, strict=True):
         line = Line(sheet.where(row), *cells)
-        if store.has_tags and is_copy and sheet.find("chance") is not None:
-            line = issue_line(line, kind, suggested)
+        if is_copy and not line.action.strip():
+            continue
+        if proposal_line and (about_a_proposal := proposal_line(row)):
+            lines.append(about_a_proposal)
+        elif store.has_tags and is_copy and sheet.find("chance") is not None:
+            lines.append(issue_line(line, kind, suggested))
         elif is_copy and line.action.strip().lower() == "accept":
-            line = line._replace(action="relabel", label=suggested)
-        if line.action.strip() or not is_copy:
+            lines.append(line._replace(action="relabel", label=suggested))
+        elif is_copy and line.action.strip().lower() == "reject":
+            lines.append(line._replace(action="keep"))
+        else:
             lines.append(line)
     return lines, is_copy
 
 
 class _Reader:
-    def __init__(self, store: Store, remarks: list[str]) -> None:
+    def __init__(
+        self, store: Store, remarks: list[str], earlier: Iterable[ProposalDecision]
+    ) -> None:
+        self.proposals = ProposalReader(store, earlier)
         self.store, self.remarks, self.finder = store, remarks, Finder(store)
         self.labels = store.index["label"].to_pylist()
         self.classes = label_names(store)
 
-    def read(self, path: Path) -> dict[tuple[int, int], str | None]:
-        """By row and annotator."""
+    def read(
+        self, path: Path
+    ) -> tuple[dict[tuple[int, int], str | None], dict[tuple[str, int], ProposalDecision]]:
+        """The outcomes by row and annotator, and the decisions on proposals by id and annotator."""
+        lines, has_own_labels = _lines(path, self.store)
+        on_rows, on_proposals = self._parted(lines)
+        outcomes, lost = self._outcomes(path, on_rows, has_own_labels)
+        decisions: dict[tuple[str, int], ProposalDecision] = {}
+        first: dict[str, ProposalLine] = {}
+        found, gone = self.proposals.read(on_proposals)
+        for line, decision in found:
+            earlier = first.setdefault(decision.id, line)
+            if decisions.setdefault((decision.id, line.by), decision) != decision:
+                both = f"{line.where} and {earlier.where.removeprefix(f'{path}, ')}"
+                raise GhostError(f"{both} decide {decision.id!r} differently")
+        self._report_lost(path, lost, found_any=bool(outcomes or decisions))
+        if gone:
+            self.remarks.append(
+                f"{path.name}: {counted(len(gone), 'decision')} on proposals not used, since the "
+                f"change is made already, or the image or box has changed, such as {gone[0].id!r}."
+            )
+        return outcomes, decisions
+
+    def _parted(self, lines: list[Line | ProposalLine]) -> tuple[list[Line], list[ProposalLine]]:
+        parted = [
+            (self.proposals.about_a_row(line) or line) if isinstance(line, ProposalLine) else line
+            for line in lines
+        ]
+        return (
+            [line for line in parted if isinstance(line, Line)],
+            [line for line in parted if isinstance(line, ProposalLine)],
+        )
+
+    def _outcomes(
+        self, path: Path, lines: list[Line], has_own_labels: bool
+    ) -> tuple[dict[tuple[int, int], str | None], list[Line]]:
+        """By row and annotator; and the lines that have outlived their images."""
         outcomes: dict[tuple[int, int], str | None] = {}
         first: dict[int, Line] = {}
         lost = []
-        lines, has_own_labels = _lines(path, self.store)
         lines = self._without_whole_images(path, lines)
         if self.store.has_tags:
             lines = with_tag_edits_joined(lines, self.classes, self._image_of)
@@ -146,7 +231,6 @@ class _Reader:
                 raise GhostError(f"{both} decide {image!r} differently")
             if line.picture == earlier.picture != "" and line.id != earlier.id:
                 raise GhostError(f"{both} have one picture but two ids; clear it in a copied row")
-        self._report_lost(path, lost, found_any=bool(outcomes))
         for name in sorted(
             {new for (row, _), new in outcomes.items() if new and new != self.labels[row]}
         ):
@@ -155,14 +239,18 @@ class _Reader:
                     f"Warning: {name!r} is taken as written; if a spreadsheet saved {path.name}, "
                     f"check that it did not stand for {quoted(others)}"
                 )
-        return outcomes
+        return outcomes, lost
 
-    def read_what_fits(self, path: Path) -> Outcomes:
+    def read_what_fits(self, path: Path) -> tuple[Outcomes, OnProposals]:
+        """As `read`, for a file that came with the set. What does not fit is passed over."""
+        on_rows, on_proposals = self._parted(_lines(path, self.store)[0])
         found = []
-        for line in _lines(path, self.store)[0]:
+        for line in on_rows:
             with suppress(GhostError):
                 found.append(self._decide(line))
-        return dict(filter(None, found))
+        pairs = self.proposals.read(on_proposals, passes_over=True)[0]
+        inherited = {d.id: replace(d, is_inherited=True) for _, d in pairs}
+        return dict(filter(None, found)), inherited
 
     def _without_whole_images(self, path: Path, lines: list[Line]) -> list[Line]:
         """A change log may drop a whole image, which has the pixels of a box that fills it."""

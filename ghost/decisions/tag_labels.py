@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 
 from ghost.dataset.classes import loose_name
 from ghost.dataset.tags import JOINER, NO_TAGS, label_of, tags_in
+from ghost.decisions.lines import Line
 from ghost.decisions.names import Names
-from ghost.decisions.tools.answers import Line
 from ghost.errors import GhostError
 from ghost.results.store import Store
 

@@ -17,7 +17,10 @@ def is_worksheet(sheet: Sheet) -> bool:
     label, action = sheet.find("label"), sheet.find("action")
     # The audit's other columns may have been deleted, but `action` was added after its own.
     is_added = label is not None and action is not None and label < action
-    return is_added or any(sheet.find(name) is not None for name in AUDIT_COLUMNS)
+    # A decisions file with proposals has a `kind` too, but an `old_label` or a `box` beside it.
+    is_decisions = any(sheet.find(name) is not None for name in ("old_label", "box"))
+    telling = (name for name in AUDIT_COLUMNS if name != "kind" or not is_decisions)
+    return is_added or any(sheet.find(name) is not None for name in telling)
 
 
 def keep_typed_actions(folder: Path) -> None:

@@ -13,7 +13,7 @@ def check_findings(summary: dict[str, Any]) -> list[str]:
         *_leaks(summary["leaks"]),
         *_possible_leaks(summary["leaks"]),
         *_together(summary["together_in_two_splits"]),
-        *_flaws(summary["flaws"], summary["images_with_flaws"]),
+        *_flaws(summary["flaws"], summary["images_with_flaws"], summary.get("boxes_with_flaws")),
     ]
 
 
@@ -81,7 +81,8 @@ def _together(values: dict[str, dict[str, int]]) -> list[str]:
     return [sentence] if values else []
 
 
-def _flaws(counts: dict[str, int], images: int) -> list[str]:
+def _flaws(counts: dict[str, int], images: int, boxes: int | None) -> list[str]:
     parts = [f"{count:,} {name.replace('_', ' ')}" for name, count in counts.items() if count]
-    sentence = f"Flaws in {counted(images, 'image')}, beside the rest of this set: "
+    inside = f"{boxes:,} box{'es' * (boxes != 1)} of " if boxes else ""
+    sentence = f"Flaws in {inside}{counted(images, 'image')}, beside the rest of this set: "
     return [f"{sentence}{', '.join(parts)}."] if images else []

@@ -10,6 +10,7 @@ from ghost.analysis.sanity import nearest_candidates
 from ghost.analysis.verdicts import Verdicts
 from ghost.direction import pointing
 from ghost.progress import counted
+from ghost.results.summary import rows_in
 from ghost.training.recipe import FIT_WITHIN, SCRATCH_NETWORKS
 
 NAMED = 3
@@ -72,17 +73,19 @@ def _bounds(part: dict[str, Any]) -> str:
 def is_unsettled(summary: dict[str, Any]) -> bool:
     """Whether the bounds are too far apart to act on, and no spot check has been answered."""
     low, high = summary["interval"]
-    is_wide = high > WIDE_RATIO * low and high - low > max(WIDE_SHARE * summary["images"], 10)
+    is_wide = high > WIDE_RATIO * low and high - low > max(WIDE_SHARE * rows_in(summary), 10)
     return is_wide and not summary["spot_checked"]
 
 
 def rate_sentence(summary: dict[str, Any]) -> str:
     """How many labels are wrong, from summary.json."""
-    (low, high), images = summary["interval"], summary["images"]
-    are_wrong = f"of {images:,} labels are {'still ' * bool(summary['found_wrong'])}wrong"
+    (low, high), images = summary["interval"], rows_in(summary)
+    still = "still " * bool(summary["found_wrong"])
+    are_wrong = f"of {images:,} labels are {still}wrong"
     if summary.get("task") == "tags":
-        still = "still " * bool(summary["found_wrong"])
         are_wrong = f"of {images:,} images {still}have a missing or extra tag"
+    if "boxes" in summary:
+        are_wrong = f"of {images:,} boxes {still}have the wrong class"
     if not high:
         return f"None {are_wrong}, as far as can be seen."
     between = (
@@ -121,9 +124,15 @@ def decision_findings(counts: dict[str, int]) -> list[str]:
             f"Decided, and not asked again: {', '.join(taken)}. The findings are about the set "
             "after that."
         )
-    if disputed := counts["conflicts"]:
+    if counts.get("accepted") or counts.get("rejected"):
         sentences.append(
-            f"Conflicts: the reviewers differ on {counted(disputed, 'image')}, left undecided "
+            f"Proposals decided: {counts['accepted']:,} accepted and {counts['rejected']:,} "
+            "rejected. `ghost apply` makes the changes."
+        )
+    disputed = {"image": counts["conflicts"], "proposal": counts.get("conflicts_on_proposals")}
+    if parts := [counted(count, noun) for noun, count in disputed.items() if count]:
+        sentences.append(
+            f"Conflicts: the reviewers differ on {' and '.join(parts)}, left undecided "
             "(conflicts.csv)."
         )
     return sentences
@@ -150,7 +159,7 @@ def weakness_findings(summary: dict[str, Any], verdicts: Verdicts, backbone: str
 
 def label_findings(summary: dict[str, Any]) -> list[str]:
     counts, splits = summary["verdicts"], summary["splits"]
-    if counts["not_judged"] == summary["images"]:
+    if counts["not_judged"] == rows_in(summary):
         return []
     by_split = [f"{_bounds(splits[n])} in {n}" for n in ("train", "val", "test") if n in splits]
     sentences = [

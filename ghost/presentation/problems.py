@@ -16,9 +16,21 @@ import pyarrow.compute as pc
 
 from ghost.files.csv_in import read_sheet
 from ghost.presentation.findings import next_step, rate_sentence
+from ghost.presentation.proposal_findings import (
+    WORDS,
+    are_masks,
+    count_of,
+    headline_of,
+    is_settled,
+    masks_sentence,
+    names_of,
+)
 from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.notes import AuditNotes
+from ghost.results.proposals import BOX_KINDS, MASK_KINDS
+from ghost.results.spot_check import USUAL_SIZE
+from ghost.results.summary import rows_in
 
 # The harm of a problem is the share of the set that it touches, times this. A wrong label or a
 # leak misleads a model or its score; the others mostly waste time. These are judgements.
@@ -29,6 +41,15 @@ WEIGHTS = {
     "leaks": 1,
     "together": 1,
     "groups": 1,
+    "missing_box": 1,
+    "background_box": 1,
+    "shifted_mask": 1,
+    "other_mask": 1,
+    "mask_size": 1,
+    "loose_box": 0.5,
+    "wrong_region": 0.5,  # it is only a part of each image that it touches
+    "unknown_colours": 0.5,
+    "no_mask": 0.5,
     "annotators": 0.5,
     "strangers": 0.5,
     "answers": 0.25,
@@ -76,7 +97,8 @@ def table_counts(table: pa.Table) -> dict[str, Any]:
         part["values"]: part["counts"] for part in pc.value_counts(table["verdict"]).to_pylist()
     }
     overlapping = (table["verdict"].to_numpy() == "ambiguous") & ~in_conflict(table)
-    return {"images": len(table), "verdicts": verdicts, "overlapping": int(overlapping.sum())}
+    noun = "boxes" if "box" in table.column_names else "images"
+    return {noun: len(table), "verdicts": verdicts, "overlapping": int(overlapping.sum())}
 
 
 def in_conflict(table: pa.Table) -> np.ndarray:
@@ -102,15 +124,20 @@ def read_summary(folder: Path, table: pa.Table, notes: AuditNotes) -> dict[str, 
 def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> Findings:
     """`noun` is for the rows, in the plural. What is not in `checked` is never called clean."""
     found = [*_label_problems(summary, noun), *_image_problems(summary, noun)]
-    found += _answer_problems(summary)
+    found += [*_answer_problems(summary), *_proposal_problems(summary)]
     problems = sorted((p for p in found if p.count), key=lambda problem: -problem.harm)
     classes = summary["class_count"]
     scope = f"in {classes:,} class{'es' * (classes != 1)}" if classes else "with no labels"
     if summary.get("task") == "tags":
         scope = f"with {counted(classes, 'tag')}"
+    size = f"{rows_in(summary):,} {noun}"
+    if "boxes" in summary and "proposals" in summary:
+        size = f"{counted(summary['images'], 'image')} with {size}"
+    if are_masks(summary):
+        size = f"{counted(summary['images'], 'image')} with masks"
     return Findings(
-        f"Audit of {summary['name']}: {summary['images']:,} {noun} {scope}",
-        _verdict(summary, checked, problems),
+        f"Audit of {summary['name']}: {size} {scope}",
+        _verdict(summary, checked, problems, noun),
         problems,
         _clean(summary, checked, {problem.kind for problem in problems}),
         _not_checked(summary, checked, noun),
@@ -130,16 +157,28 @@ def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndar
 
 
 def _judged(summary: Mapping[str, Any]) -> int:
-    return summary["images"] - summary["verdicts"].get("not_judged", 0)
+    return rows_in(summary) - summary["verdicts"].get("not_judged", 0)
 
 
-def _verdict(summary: Mapping[str, Any], checked: Sequence[str], problems: list[Problem]) -> str:
-    """How many labels are wrong, and the worst problem if it is one that matters as much."""
-    is_grave = problems and problems[0].kind in ("conflicts", "leaks", "together", "related")
-    if "labels" not in checked or not _judged(summary):
-        return f"No label could be judged{f', but {problems[0].headline}' if is_grave else ''}."
-    rate = _rate(summary, checked)
-    return f"{problems[0].headline}, and {rate[0].lower()}{rate[1:]}" if is_grave else rate
+def _verdict(
+    summary: Mapping[str, Any], checked: Sequence[str], problems: list[Problem], noun: str
+) -> str:
+    """How many labels or masks are wrong, after the worst other problems if they matter as much."""
+    grave = [p for p in problems[:1] if p.kind in ("conflicts", "leaks", "together", "related")]
+    # A few wrong classes must never pass for the whole state of a set's boxes.
+    grave += [p for p in problems if p.kind in WORDS and not are_masks(summary)][:1]
+    first = ", and ".join(problem.headline for problem in grave)
+    is_unchecked = noun == "boxes" and "missing_box" not in summary.get("proposals", ())
+    warning = " Missing boxes were not looked for." * is_unchecked
+    if are_masks(summary):
+        is_judged = "wrong_region" in summary.get("proposals", ())
+        rate = masks_sentence(summary) if is_judged else "What the masks show was not judged."
+    elif "labels" not in checked or not _judged(summary):
+        return f"No label could be judged{f', but {first}' * bool(first)}.{warning}"
+    else:
+        rate = _rate(summary, checked)
+    text = f"{first}, and {rate[0].lower()}{rate[1:]}" if first else rate
+    return f"{text[0].upper()}{text[1:]}{warning}"
 
 
 def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
@@ -163,7 +202,9 @@ def _they(count: int, noun: str, verb: str) -> str:
 
 
 def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
-    verdicts, total = Counter(summary["verdicts"]), max(summary["images"], 1)
+    if are_masks(summary):  # their verdicts only restate the proposals
+        return
+    verdicts, total = Counter(summary["verdicts"]), max(rows_in(summary), 1)
 
     def problem(kind: str, count: int, headline: str, step: str) -> Problem:
         return Problem(kind, count, count / total, headline, step)
@@ -204,7 +245,7 @@ def _label_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
         if shift["is_large"]:
             yield Problem(
                 "shift",
-                summary["splits"][name]["images"],
+                rows_in(summary["splits"][name]),
                 shift["accuracy_from_all"] - shift["accuracy_from_train"],
                 f"the {name} split looks different from the training split",
                 "If that is not meant, add images like it to training, or split anew.",
@@ -217,14 +258,27 @@ def _answer_problems(summary: Mapping[str, Any]) -> Iterator[Problem]:
     count, unreliable = counts["ask_again"], counts["unreliable"]
     headline = f"{_they(count, 'images', 'need')} one more answer"
     step = "See ask_again.csv, and consensus.csv for the others."
-    yield Problem("answers", count, count / max(summary["images"], 1), headline, step)
+    yield Problem("answers", count, count / max(rows_in(summary), 1), headline, step)
     share = sum(person["answers"] for person in unreliable) / max(counts["answers"], 1)
     headline = f"{_they(len(unreliable), 'annotators', 'are')} less reliable than most"
     yield Problem("annotators", len(unreliable), share, headline, "See annotators.csv.")
 
 
+def _proposal_problems(summary: Mapping[str, Any]) -> Iterator[Problem]:
+    for kind, part in summary.get("proposals", {}).items():
+        count, step = count_of(part), WORDS[kind].step
+        if kind in BOX_KINDS:
+            share = count / max(rows_in(summary) + count * (kind == "missing_box"), 1)
+        else:
+            share = min(count, part["in_images"] or count) / max(summary["images"], 1)
+        if not is_settled(part) and count > USUAL_SIZE:
+            step = "Answer a spot check, to learn how many are real: ghost sample DIR"
+        yield Problem(kind, count, share, headline_of(kind, part), step)
+
+
 def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
-    total, copies = max(summary["images"], 1), Counter[str](summary.get("copies"))
+    total = max(summary.get("images") or rows_in(summary), 1)
+    copies = Counter[str](summary.get("copies"))
     split = "ghost split DIR --val 0.15 --test 0.15 --out NEW"
     leaks = summary.get("leaks", {})
     for kind, key, what, step in (
@@ -256,7 +310,8 @@ def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     yield Problem(
         "copies", count, count / total, headline, "ghost apply DIR --drop-copies all --out NEW"
     )
-    count, flaws = summary.get("images_with_flaws", 0), +Counter[str](summary.get("flaws"))
+    count = summary.get("boxes_with_flaws", summary.get("images_with_flaws", 0))
+    flaws, total = +Counter[str](summary.get("flaws")), max(rows_in(summary), 1)
     kinds = [f"{n:,} {name.replace('_', ' ')}" for name, n in flaws.most_common()]
     headline = f"{_they(count, noun, 'have')} a flaw: {', '.join(kinds[:3])}" + " and others" * (
         len(kinds) > 3
@@ -281,11 +336,12 @@ def _clean(summary: Mapping[str, Any], checked: Sequence[str], found: set[str]) 
     }
     if is_clean["copies"]:
         del is_clean["copies under different labels"]
-    return [name for name, is_so in is_clean.items() if is_so]
+    unfound = [kind for kind in summary.get("proposals", ()) if kind not in found]
+    return [*names_of(unfound), *(name for name, is_so in is_clean.items() if is_so)]
 
 
 def _not_checked(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> list[str]:
-    unjudged = summary["images"] - _judged(summary) if "labels" in checked else 0
+    unjudged = rows_in(summary) - _judged(summary) if "labels" in checked else 0
     skipped = summary.get("skipped", 0)
     unlearnt = len(summary.get("unlearnt_tags", ()))
     others = {
@@ -293,7 +349,9 @@ def _not_checked(summary: Mapping[str, Any], checked: Sequence[str], noun: str) 
         f"{counted(unjudged, 'label')} (too little evidence)": unjudged,
         f"{counted(skipped, 'input')} (skipped.csv)": skipped,
         "leaks (no val or test split)": "copies" in checked and not summary["leaks"],
-        "missing or loose boxes": noun == "boxes",
     }
-    absent = [name for check, name in CHECKS.items() if check not in checked]
+    expected = BOX_KINDS if noun == "boxes" else MASK_KINDS * are_masks(summary)
+    absent = names_of([kind for kind in expected if kind not in summary.get("proposals", ())])
+    irrelevant = ("labels", "strangers") * are_masks(summary)
+    absent += [name for check, name in CHECKS.items() if check not in (*checked, *irrelevant)]
     return absent + [name for name, applies in others.items() if applies]

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from ghost.analysis.suspects import rows_to_review
 from ghost.decisions.pixel_hashes import pixel_hashes_of
+from ghost.decisions.proposal_lines import with_proposal_cells
 from ghost.decisions.reading import COLUMNS
 from ghost.decisions.worksheets import keep_typed_actions
 from ghost.files.csv_in import column_key
@@ -14,6 +15,7 @@ from ghost.files.csv_out import write_csv
 from ghost.results import layout
 from ghost.results.extended import extended
 from ghost.results.issues import list_issues, unlabelled_issues
+from ghost.results.reviewed_proposals import ReviewedProposals
 from ghost.results.store import Store
 
 WORST_FIRST = [("p_wrong", "descending"), ("id", "ascending")]
@@ -37,17 +39,19 @@ def write_sheets(
     overlap: pa.Table,
     unlabelled: pa.Table,
     conflicts: pa.Table,
-    *other_issues: pa.Table,
+    of_groups: pa.Table,
+    review: ReviewedProposals,
 ) -> None:
     """`store` has every row, and `judged` only those that no decision dropped."""
-    issues = list_issues(judged.table, *other_issues, unlabelled_issues(unlabelled))
+    issues = list_issues(judged.table, of_groups, review.issues(), unlabelled_issues(unlabelled))
+    issues = _with_pictures(issues.drop_columns("row"), extended(store))
     sheets = {
         layout.OVERLAP_CSV: overlap,
         layout.GROUPS_CSV: judged.group_problems,
         layout.UNLABELLED_CSV: unlabelled.sort_by("place").select(["id", "suggested", "chance"]),
         layout.CONFLICTS_CSV: conflicts,
         layout.SUSPECTS_CSV: _with_pictures(_suspects(judged), extended(store)),
-        layout.ISSUES_CSV: _with_pictures(issues.drop_columns("row"), extended(store)),
+        layout.ISSUES_CSV: with_proposal_cells(issues, store),
         layout.AUDIT_CSV: judged.table.sort_by(WORST_FIRST),
     }
     keep_typed_actions(store.folder)

@@ -9,6 +9,7 @@ from ghost.analysis.examples import DROPPED, UNDECIDED
 from ghost.analysis.prior import Prior
 from ghost.results import layout
 from ghost.results.answers import with_answers
+from ghost.results.inherited_checks import inherited_checks
 from ghost.results.judgements import beliefs_in
 from ghost.results.migrate import require_step_records
 from ghost.results.plan import Plan
@@ -31,7 +32,8 @@ def assess(store: Store, decided: Outcomes) -> Assessment:
         if row < len(store):
             outcomes[row] = DROPPED if label is None else numbers.get(label, store.labels[row])
     # A corrected set has another id, so the labels that came verified with it are no sample of it.
-    return Assessment(prior, outcomes, prior.strata(seed=int(store.audit_id, 16)))
+    strata = prior.strata(seed=int(store.audit_id, 16))
+    return Assessment(prior, outcomes, strata, inherited_checks(store))
 
 
 def error_estimates(store: Store, decided: Outcomes) -> dict[str, Any]:

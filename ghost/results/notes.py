@@ -1,11 +1,16 @@
 """The types of the audit table: its columns, and the notes in its metadata."""
 
-from typing import Any, Literal, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 import pyarrow as pa
 
 # "bounds" are the bounds on the number of wrong labels, and "related" the related images.
-Check = Literal["labels", "bounds", "copies", "related", "flaws", "strangers"]
+# The others are the kinds of proposal.
+Check = Literal[
+    "labels", "bounds", "copies", "related", "flaws", "strangers",
+    "missing_box", "loose_box", "background_box",
+    "wrong_region", "shifted_mask", "other_mask", "mask_size", "unknown_colours", "no_mask",
+]  # fmt: skip
 
 ROW_COLUMNS = ("id", "split", "index", "label")  # as the store's index has them
 GHOST_COLUMNS = pa.schema(
@@ -56,6 +61,7 @@ class AuditNotes(EnsembleNotes):
     unvouched: list[tuple[str, str]]  # the splits and classes whose suggestions need a person
     decided: int  # how many decisions the audit was given
     filed: list[tuple[int, str | None]]  # by row: for unlabelled images, and for two labels
+    on_proposals: NotRequired[list[dict[str, Any]]]  # the decisions on proposals, if it had any
 
 
 def with_empty_columns(table: pa.Table, schema: pa.Schema) -> pa.Table:

@@ -1,8 +1,11 @@
 """The counts and estimates of summary.json."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from ghost.analysis.suspects import rows_to_review
 from ghost.analysis.verdicts import VERDICTS, Verdicts
@@ -21,7 +24,7 @@ def summarise(judged: Judged) -> dict[str, Any]:
     by_split = _counts(verdicts, examples.splits, len(splits))
     by_class = _counts(verdicts, examples.labels, len(classes))
     reading = rows_to_review(judged.table)
-    return {
+    summary = {
         "name": store.notes["name"],
         **_counts(verdicts, np.zeros(len(store), int), 1)[0],
         **estimates,
@@ -35,6 +38,36 @@ def summarise(judged: Judged) -> dict[str, Any]:
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
         "images_with_flaws": int(flawed.any(axis=1).sum()),
     }
+    return with_boxes_counted(summary, store, judged.table)
+
+
+def with_boxes_counted(summary: dict[str, Any], store: Store, table: pa.Table) -> dict[str, Any]:
+    """Where the table's rows are boxes, count them as `boxes`, and the whole images as `images`."""
+    if not store.has_boxes:
+        return summary
+
+    def recounted(parts: dict[str, Any], rows: pa.Table, key: str) -> dict[str, Any]:
+        found = rows.group_by(key).aggregate([("image", "count_distinct")]).to_pydict()
+        images = dict(zip(found[key], found["image_count_distinct"], strict=True))
+        return {n: p | {"images": images.get(n, 0), "boxes": p["images"]} for n, p in parts.items()}
+
+    every = table  # of the images, with those that have no box where the store knows them
+    if store.notes["whole_images"]:
+        every = store.images_store.index.select(["id", "split"]).rename_columns(["image", "split"])
+    is_flawed = flaw_matrix(table["flaws"]).any(axis=1)
+    return summary | {
+        "images": pc.count_distinct(every["image"]).as_py(),
+        "boxes": len(table),
+        "splits": recounted(summary["splits"], every, "split"),
+        "classes": recounted(summary["classes"], table, "label"),
+        "images_with_flaws": pc.count_distinct(table["image"].filter(is_flawed)).as_py(),
+        "boxes_with_flaws": int(is_flawed.sum()),
+    }
+
+
+def rows_in(counts: Mapping[str, Any]) -> int:
+    """Return how many rows of the audit table a summary, or a split or class of it, is about."""
+    return counts["boxes" if "boxes" in counts else "images"]
 
 
 def _class_names(store: Store) -> str:

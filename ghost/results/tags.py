@@ -25,6 +25,7 @@ from ghost.dataset.tags import JOINER, label_of, tags_in
 from ghost.files.arrow import from_matrix, to_array, write_arrow
 from ghost.results import groups, layout
 from ghost.results.copies import saved_groups
+from ghost.results.inherited_checks import inherited_checks
 from ghost.results.notes import VERDICT_COLUMNS, with_empty_columns
 from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes, read_result
@@ -77,7 +78,8 @@ def assess_tags(store: Store, decided: Outcomes) -> TagAssessment:
         outcomes[row] = CHANGED if is_changed else KEPT
         matrix[row, was_present], matrix[row, tags] = ABSENT, PRESENT
     examples = examples_of(store, Plan.read(store.folder).evidence)
-    return TagAssessment.of(beliefs, examples, matrix, outcomes, seed=int(store.audit_id, 16))
+    assessment = TagAssessment.of(beliefs, examples, matrix, outcomes, int(store.audit_id, 16))
+    return replace(assessment, inherited=inherited_checks(store))
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from ghost.analysis import overlap
 from ghost.analysis.verdicts import VERDICTS
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.errors import GhostError
@@ -21,24 +20,23 @@ from ghost.files.keys import key_of
 from ghost.log import log
 from ghost.presentation.check_findings import check_findings
 from ghost.presentation.findings import decision_findings, skipped_findings
-from ghost.presentation.sheets import write_sheets
 from ghost.results import groups, layout, suggestions
 from ghost.results.copies import ImageGroups, saved_groups
 from ghost.results.extended import unlabelled_of
-from ghost.results.notes import VERDICT_COLUMNS, AuditNotes, Check, with_empty_columns
+from ghost.results.notes import VERDICT_COLUMNS, Check, with_empty_columns
 from ghost.results.plan import Plan
 from ghost.results.readers import Outcomes
 from ghost.results.records import recorded_key
 from ghost.results.store import Store
+from ghost.results.summary import with_boxes_counted
 from ghost.settings import Settings
 from ghost.steps.choose import choose_plan
-from ghost.steps.conclude import (
-    decision_counts,
+from ghost.steps.conclusion import (
     no_matrix_yet,
     read_flaws,
-    still_unlabelled,
+    shared_summary,
     take_decisions,
-    write_audit,
+    write_conclusion,
 )
 
 NOT_JUDGED = "With fewer than two classes, no label can be judged and there is no sanity matrix."
@@ -97,32 +95,23 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     decided = take_decisions(store, decisions)
     ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
     result = _unjudged(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
-    filed = {row: label for row, label in decided.outcomes.items() if row >= len(store)}
-    waiting = still_unlabelled(store, filed)
     image_groups = ImageGroups.of(store, decided.outcomes)
-
-    summary = _summary(store, result.table) | image_groups.summary()
-    summary |= {"decisions": decision_counts(store, result.table, decided)}
-    summary |= {"unlabelled": len(waiting)}
+    summary = with_boxes_counted(_summary(store, result.table), store, result.table)
+    summary |= image_groups.summary()
+    summary |= shared_summary(store, result.table, decided)
+    findings = [
+        *decision_findings(summary["decisions"]),
+        *decided.remarks,
+        NOT_JUDGED,
+        *check_findings(summary),
+        *skipped_findings(summary["skipped"]),
+    ]
     checked: list[Check] = ["copies", "related"]
-    notes: AuditNotes = {
-        **ensemble,
-        "findings": [
-            *decision_findings(summary["decisions"]),
-            NOT_JUDGED,
-            *check_findings(summary),
-            *skipped_findings(summary["skipped"]),
-        ],
-        "checked": [*checked, "flaws"] if with_flaws else checked,
-        "self_check": None,
-        "is_weak": False,
-        "unvouched": [],
-        "decided": len(decided.outcomes),
-        "filed": [*filed.items()],
-    }
-    no_overlap = overlap.SCHEMA.empty_table()
-    write_sheets(store, result, no_overlap, waiting, decided.conflicts, image_groups.issues())
-    write_audit(folder, result.table, notes, summary)
+    write_conclusion(
+        *(store, result, ensemble, decided, summary, findings),
+        checked=[*checked, "flaws"] if with_flaws else checked,
+        groups=image_groups,
+    )
 
 
 def _unjudged(
@@ -168,8 +157,6 @@ def _summary(store: Store, table: pa.Table) -> dict[str, Any]:
         "shifts": {},
         "flaws": dict(zip(FLAWS, flawed.sum(axis=0).tolist(), strict=True)),
         "images_with_flaws": int(flawed.any(axis=1).sum()),
-        "self_check": None,
-        "cleaning": None,
     }
 
 

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from ghost.analysis import overlap
 from ghost.analysis.space import map_space
 from ghost.analysis.tags.beliefs import TagEvidence, infer_tag_beliefs
 from ghost.analysis.tags.own_model import require_held_out_outputs
@@ -16,26 +15,24 @@ from ghost.analysis.tags.verdicts import of_images
 from ghost.errors import GhostError
 from ghost.files.keys import hash_files, key_of
 from ghost.files.matrix import read_matrix
-from ghost.presentation.sheets import write_sheets
 from ghost.presentation.tag_findings import NO_MATRIX, tag_findings
 from ghost.results import layout
 from ghost.results.copies import ImageGroups
-from ghost.results.notes import AuditNotes, Check
+from ghost.results.notes import Check
 from ghost.results.plan import Plan
 from ghost.results.records import recorded_key
 from ghost.results.rows import Rows
 from ghost.results.store import Store
-from ghost.results.suggestions import read_suggestions
 from ghost.results.tags import judge_tags, matrix_of, save_tag_beliefs
 from ghost.settings import Settings
 from ghost.steps import checks_only
 from ghost.steps.choose import choose_plan
-from ghost.steps.conclude import (
-    decision_counts,
+from ghost.steps.conclusion import (
     no_matrix_yet,
     read_flaws,
+    shared_summary,
     take_decisions,
-    write_audit,
+    write_conclusion,
 )
 
 
@@ -71,22 +68,13 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     judged = judge_tags(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
     groups = ImageGroups.of(store, decided.outcomes)
     summary = judged.summary | groups.summary(judged.recognised)
-    summary |= {"self_check": None, "cleaning": None, "unlabelled": 0}
-    summary |= {"decisions": decision_counts(store, judged.table, decided)}
+    summary |= shared_summary(store, judged.table, decided)
     checked: list[Check] = ["labels", "bounds", "copies", "related"]
-    notes: AuditNotes = {
-        **ensemble,
-        "findings": tag_findings(summary, decided.remarks),
-        "checked": [*checked, "flaws"] if with_flaws else checked,
-        "self_check": None,
-        "is_weak": summary["is_weak"],
-        "unvouched": [],
-        "decided": len(decided.outcomes),
-        "filed": [],
-    }
-    nothing = overlap.SCHEMA.empty_table(), read_suggestions(store)
-    write_sheets(store, judged, *nothing, decided.conflicts, groups.issues())
-    write_audit(folder, judged.table, notes, summary)
+    write_conclusion(
+        *(store, judged, ensemble, decided, summary, tag_findings(summary, decided.remarks)),
+        checked=[*checked, "flaws"] if with_flaws else checked,
+        groups=groups,
+    )
 
 
 ACTIONS = checks_only.ACTIONS | {

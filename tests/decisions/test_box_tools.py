@@ -4,6 +4,7 @@ import json
 from xml.etree import ElementTree
 
 import pytest
+from audits import run_command
 from fake_audit import fake_results
 from PIL import Image
 from tiny_boxes import SCENES, coco, held, picture, voc, yolo
@@ -64,14 +65,14 @@ WORK = {"cvat": in_cvat, "fiftyone": in_fiftyone, "label-studio": in_label_studi
 
 
 @pytest.mark.parametrize(("tool", "form"), [*zip(BACK, (coco, voc, yolo), strict=True)])
-def test_every_correction_comes_back(tmp_path, caplog, tool, form):
+def test_every_correction_comes_back(tmp_path, tool, form):
     store, file = exported(tmp_path, tool, form())
     assert contents(file.parent / "images") == {"a.png": encoded(picture("a"))}
     WORK[tool](file, corrects=True)
     assert read_decisions(store, [file]).outcomes == {0: None, 1: "cat"}
-    assert "only when `ghost apply` is given this file" in caplog.text
 
-    log = apply(store.folder, file, out=tmp_path / "new")
+    run_command("import", store.folder, file, "--out", merged := tmp_path / "all.csv")
+    log = apply(store.folder, merged, out=tmp_path / "new")
     assert held(find_source(str(tmp_path / "new")).read()) == CORRECTED
     assert log["action"].to_pylist() == ["drop", "relabel", "move", "add"]
     with pytest.raises(GhostError, match="applied already"):
@@ -97,16 +98,21 @@ def test_images_that_come_back_without_their_annotations_lose_no_box(tmp_path):
         read_decisions(store, [file])
 
 
-def test_boxes_that_two_people_drew_differently_are_left_with_a_warning(tmp_path, caplog):
+def test_a_box_that_two_people_drew_differently_is_a_conflict(tmp_path):
     store, file = exported(tmp_path, "fiftyone", yolo())
     in_fiftyone(file, corrects=True)
-    (same := tmp_path / "same.json").write_text(file.read_text())
+    (same := tmp_path / "same.json").write_text(
+        file.read_text().replace("0.25, 0.2]", "0.26, 0.2]")
+    )
     (other := tmp_path / "other.json").write_text(
-        file.read_text().replace("0.25, 0.2]", "0.6, 0.6]")
+        file.read_text().replace("0.25, 0.2]", "0.6, 0.2]")
     )
     assert len(apply(store.folder, [file, same], dry_run=True)) == 4
-    assert len(apply(store.folder, [file, other], dry_run=True)) == 2
-    assert "reviewers added or moved different boxes" in caplog.text
+    assert len(apply(store.folder, [file, other], dry_run=True)) == 3
+    assert read_decisions(store, [file, other]).conflicts["box"].to_pylist() == [
+        "4 3 10 6",
+        "4 3 24 6",
+    ]
 
 
 @pytest.mark.parametrize("orientation", [5, 6, 7, 8])
@@ -118,4 +124,5 @@ def test_a_box_drawn_on_a_turned_photograph_is_stored_as_the_others_are(tmp_path
     boxes = content["samples"][0]["ground_truth"]["detections"]
     boxes.append(boxes[0] | {"label": "no"})
     file.write_text(json.dumps(content))
-    assert apply(store.folder, file, dry_run=True)["moved_to"].to_pylist() == ["2 4 10 12"]
+    apply(store.folder, file, out=tmp_path / "new")
+    assert held(find_source(str(tmp_path / "new")).read())["a"][1][-1] == (1, 2, 4, 10, 12)

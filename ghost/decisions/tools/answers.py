@@ -4,37 +4,30 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
+from ghost.decisions.lines import Line as Line
+from ghost.decisions.lines import ProposalLine, box_cell
 from ghost.decisions.tools.box_answers import Corrections, read_corrections
 from ghost.decisions.tools.exports import is_from_a_tool as is_from_a_tool
 from ghost.decisions.tools.exports import read_export
 from ghost.decisions.tools.items import DROP, KEEP
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
+from ghost.images.crops import Rectangle
 from ghost.log import log
 from ghost.progress import counted
+from ghost.results.proposal_decisions import UNWANTED_IMAGE, Places, rounded
 from ghost.results.store import Store
 
 # An exported image is called <rank>_<row>_<class number>_<mark>. Tools may add to both ends.
 _NAME = re.compile(r"[0-9]+_([0-9]{1,12})_([0-9]{1,5})_(p[0-9a-f]{16}(?:x[0-9]+)?|none)[^/]*$")
 
 
-class Line(NamedTuple):
-    where: str
-    id: str
-    action: str
-    label: str
-    old_label: str
-    picture: str
-    by: int = 0  # which of an image's annotators it is from
-
-
 def exported_stem(rank: int, row: int, label: int, mark: str) -> str:
     return f"{rank:06}_{row}_{label}_{mark or 'none'}"
 
 
-def tool_lines(path: Path, store: Store) -> Iterator[Line]:
+def tool_lines(path: Path, store: Store) -> Iterator[Line | ProposalLine]:
     """An image that has only the label that it went with is undecided."""
     if store.has_tags:
         raise GhostError(f"{path} is a labelling tool's export, which cannot decide tags")
@@ -60,19 +53,15 @@ def tool_lines(path: Path, store: Store) -> Iterator[Line]:
 
 def _box_lines(
     path: Path, store: Store, answers: list[Corrections], outdated: list[str]
-) -> Iterator[Line]:
+) -> Iterator[Line | ProposalLine]:
     if outdated:
         log.warning(
             f"{path.name}: not used for {counted(len(outdated), 'image')} whose name or boxes have "
             f"changed since the export, such as {outdated[0]!r}"
         )
-    if drawn := [answer.file for answer in answers if answer.exceeds_decisions]:
-        log.warning(
-            f"{path.name} adds or moves boxes, or drops the image, for {quoted(drawn, 3)}. No "
-            "decisions file can hold that, so it is done "
-            "only when `ghost apply` is given this file"
-        )
+    places = Places(store)
     for annotator, answer in enumerate(answers):
+        yield from _drawn_lines(f"{path}, image {answer.file}", places, answer, annotator)
         for row, new in answer.outcomes.items():
             box, old = (store.index[name][row].as_py() for name in ("id", "label"))
             action = "drop" if new is None else "keep" if new == old else "relabel"
@@ -86,3 +75,29 @@ def _box_lines(
                 f"p{store.full_digests[row]:016x}",
                 annotator,
             )
+
+
+def _drawn_lines(where: str, places: Places, answer: Corrections, by: int) -> list[ProposalLine]:
+    """A box that was drawn or moved is an accepted proposal, whether or not the audit made one."""
+    if not (answer.is_dropped or answer.moved or answer.added or answer.rejected):
+        return []
+    store, image = places.store, answer.image
+    size = places.size(image) * 2
+    picture = f"p{store.images_store.full_digests[places.image_rows[image]]:016x}"
+    line = ProposalLine(where, image, "accept", UNWANTED_IMAGE, image, picture=picture, by=by)
+
+    def in_pixels(view: Rectangle) -> str:
+        return box_cell(rounded(share * side for share, side in zip(view, size, strict=True)))
+
+    lines = [line] * answer.is_dropped
+    for row, view in answer.moved.items():
+        old = {"old_label": store.index["label"][row].as_py()}
+        old["old_box"] = box_cell(rounded(places.boxes[row]))
+        lines.append(line._replace(kind="loose_box", box=in_pixels(view), **old))
+    for label, view in answer.added:
+        lines.append(
+            line._replace(kind="missing_box", label=label, box=in_pixels(view), is_drawn=True)
+        )
+    for proposed in filter(None, map(places.proposed, answer.rejected)):
+        lines.append(line._replace(id=proposed.id, action="reject", kind=proposed.kind))
+    return lines

@@ -11,10 +11,11 @@ from pathlib import Path
 import numpy as np
 
 from ghost.decisions.tools.exports import read_export
-from ghost.decisions.tools.items import ReturnedBox, ReturnedImage
+from ghost.decisions.tools.items import PROPOSAL, ReturnedBox, ReturnedImage
 from ghost.errors import GhostError
-from ghost.formats.boxes.shapes import edges_of
+from ghost.formats.boxes.shapes import edges_of, rectangle
 from ghost.images.crops import Rectangle
+from ghost.results.proposal_decisions import MOVABLE, Places, ProposalDecision, overlap
 from ghost.results.store import Store
 
 _SAME_BOX = 0.5  # the intersection over union from which a box with no name is one that was sent
@@ -27,11 +28,11 @@ class AuditedImages:
 
     def __init__(self, store: Store) -> None:
         self.store, self.rows = store, defaultdict[str, list[int]](list)
+        self.places = Places(store)
         for row, image in enumerate(store.index["image"].to_pylist()):
             self.rows[image].append(row)
-        bare_names = {
-            image: posixpath.splitext(posixpath.basename(image))[0] for image in self.rows
-        }
+        images = self.places.image_rows if store.notes["whole_images"] else self.rows
+        bare_names = {image: posixpath.splitext(posixpath.basename(image))[0] for image in images}
         counts = Counter(name.casefold() for name in bare_names.values())
         self.stems = {
             image: name
@@ -43,7 +44,7 @@ class AuditedImages:
     def boxes(self, image: str) -> list[tuple[int, str, str, Rectangle]]:
         """The row, the name in the tool, the label and the view of each of an image's boxes."""
         records = (
-            self.store.index.select(["id", "label", "view"]).take(self.rows[image]).to_pylist()
+            self.store.index.select(["id", "label", "view"]).take(self._rows(image)).to_pylist()
         )
         return [
             (row, f"box{box['id'].rpartition('#')[2]}", box["label"], tuple(box["view"]))
@@ -54,7 +55,24 @@ class AuditedImages:
         boxes = [
             (name, label, np.round(view, 5).tolist()) for _, name, label, view in self.boxes(image)
         ]
-        return "s" + _digest([boxes, self.store.full_digests[self.rows[image]].tolist()])[:16]
+        digests = self.store.full_digests[self._rows(image)].tolist()
+        if not boxes:
+            digests = [int(self.store.images_store.full_digests[self.places.image_rows[image]])]
+        return "s" + _digest([boxes, digests])[:16]
+
+    def proposed_boxes(self, image: str) -> dict[str, tuple[ProposalDecision, Rectangle]]:
+        """Each box that is proposed on an image, with its view, by its name in the tool."""
+        found = {}
+        for proposed in self.places.proposed_on(image):
+            if proposed.kind in MOVABLE and proposed.box:
+                number = (proposed.annotation or "").rpartition("#")[2]
+                start = f"box{number}" if proposed.kind == "loose_box" else "new"
+                view = rectangle(*np.divide(proposed.box, self.places.size(image) * 2))
+                found[f"{start}-{proposed.id[-10:]}"] = proposed, view
+        return found
+
+    def _rows(self, image: str) -> np.ndarray:
+        return np.array(self.rows[image], np.intp)
 
 
 def _is_fit(name: str) -> bool:
@@ -74,12 +92,8 @@ class Corrections:
     outcomes: dict[int, str | None] = field(default_factory=dict)  # by row; None for a deleted box
     moved: dict[int, Rectangle] = field(default_factory=dict)
     added: list[tuple[str, Rectangle]] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)  # the ids of proposals
     is_dropped: bool = False
-
-    @property
-    def exceeds_decisions(self) -> bool:
-        """Whether it holds something that a decisions file has no action for."""
-        return bool(self.moved or self.added or self.is_dropped)
 
 
 def read_corrections(path: Path, store: Store) -> tuple[list[Corrections], list[str]] | None:
@@ -101,7 +115,7 @@ def read_corrections(path: Path, store: Store) -> tuple[list[Corrections], list[
                 f"{path}, image {answer.file}: `ghost export` did not write this image, it was "
                 "renamed, or its annotations were not loaded with it"
             )
-        if image is None or answer.stamp not in ("", audited.stamp(image)):
+        if image is None or answer.stamp.split()[:1] not in ([], [audited.stamp(image)]):
             outdated.append(answer.file)
         else:
             found.append(_compared(answer, image, audited))
@@ -117,38 +131,63 @@ def _compared(answer: ReturnedImage, image: str, audited: AuditedImages) -> Corr
     found = Corrections(image, answer.file, is_dropped=answer.is_dropped)
     if answer.is_dropped:
         return found
-    sent, free = audited.boxes(image), list(answer.boxes)
-    partners: dict[int, ReturnedBox] = {}
-    # A copy of a box has its name too, so the nearest is taken for the box itself.
-    for by_name in (True, False):
-        for row, name, label, view in sent:
-            fitting = [
-                (1 if box.view == view else overlap(box.view, view), box.label == label, -at)
-                for at, box in enumerate(free)
-                if row not in partners and (box.name == name or not by_name)
-            ]
-            if fitting and (by_name or max(fitting)[0] >= _SAME_BOX):
-                partners[row] = free.pop(-max(fitting)[2])
-    for row, _, label, view in sent:
-        if (box := partners.get(row)) is None:
+    sent, free, names = audited.boxes(image), list(answer.boxes), answer.stamp.split()[1:]
+    proposed = {name: box for name, box in audited.proposed_boxes(image).items() if name in names}
+    wanted = [box[1:] for box in sent] + [(n, PROPOSAL, view) for n, (_, view) in proposed.items()]
+    partners = _take_partners(wanted, free, names)
+    for name in names:  # a later audit has other proposals, but the name still says what each is
+        if name not in proposed and (box := next((b for b in free if b.name == name), None)):
+            partners[name] = free.pop(free.index(box))
+    accepted = {n: partners[n] for n in names if n in partners and partners[n].label != PROPOSAL}
+    better = {name.partition("-")[0]: box for name, box in accepted.items()}
+    for row, name, label, view in sent:
+        if (box := partners.get(name)) and name in better:
+            is_relabelled = better[name].label != label
+            box = box._replace(
+                view=better[name].view, label=(better[name] if is_relabelled else box).label
+            )
+        elif name in better:
+            box = better[name]._replace(is_kept=False)
+        if box is None:
             found.outcomes[row] = None
             continue
         if box.label != label or box.is_kept:
             found.outcomes[row] = box.label
         if _has_moved(view, box.view, answer.precision):
             found.moved[row] = box.view
-    found.added = [(box.label, box.view) for box in free]
+    new = [box for name, box in accepted.items() if name.startswith("new-")]
+    found.added = [(box.label, box.view) for box in (*new, *free) if box.label != PROPOSAL]
+    for name, (proposal, view) in proposed.items():
+        # To delete a proposal and draw the box by hand is not to deny the fault.
+        is_drawn = audited.places.box_rows.get(proposal.annotation or "") in found.moved or (
+            not proposal.annotation and any(overlap(view, v) >= _SAME_BOX for _, v in found.added)
+        )
+        if name not in partners and not is_drawn:
+            found.rejected.append(proposal.id)
     return found
+
+
+def _take_partners(
+    sent: list[tuple[str, str, Rectangle]], free: list[ReturnedBox], proposed: list[str]
+) -> dict[str, ReturnedBox]:
+    """Take from `free` the box that each one that was sent has become, by its name or its place."""
+    partners: dict[str, ReturnedBox] = {}
+    # A copy of a box has its name too, so the nearest is taken for the box itself.
+    for by_name in (True, False):
+        for name, label, view in sent:
+            fitting = [
+                (1 if box.view == view else overlap(box.view, view), box.label == label, -at)
+                for at, box in enumerate(free)
+                if name not in partners
+                and (box.name == name if by_name else box.name not in proposed)
+                and (box.label != PROPOSAL or label == PROPOSAL or by_name)
+            ]
+            if fitting and (by_name or max(fitting)[0] >= _SAME_BOX):
+                partners[name] = free.pop(-max(fitting)[2])
+    return partners
 
 
 def _has_moved(old: Rectangle, new: Rectangle, precision: float) -> bool:
     """A tool may cut a box at the image's edge without anyone's asking."""
     before, after = np.array(edges_of(old)), np.array(edges_of(new))
     return bool((np.minimum(abs(after - before), abs(after - before.clip(0, 1))) > precision).any())
-
-
-def overlap(first: Rectangle, second: Rectangle) -> float:
-    """Their intersection over union."""
-    a, b = edges_of(first), edges_of(second)
-    shared = max(0, min(a[2], b[2]) - max(a[0], b[0])) * max(0, min(a[3], b[3]) - max(a[1], b[1]))
-    return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0

@@ -6,8 +6,14 @@ from typing import NamedTuple
 from ghost.images.crops import Rectangle
 
 KEEP, DROP = "ghost-keep", "ghost-drop"  # offered beside the classes
+PROPOSAL = "ghost-proposal"  # the label of a proposed box, until a person gives it a class
 IMAGES = "images"
 BOX_NAME, STAMP = "ghost_box", "ghost_stamp"  # the fields by which boxes and images are known again
+_ADVICE = {
+    "missing_box": "A missing {}? To accept, give this box its class; to reject, delete it.",
+    "loose_box": "A better box for the {}? To accept, give it its class; to reject, delete it.",
+    "background_box": "This box seems to hold no object. If so, delete it.",
+}
 
 
 @dataclass(frozen=True)
@@ -18,11 +24,13 @@ class Suspect:
     id: str
     label: str
     suggested: str
-    verdict: str
+    verdict: str  # or the kind of a proposal
     p_wrong: float
 
     @property
     def remark(self) -> str:
+        if advice := _ADVICE.get(self.verdict):
+            return f"{advice.format(self.suggested)} Chance: {self.p_wrong:.0%}."
         return (
             f"{self.id} is labelled {self.label}. Verdict: {self.verdict}. Chance of a wrong "
             f"label: {self.p_wrong:.0%}. Suggested: {self.suggested}."
@@ -50,7 +58,9 @@ class SentImage:
     width: int
     height: int
     id: str
-    stamp: str  # changes with its boxes, so that an answer about other boxes is not taken
+    # It changes with the boxes, so that an answer about other boxes is not taken. The names of
+    # the proposed boxes follow, so that a deleted one is known.
+    stamp: str
     boxes: list[SentBox]
 
 

@@ -1,0 +1,151 @@
+"""What `ghost apply` makes of accepted proposals, and which it may accept by itself."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ghost.analysis.chances import SURE_FROM
+from ghost.decisions.changes import Change
+from ghost.decisions.proposal_reading import ALREADY_THERE, agreed
+from ghost.decisions.reading import Decided
+from ghost.log import log
+from ghost.progress import counted
+from ghost.results.proposal_decisions import (
+    SAME_FAULT,
+    UNWANTED_IMAGE,
+    WHOLE_MASK_KINDS,
+    WITH_A_CLASS,
+    Places,
+    ProposalDecision,
+)
+from ghost.results.reviewed_proposals import OPEN, ReviewedProposals
+from ghost.results.store import Store
+
+
+class Mend(NamedTuple):
+    """A box to add or move, or a region to repaint."""
+
+    decision: ProposalDecision
+    reason: str
+
+
+def plan_mends(
+    store: Store,
+    decided: Decided,
+    changes: dict[str, Change],
+    merged: Mapping[str, str],
+    accept_above: float | None,
+) -> tuple[dict[str, Change], list[Mend]]:
+    """Return `changes` with what accepted proposals relabel or drop, and what else they do."""
+    accepted = [Mend(d, "decision") for d in decided.on_proposals.values() if d.is_accepted]
+    if accept_above is not None:
+        accepted += [Mend(d, "suggestion") for d in _vouched(store, decided, accept_above)]
+    if not accepted:
+        return changes, []
+    places = Places(store)
+    changes = _with_relabels_and_drops(places, decided, changes, merged, accepted)
+    gone = {name for name, change in changes.items() if change.new is None}
+    accepted = [m for m in accepted if gone.isdisjoint((m.decision.image, m.decision.annotation))]
+    mends = [
+        Mend(replace(d, label=merged.get(d.label, d.label)), reason)
+        for d, reason in accepted
+        if d.kind in WITH_A_CLASS
+    ]
+    if left := [d for d, _ in accepted if d.kind in WHOLE_MASK_KINDS]:
+        log.warning(
+            f"Left as it is: {counted(len({d.image for d in left}), 'mask')} that a reviewer found "
+            f"wrong as a whole, such as that of {left[0].image}. Draw it again, or drop the image."
+        )
+    return changes, _each_once(places, mends)
+
+
+def _with_relabels_and_drops(
+    places: Places,
+    decided: Decided,
+    changes: dict[str, Change],
+    merged: Mapping[str, str],
+    accepted: list[Mend],
+) -> dict[str, Change]:
+    """A decision on the box itself stands, if one on its proposal says otherwise."""
+    changes, torn = dict(changes), []
+    for decision, reason in accepted:
+        is_relabel = decision.kind == "loose_box" and decision.label != decision.old_label
+        if decision.kind == UNWANTED_IMAGE:
+            changes[decision.image] = Change("", None, reason)
+        elif decision.annotation and (is_relabel or decision.kind == "background_box"):
+            row, new = places.box_rows[decision.annotation], decision.label or None
+            if row in decided.disputed or decided.outcomes.get(row, new) != new:
+                torn.append(decision.annotation)
+            elif (new := new and merged.get(new, new)) == decision.old_label:
+                changes.pop(decision.annotation, None)
+            else:
+                changes[decision.annotation] = Change(decision.old_label, new, reason)
+    if torn:
+        log.warning(
+            f"Not taken: the class or removal in {counted(len(torn), 'accepted proposal')}, since "
+            f"the box itself was decided otherwise, such as {torn[0]}."
+        )
+    for image in changes.keys() - places.box_rows.keys() if places.store.has_boxes else ():
+        for name, _, _ in places.boxes_on(image):
+            changes.pop(name, None)
+    return changes
+
+
+def _each_once(places: Places, mends: list[Mend]) -> list[Mend]:
+    """Without a second box for one object. People's come before the audit's, and so win."""
+    taken: dict[str, list[Mend]] = defaultdict(list)
+    for mend in mends:
+        new, is_persons = mend.decision, mend.reason == "decision"
+        is_repeated = any(
+            places.likeness(new, old) >= (ALREADY_THERE if is_persons else SAME_FAULT)
+            and (new.label == old.label or not is_persons or new.kind == "loose_box")
+            for old, _ in taken[new.image]
+            if new.kind != "wrong_region" or not is_persons
+        )
+        if not is_repeated:
+            taken[new.image].append(mend)
+    once = [mend for of_image in taken.values() for mend in of_image]
+    if repeated := len(mends) - len(once):
+        log.info(f"Left out: {counted(repeated, 'accepted proposal')} on an object that has one")
+    return sorted(once, key=lambda mend: (mend.decision.kind, mend.reason == "decision"))
+
+
+def _vouched(store: Store, decided: Decided, threshold: float) -> list[ProposalDecision]:
+    """The open proposals that people's answers show to be right as they stand, with this chance."""
+    review, places = (
+        ReviewedProposals.of(store, decided.outcomes, decided.on_proposals),
+        Places(store),
+    )
+    ids = places.proposals["id"].to_numpy()
+    is_open = (review.states == OPEN) & ~np.isin(ids, list(decided.disputed_proposals))
+    # Before any answer, no chance reaches SURE_FROM, so those just under it are spoken of too.
+    is_likely = np.maximum(review.chances, review.counts.proposed_chance) >= min(
+        threshold, SURE_FROM
+    )
+    rows = np.flatnonzero(is_open & is_likely)
+    unchanged, accepted, left = _unchanged_shares(places, decided), [], Counter[str]()
+    proposed = places.accepted(places.proposals.take(rows))
+    for decision, vouched in zip(proposed, review.counts.chances.vouched[rows], strict=True):
+        if decision.kind not in WITH_A_CLASS or not decision.label:
+            left["would remove something, or that no edit mends"] += 1
+        elif not vouched:
+            left["no answers vouch for yet; `ghost sample` draws some to answer"] += 1
+        elif vouched * unchanged.get(decision.kind, 0) < threshold:
+            left["the answers so far do not show to be that sure"] += 1
+        else:
+            accepted.append(decision)
+    for reason, count in left.items():
+        log.info(f"Left for a person: {counted(count, 'proposal')} that {reason}")
+    return accepted
+
+
+def _unchanged_shares(places: Places, decided: Decided) -> dict[str, float]:
+    """By kind, the share of the accepted proposals whose class and place people let stand."""
+    stood = defaultdict(list)
+    for decision in decided.on_proposals.values():
+        if decision.is_accepted and (proposed := places.proposed(decision.id)):
+            stood[decision.kind].append(agreed([decision, proposed]) is not None)
+    return {kind: float(np.mean(answers)) for kind, answers in stood.items()}
