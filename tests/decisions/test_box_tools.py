@@ -125,4 +125,5 @@ def test_a_box_drawn_on_a_turned_photograph_is_stored_as_the_others_are(tmp_path
     boxes.append(boxes[0] | {"label": "no"})
     file.write_text(json.dumps(content))
     apply(store.folder, file, out=tmp_path / "new")
-    assert held(find_source(str(tmp_path / "new")).read())["a"][1][-1] == (1, 2, 4, 10, 12)
+    written = json.loads((tmp_path / "new/annotations/instances_train2017.json").read_text())
+    assert written["annotations"][-1]["bbox"] == [2, 4, 10, 12]
