@@ -12,6 +12,7 @@ import ghost
 from ghost.analysis.feature_map import MOST_POINTS, lay_out, rows_to_map
 from ghost.presentation.problems import WEIGHTS, findings_of
 from ghost.presentation.terminal import WIDTH, findings_lines, summary
+from ghost.results.reviewed_proposals import PROPOSED_KINDS
 
 CHECKS = ["labels", "copies", "related", "flaws", "strangers"]
 CLEAN = {
@@ -72,8 +73,10 @@ def test_only_what_was_looked_for_is_called_clean():
 def test_the_terminal_holds_the_worst_case_in_fifteen_lines():
     bounds = {"interval": [20, 600], "found_wrong": 5, "spot_checked": 0}
     bounds |= {"worth_reading": {"rows": 400, "wrong": 200}, "class_names": "words"}
+    part = {"listed": 300, "in_images": 200, "interval": [0, 900], "spot_checked": 0}
+    bounds["proposals"] = dict.fromkeys(PROPOSED_KINDS, part)
     found = findings_of(EVERYTHING | bounds, [*CHECKS, "bounds"], "boxes")
-    assert "Between 20 and 600" in found.verdict
+    assert "between 20 and 600" in found.verdict
     assert {problem.kind for problem in found.problems} == set(WEIGHTS)
     lines = findings_lines(found, 14)
     assert len(lines) <= 14 and max(map(len, lines)) <= WIDTH
