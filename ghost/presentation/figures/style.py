@@ -2,12 +2,14 @@
 
 import textwrap
 import warnings
+import zlib
 from pathlib import Path
 from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from ghost.files.atomic import atomic
 from ghost.log import log
@@ -19,6 +21,7 @@ RULE = "#d9dee5"
 ACCENT = "#1f5fa8"
 ALERT = "#b3361c"
 DPI = 200
+MARGIN = 0.2  # inches
 
 
 def new_figure(width: float, height: float, *, constrained: bool = True) -> Figure:
@@ -42,12 +45,22 @@ def save(drawing: Figure | Axes, path: Path) -> None:
     add_fallback_fonts(figure)
     with warnings.catch_warnings(record=True) as caught, atomic(path) as scratch:
         warnings.filterwarnings("always", message="Glyph")
-        figure.savefig(scratch, dpi=DPI, bbox_inches="tight", pad_inches=0.2)
+        # On photographs, this way of packing is several times as fast, and nearly as tight.
+        options = {"pil_kwargs": {"compress_type": zlib.Z_RLE}} if path.suffix == ".png" else {}
+        figure.savefig(scratch, dpi=DPI, bbox_inches=_bounds(figure), pad_inches=MARGIN, **options)
     others = [w for w in caught if not str(w.message).startswith("Glyph")]
     for other in others:
         warnings.warn_explicit(other.message, other.category, other.filename, other.lineno)
     if len(others) < len(caught):
         log.warning(f"no font here has all characters of {path.name}; install Noto's fonts")
+
+
+def _bounds(figure: Figure) -> Bbox | str:
+    """Matplotlib's "tight" draws everything twice, which only a layout engine needs."""
+    if figure.get_layout_engine():
+        return "tight"
+    figure.set_dpi(DPI)
+    return figure.get_tightbbox().padded(MARGIN)
 
 
 def plain(text: str, limit: int | None = None) -> str:
