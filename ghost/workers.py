@@ -36,15 +36,25 @@ class WorkerPool(ThreadPoolExecutor):
         super().__init__(workers)
         self.processes: dict[int, subprocess.Popen[bytes]] = {}  # by the thread that talks to each
         self.starting, self.is_closed = threading.Lock(), False
+        self.is_released = threading.Event()
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
         return super().submit(self._run, pickle.dumps((log.level, fn, args, kwargs)))
+
+    def reserve_one(self) -> None:
+        """Keep one worker idle until `release`, which leaves its core to this process."""
+        self.is_released.clear()
+        super().submit(self.is_released.wait)
+
+    def release(self) -> None:
+        self.is_released.set()
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = True) -> None:
         with self.starting:
             self.is_closed = True
             for process in self.processes.values():
                 process.kill()
+        self.release()
         super().shutdown(cancel_futures=True)
         for process in self.processes.values():
             with suppress(OSError), process:  # closes the pipes, and waits

@@ -10,6 +10,7 @@ from ghost.checks.pictures import SMALL_SIDE, THUMBNAIL_SIDE, Pictures, at_most_
 from ghost.checks.placing import Windows
 from ghost.checks.resample import greys
 from ghost.checks.tones import in_like_tones
+from ghost.files.cache import joint_keys
 from ghost.files.matrix import blocks
 from ghost.parallel import threaded_map
 from ghost.progress import Progress
@@ -21,14 +22,39 @@ SMOOTH_BELOW = 2.6  # times the roughness of its thumbnail, as a picture is that
 SMALLEST_CROP = {"small": 0.8, "large": 0.6}
 MOST_UNEXPLAINED_IN_A_THUMBNAIL = {"small": 0.04, "large": 0.2}
 PAIRS_AT_ONCE = 128
+MOST_CACHED_PAIRS = 500_000
 
 # The doubt is the mismatch, times how easily two different pictures of this kind could match.
 MEASURES = ("mismatch", "doubt", "local_change", "offset", "overhang")
 MATCH = np.dtype([("pair", np.intp, 2), *((name, float) for name in MEASURES)])
+# The way is 0 for no match, and -1 where the second picture is the outer one.
+_OUTCOME = np.dtype([("way", np.int8), *((name, float) for name in MEASURES)])
 
 
 def matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> np.ndarray:
     """Return the MATCH of each of the [pairs, 2] rows whose thumbnails agree once aligned."""
+    if pictures.keys is None or len(pairs) > MOST_CACHED_PAIRS:
+        return _matches(pictures, pairs, cores)[1]
+
+    def outcomes(places: np.ndarray) -> np.ndarray:
+        matched, found = _matches(pictures, pairs[places], cores)
+        records = np.zeros(len(places), _OUTCOME)
+        records["way"][matched] = np.where(found["pair"][:, 0] == pairs[places[matched], 0], 1, -1)
+        for name in MEASURES:
+            records[name][matched] = found[name]
+        return records
+
+    keys = joint_keys(*pictures.keys[pairs.T])
+    records = pictures.cache("matches").records(keys, _OUTCOME, outcomes)
+    pairs, records = pairs[records["way"] != 0], records[records["way"] != 0]
+    found = np.empty(len(pairs), MATCH)
+    found["pair"] = np.where(records["way"][:, None] > 0, pairs, pairs[:, ::-1])
+    found[list(MEASURES)] = records[list(MEASURES)]
+    return found
+
+
+def _matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the places of the pairs that match, and their MATCHes, the outer picture first."""
     crop = SMALLEST_CROP[_size(pictures)]
     windows = Windows.down_to(crop, min(pictures.small.shape[1], THUMBNAIL_SIDE))
     both = np.concatenate([pairs, pairs[:, ::-1]])
@@ -36,15 +62,20 @@ def matches(pictures: Pictures, pairs: np.ndarray, cores: int) -> np.ndarray:
     better = np.arange(len(pairs)) + len(pairs) * (scores[len(pairs) :] > scores[: len(pairs)])
     placed = better[scores[better] >= PLACED_FROM]
 
-    def compare(block: slice) -> np.ndarray:
-        return _compared(pictures, both[placed[block]], windows.warps(found[placed[block]]))
+    def compare(block: slice) -> tuple[np.ndarray, np.ndarray]:
+        close, measured = _compared(
+            pictures, both[placed[block]], windows.warps(found[placed[block]])
+        )
+        return placed[block][close] % len(pairs), measured
 
-    parts, work = [np.empty(0, MATCH)], list(blocks(len(placed), PAIRS_AT_ONCE))
+    parts = [(placed[:0], np.empty(0, MATCH))]
+    work = list(blocks(len(placed), PAIRS_AT_ONCE))
     progress = Progress("Comparing look-alikes", lambda: (len(parts) - 1) / max(len(work), 1))
     for part in threaded_map(compare, work, cores):
         parts.append(part)
         progress()
-    return np.concatenate(parts)
+    places, measured = map(np.concatenate, zip(*parts, strict=True))
+    return places, measured
 
 
 def _placed(
@@ -69,7 +100,9 @@ def _search(pictures: Pictures, windows: Windows, pairs: np.ndarray) -> tuple[np
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.ndarray:
+def _compared(
+    pictures: Pictures, pairs: np.ndarray, warps: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     thumbnails = np.stack([*map(pictures.thumbnails, pairs.T)])
     close, most = np.arange(len(pairs)), MOST_UNEXPLAINED_IN_A_THUMBNAIL[_size(pictures)]
     for side in (ROUGH_SIDE, thumbnails.shape[-1]):
@@ -88,7 +121,7 @@ def _compared(pictures: Pictures, pairs: np.ndarray, warps: np.ndarray) -> np.nd
             result["local_change"][part[which]] = overlay.local_change()
             result["offset"][part[which]] = overlay.offset()
             result["overhang"][part[which]] = overlay.overhang()
-    return result[close]
+    return close, result[close]
 
 
 def _overlays(

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.checks.geometry import BOX_FLAWS
-from ghost.checks.pictures import Pictures, at_most_detail
+from ghost.checks.pictures import SMALL_SIDE, Pictures, at_most_detail
 from ghost.checks.resample import blurred, greys
 from ghost.files.matrix import blocks
 from ghost.parallel import threaded_map
@@ -26,14 +26,15 @@ PAPER_INK = 64  # with less ink than this, a set is of marks on white, and white
 FEWEST_PIXELS_ACROSS = 16
 ODD_STRETCH = 1.7
 FAINTEST_COLOUR = 2
+MEASURES = ("sharpness", "highlights", "shadows", "ink", "contrast", "colour")
+_RECORD = np.dtype([(name, np.float32) for name in MEASURES])
 
 
 def find_picture_flaws(pictures: Pictures, sizes: np.ndarray, cores: int) -> np.ndarray:
     """[rows, FLAWS] booleans. `sizes` are the originals' widths and heights."""
     _, distinct, each = np.unique(pictures.digests, return_index=True, return_inverse=True)
-    batches = (distinct[b] for b in blocks(len(distinct), max(1, 2**18 // pictures.side**2)))
-    parts = list(threaded_map(lambda rows: _measures(pictures.large(rows)), batches, cores))
-    measures = {name: np.concatenate([part[name] for part in parts])[each] for name in parts[0]}
+    records = _measured(pictures, distinct, cores)
+    measures = {name: records[name][each] for name in MEASURES}
     measures["side"] = np.sqrt(sizes.prod(axis=1, dtype=np.float64))
     stretch = sizes.max(axis=1) / sizes.min(axis=1)
 
@@ -74,7 +75,18 @@ def reasons(found: np.ndarray, is_unclear: np.ndarray) -> pa.Array:
     return pa.array(HIDING).take(pa.array(hiding.argmax(axis=1), mask=~hiding.any(axis=1)))
 
 
-def _measures(pictures: np.ndarray) -> dict[str, np.ndarray]:
+def _measured(pictures: Pictures, rows: np.ndarray, cores: int) -> np.ndarray:
+    def measure(places: np.ndarray) -> np.ndarray:
+        batches = (rows[places[b]] for b in blocks(len(places), max(1, 2**18 // pictures.side**2)))
+        parts = threaded_map(lambda batch: _measures(pictures.large(batch)), batches, cores)
+        return np.concatenate(list(parts))
+
+    if pictures.keys is None or pictures.side <= SMALL_SIDE:
+        return measure(np.arange(len(rows)))
+    return pictures.cache("flaws").records(pictures.keys[rows], _RECORD, measure)
+
+
+def _measures(pictures: np.ndarray) -> np.ndarray:
     grey = at_most_detail(greys(pictures))
     sharp, soft, softer = (blurred(grey, pixels) for pixels in (0.3, 0.55, 1.2))
     inside = slice(2, -2) if grey.shape[1] >= FEWEST_PIXELS_ACROSS else slice(None)
@@ -84,7 +96,7 @@ def _measures(pictures: np.ndarray) -> dict[str, np.ndarray]:
     values = np.sort(grey.reshape(len(grey), -1), axis=1)
     extreme = values.shape[1] // 200
     colours = pictures[:, ::2, ::2].astype(np.int16)
-    return {
+    measures = {
         "sharpness": fine / (coarse + 1e-3),
         "highlights": values[:, -1 - extreme],
         "shadows": 255 - values[:, extreme],
@@ -92,3 +104,4 @@ def _measures(pictures: np.ndarray) -> dict[str, np.ndarray]:
         "contrast": np.ptp(softer, axis=(1, 2)).round(2),
         "colour": np.abs(colours - colours[..., :1]).mean(axis=(1, 2, 3)),
     }
+    return np.rec.fromarrays([measures[name] for name in MEASURES], _RECORD)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghost.checks.resample import blurred, greys
+from ghost.files.cache import ResultCache
 
 THUMBNAIL_SIDE = 32
 SMALL_SIDE, LARGEST_SIDE = 64, 128
@@ -19,9 +20,13 @@ class Pictures:
     large: Callable[[np.ndarray], np.ndarray]  # of some rows; it may have to decode them
     side: int  # of the large ones
     digests: np.ndarray  # equal for identical pictures
+    keys: np.ndarray | None = None  # with these, what is found of a picture may be cached
 
     def __len__(self) -> int:
         return len(self.digests)
+
+    def cache(self, what: str) -> ResultCache:
+        return ResultCache(what, self.side, self.small.shape[1:])
 
     def thumbnails(self, rows: np.ndarray) -> np.ndarray:
         return _at_most(greys(self.small[rows]), THUMBNAIL_SIDE)

@@ -1,5 +1,6 @@
 """The steps that get and decode a source."""
 
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -52,17 +53,20 @@ def decode(
 @with_settings("cache")
 def cache(
     request: Request,
-    clear: Annotated[bool, typer.Option("--clear", help="Delete all cached features.")] = False,
+    clear: Annotated[bool, typer.Option("--clear", help="Delete all that is cached.")] = False,
 ) -> None:
-    """Show the size of the feature cache that all audits share, or clear it."""
+    """Show the size of the cache that all audits share, or clear it."""
     from ghost.features.cache import cache_root, cached_files, describe
+    from ghost.files.cache import results_folder
 
     root = cache_root(request.cache)
     files = cached_files(root)
     for line in describe(files):
         print(line)
-    size = f"{sum(file.stat().st_size for file in files) / 1e6:,.1f} MB of features"
+    kinds = {"features": files, "other results": list(results_folder(root).glob("*.arrow"))}
+    sizes = {kind: sum(file.stat().st_size for file in found) for kind, found in kinds.items()}
+    size = " and ".join(f"{size / 1e6:,.1f} MB of {kind}" for kind, size in sizes.items())
     if clear:
-        for file in files:
+        for file in chain(*kinds.values()):
             file.unlink(missing_ok=True)
     print(f"Deleted {size} from {root}" if clear else f"{size} in {root}")

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO, NamedTuple, cast
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,12 @@ from ghost.dataset.listing import Listing
 from ghost.dataset.model import OWN_COLUMNS, positions_in_split
 from ghost.files.arrow import arrow_writer, from_matrix
 from ghost.files.atomic import atomic
-from ghost.images.intensity import Extent, IntensityRanges, intensity_ranges_of
-from ghost.images.items import Block
-from ghost.images.pixels import Shrunk, shrink_block
+from ghost.images.intensity import Extent, intensity_ranges_of
 from ghost.images.squares import Images, compressed, square_block
 from ghost.parallel import ordered_map, threaded_map
 from ghost.progress import Progress
 from ghost.results import layout
+from ghost.results.shrinking import shrunk_blocks
 from ghost.results.store import INDEX_SCHEMA
 
 _MIN_ROWS_FOR_PROCESSES = 512
@@ -81,14 +80,6 @@ def median_side(widths: np.ndarray, heights: np.ndarray) -> int:
     return int(np.quantile(np.maximum(widths, heights), 0.5, method="higher"))
 
 
-def _shrink(block: Block, limit: int, compress: bool, intensity_ranges: IntensityRanges) -> Shrunk:
-    shrunk = shrink_block(block, limit, intensity_ranges)
-    if compress and shrunk.sizes.max() > 2 * _TINY_SIDE and limit > 2 * _TINY_SIDE:
-        images = cast(list[np.ndarray], shrunk.images)
-        shrunk.images = [compressed(x) if max(x.shape[:2]) > 2 * _TINY_SIDE else x for x in images]
-    return shrunk
-
-
 def _spool_images(
     listing: Listing, spool: IO[bytes], limit: int, compress: bool, cores: int
 ) -> _Survey:
@@ -97,11 +88,8 @@ def _spool_images(
     kept[list(listing.problems)] = False
     sizes, grey, full_digests, digests, unreadable, start = [], [], [], [], {}, 0
     progress = Progress("Decoding", lambda: start / len(kept))
-    shrink = partial(
-        _shrink, limit=limit, compress=compress, intensity_ranges=listing.intensity_ranges
-    )
     extents, cuts = [], []
-    for block in ordered_map(shrink, listing.blocks(), cores):
+    for block in shrunk_blocks(listing, limit, 2 * _TINY_SIDE if compress else limit, cores):
         for row, reason in block.problems.items():
             unreadable[start + row], kept[start + row] = reason, False
         images, keep = block.images, kept[start : start + len(block.images)]

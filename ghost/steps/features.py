@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ghost.errors import GhostError
-from ghost.features.cache import FeatureCache, cache_root
+from ghost.features.cache import FeatureCache
 from ghost.features.checkpoint import Checkpoint
 from ghost.features.embedder import Embedder, distinct_rows
 from ghost.log import log
@@ -13,7 +13,7 @@ from ghost.results import layout
 from ghost.results.audited_source import listing_behind
 from ghost.results.plan import Plan
 from ghost.results.store import Store
-from ghost.settings import NO_CACHE
+from ghost.steps.caching import shared_root
 
 
 def embedder_of(plan: Plan) -> Embedder:
@@ -23,9 +23,7 @@ def embedder_of(plan: Plan) -> Embedder:
 
 
 def cache_of(store: Store, embedder: Embedder, cache: str | None) -> FeatureCache:
-    return embedder.cache(
-        None if cache == NO_CACHE else cache_root(cache), store.folder / layout.WORK
-    )
+    return embedder.cache(shared_root(cache), store.folder / layout.WORK)
 
 
 def cached_features(

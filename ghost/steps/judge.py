@@ -34,7 +34,10 @@ from ghost.results.plan import JUDGING, Plan
 from ghost.results.rows import Rows, split_names
 from ghost.results.store import Store
 from ghost.results.suggestions import write_suggestions
+from ghost.steps.caching import cached_file
 from ghost.training.recipe import FOLDS
+
+JUDGE_INPUTS = layout.INPUTS, layout.COPIES, layout.NEIGHBOURS, layout.NAMES
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,7 @@ def read_judge_inputs(store: Store) -> JudgeInputs:
     return JudgeInputs(examples, space, probabilities, HeldOutDistances(folds, rows), names)
 
 
+@cached_file(layout.EVIDENCE, *JUDGE_INPUTS)
 def write_evidence(folder: Path) -> None:
     store = Store.open(folder)
     with threadpool_limits(1):
@@ -102,6 +106,7 @@ def judge(folder: Path) -> None:
     save_beliefs(folder / layout.BELIEFS, beliefs, np.argsort(rows.order), **notes)
 
 
+@cached_file(layout.SELF_CHECK, *JUDGE_INPUTS, layout.BELIEFS)
 def self_check(folder: Path) -> None:
     store = Store.open(folder)
     beliefs = beliefs_in(read_arrow(folder / layout.BELIEFS)[0].take(Rows.of(store).order))

@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import contextmanager, suppress
 from importlib import import_module
 from pathlib import Path
 
 from ghost import steps
 from ghost.errors import NoFreeGpu
-from ghost.files.matrix import blocks
+from ghost.files.cache import ResultCache
+from ghost.files.runs import is_finished
 from ghost.results.plan import ENSEMBLE, JUDGING, Plan, run_count
 from ghost.settings import Request
 from ghost.steps.training_progress import training_progress
@@ -22,16 +23,22 @@ SECONDS_BETWEEN_LOOKS = 0.5
 class Training:
     def __init__(self, folder: Path, request: Request) -> None:
         self.folder, self.request, self.plan = folder, request, Plan.read(folder)
+        self.cache = ResultCache("runs", self.plan.key, self.plan.settings(), request.device)
         # The folds are not known until the copies are.
         are_known = steps.is_up_to_date(steps.NEIGHBOURS, folder, request)
         folds = len(self.missing(JUDGING)) if are_known else FOLDS * self.plan.needs(JUDGING)
         self.workers = min(request.cores, max(folds, len(self.missing(ENSEMBLE))))
-        self.pool: Executor | None = None
+        self.pool: WorkerPool | None = None
         self.jobs: dict[Future[None], list[int]] = {}
 
     def missing(self, role: str) -> list[int]:
+        """Return the runs that are still to be trained, after taking what the cache has."""
         count = run_count(role, self.request.seeds) * self.plan.needs(role)
-        return self.plan.unfinished(self.folder, role, range(count))
+        unfinished = self.plan.unfinished(self.folder, role, range(count))
+        return [number for number in unfinished if not self.cache.restore(self._path(role, number))]
+
+    def _path(self, role: str, number: int) -> Path:
+        return self.plan.run_path(self.folder, role, number)
 
     @classmethod
     @contextmanager
@@ -47,15 +54,20 @@ class Training:
             yield training
 
     def begin(self, role: str) -> None:
-        """Give a job to all workers but one, for the time that this process needs only one core."""
-        self._submit(role, self._shared_out(self.missing(role))[: self.workers - 1])
+        """Start on a role's runs, but leave one core to this process until `running`."""
+        if self.pool:
+            if self.workers == self.request.cores:
+                self.pool.reserve_one()
+            self._submit(role, self.missing(role))
 
     @contextmanager
     def running(self, role: str) -> Iterator[None]:
         """Train the unfinished runs of a role during the block, and wait for them at its end."""
         numbers, request = self.missing(role), self.request
         begun = {number for job_runs in self.jobs.values() for number in job_runs}
-        self._submit(role, self._shared_out([n for n in numbers if n not in begun]))
+        self._submit(role, [n for n in numbers if n not in begun])
+        if self.pool:
+            self.pool.release()
         yield
         if self.jobs:
             self._wait(role)
@@ -65,6 +77,10 @@ class Training:
                 self.pool.shutdown()
             self.pool = None
             _train(self.folder, role, left, request, in_worker=False)
+        with self.cache:
+            for number in sorted({*numbers, *begun}):
+                if is_finished(path := self._path(role, number)):
+                    self.cache.keep(path)
 
     def _wait(self, role: str) -> None:
         progress = training_progress(self.folder, role, self.request.seeds)
@@ -75,21 +91,14 @@ class Training:
                     job.result()
             progress()
 
-    def _shared_out(self, numbers: list[int]) -> list[list[int]]:
-        if not (numbers and self.pool):
-            return []
-        each = math.ceil(len(numbers) / self.workers)
-        size = self.request.seeds_per_job or math.ceil(
-            each / math.ceil(each / self.request.job_size)
-        )
-        return [numbers[block] for block in blocks(len(numbers), size)]
-
-    def _submit(self, role: str, parts: list[list[int]]) -> None:
-        for job_runs in parts:
-            assert self.pool
-            job = self.pool.submit(
-                _train, self.folder, role, job_runs, self.request, in_worker=True
-            )
+    def _submit(self, role: str, numbers: list[int]) -> None:
+        request = self.request
+        while numbers and self.pool:
+            # Ever smaller jobs, so that the workers finish together.
+            share = math.ceil(len(numbers) / (2 * self.workers))
+            size = request.seeds_per_job or min(share, request.job_size)
+            job_runs, numbers = numbers[:size], numbers[size:]
+            job = self.pool.submit(_train, self.folder, role, job_runs, request, in_worker=True)
             self.jobs[job] = job_runs
 
 

@@ -2,7 +2,8 @@
 
 import tempfile
 import threading
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from threading import get_ident
 from types import SimpleNamespace
 
 import numpy as np
@@ -16,6 +17,7 @@ from ghost.devices.precision import best_dtype
 from ghost.errors import NoFreeGpu
 from ghost.results.plan import ENSEMBLE
 from ghost.steps import pool, train
+from ghost.workers import WorkerPool
 
 FAULTS = {"old": "no kernel image is available", "taken": "device(s) is/are busy or unavailable"}
 
@@ -75,6 +77,10 @@ def test_a_job_waits_for_an_exclusive_card_that_another_of_ours_holds(cards, mon
         assert second.result().type == "cuda"
 
 
+class ThreadsAsWorkers(WorkerPool):
+    submit = ThreadPoolExecutor.submit
+
+
 def test_the_audit_itself_trains_what_its_workers_get_no_card_for(tmp_path, monkeypatch, capsys):
     def exclusive(choice, fall_back):
         if not fall_back:
@@ -85,7 +91,7 @@ def test_the_audit_itself_trains_what_its_workers_get_no_card_for(tmp_path, monk
     prepared(source, tmp_path / "out", features, epochs=1)
     monkeypatch.setattr(train, "claim_device", exclusive)
     training = pool.Training(tmp_path / "out", request_for(source, features, seeds=2))
-    training.pool = ThreadPoolExecutor(1)
+    training.pool = ThreadsAsWorkers(1)
     with training.running(ENSEMBLE):
         pass
     assert training.missing(ENSEMBLE) == []
@@ -113,12 +119,17 @@ def test_seeds_begun_early_leave_a_core_free_and_are_trained_once(tmp_path, monk
     source, features = write_source(tmp_path, np.arange(60) % 3)
     prepared(source, tmp_path / "out", features, epochs=1)
     jobs = []
-    monkeypatch.setattr(train, "train_runs", lambda _, role, own, *a, **k: jobs.append(own))
+
+    def note(_, role, numbers, *arguments, **options):
+        jobs.append((get_ident(), numbers))
+
+    monkeypatch.setattr(train, "train_runs", note)
     training = pool.Training(tmp_path / "out", request_for(source, features, seeds=20, cores=2))
-    training.pool = ThreadPoolExecutor(1)
-    training.begin(ENSEMBLE)
-    assert list(training.jobs.values()) == [[0, 1, 2, 3, 4]]
-    with training.running(ENSEMBLE):
-        shared = list(training.jobs.values())
-    assert [len(own) for own in shared] == [5, 4, 4, 4, 3]
-    assert sorted(number for own in jobs[:5] for number in own) == list(range(20))
+    with ThreadsAsWorkers(2) as training.pool:
+        training.begin(ENSEMBLE)
+        assert not wait(training.jobs, 60).not_done
+        assert len({thread for thread, _ in jobs}) == 1
+        with training.running(ENSEMBLE):
+            assert len(jobs) == 9
+    assert [len(numbers) for _, numbers in jobs[:9]] == [5, 4, 3, 2, 2, 1, 1, 1, 1]
+    assert [number for _, numbers in jobs[:9] for number in numbers] == list(range(20))
