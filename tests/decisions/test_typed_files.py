@@ -74,17 +74,22 @@ def test_typed_actions_are_set_aside_and_never_replaced(tmp_path, content, is_ke
     assert kept == [content] * 2 * is_kept
 
 
-@pytest.mark.parametrize("is_applied", [True, False], ids=["by apply", "by hand"])
-def test_ids_alone_change_no_other_row_after_a_drop(tmp_path, is_applied):
+@pytest.mark.parametrize("way", ["by apply", "by two applies", "by hand", "by hand, elsewhere"])
+def test_ids_alone_change_no_other_row_after_a_drop(tmp_path, way):
     before, first = numbered(tmp_path), "id,action,label\ntrain/2,drop,\n"
     other = "id,action,label\ntrain/4,relabel,dog\n"
     tied = tmp_path / "tied.csv"
     write_decisions(tied, before, read_decisions(before, [typed(tmp_path, other)]).outcomes)
-    if is_applied:
+    if way.startswith("by hand"):
+        (home := tmp_path / "new" if "elsewhere" in way else tmp_path).mkdir(exist_ok=True)
+        after = numbered(home, np.arange(9) != 2)
+    else:
         apply(before.folder, typed(tmp_path, first), out=tmp_path / "b.npz")
         after = decoded(tmp_path / "b.npz", tmp_path / "second")
-    else:
-        after = numbered(tmp_path, np.arange(9) != 2)
+    if way == "by two applies":
+        file = typed(tmp_path, "id,action,label\ntrain/0,relabel,dog", seconds_ago=-60)
+        apply(after.folder, file, out=tmp_path / "c.npz")
+        after = decoded(tmp_path / "c.npz", tmp_path / "third")
 
     def read(text, seconds_ago):
         return read_decisions(after, [typed(tmp_path, text, seconds_ago=seconds_ago)]).outcomes
@@ -94,8 +99,19 @@ def test_ids_alone_change_no_other_row_after_a_drop(tmp_path, is_applied):
     with pytest.raises(GhostError, match="repeats the changes made then"):
         read(first + "train/3,drop,\ntrain/4,drop,\n", -60)
     assert read("id,action,label\ntrain/1,relabel,dog\n", 60) == {1: "dog"}
-    assert read(other, -60) == {4: "dog"}
+    with pytest.raises(GhostError, match="repeats the changes"):  # saved again, but read before
+        read(other, -60)
+    assert read(other.replace("4", "3"), -60) == {3: "dog"}
     assert read_decisions(after, [tied]).outcomes == {3: "dog"}
+
+
+def test_ids_alone_hold_in_a_new_audit_of_their_set_and_beside_other_sets(tmp_path):
+    numbered(tmp_path)
+    file = typed(tmp_path, "id,action\ntrain/4,drop\n", seconds_ago=60)
+    for name, images in {"later": IMAGES[1:], "same": IMAGES, "other": ~IMAGES}.items():
+        np.savez(tmp_path / f"{name}.npz", images=images, labels=LABELS[: len(images)])
+        store = decoded(tmp_path / f"{name}.npz", tmp_path / name)
+        assert name == "later" or read_decisions(store, [file]).outcomes == {4: None}
 
 
 def test_ids_alone_drop_no_second_box(tmp_path):
