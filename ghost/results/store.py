@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from ghost.checks.pictures import Pictures
 from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow
+from ghost.files.cache import joint_keys
 from ghost.files.matrix import read_matrix
 from ghost.images.intensity import IntensityRanges
 from ghost.images.squares import expanded
@@ -97,7 +98,14 @@ class Store:
         return pictures
 
     def for_checks(self) -> Pictures:
-        return Pictures(self.images, self.pictures, self.picture_side, self.digests)
+        return Pictures(
+            self.images, self.pictures, self.picture_side, self.digests, self.picture_keys
+        )
+
+    @cached_property
+    def picture_keys(self) -> np.ndarray:
+        """For the cache: equal where both the original and the stored pixels are."""
+        return joint_keys(self.digests, self.full_digests)
 
     @property
     def sizes(self) -> np.ndarray:
