@@ -21,6 +21,7 @@ WRITERS = {
     "assign": ("{chances} --out {file}", "thesis.docx"),
     "fetch": ("fashion-sample --receipt {file}", "thesis.docx"),
     "features": ("{audit} --receipt {file}", "thesis.docx"),
+    "dense": ("{audit} --receipt {file}", "thesis.docx"),
     "train": ("{audit} --receipt {file}", "thesis.docx"),
     "paper relabel": ("{audit} --ghosts all --receipt {file}", "thesis.docx"),
     "paper surfaces": ("{file}", "thesis.png"),
