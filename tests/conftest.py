@@ -9,6 +9,8 @@ from hypothesis import settings
 
 # Tests run side by side, and a second thread would only contend.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+# Or a test would get what an earlier one computed. The tests of that cache turn it on.
+os.environ["GHOST_CACHE_GB"] = "0"
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("quick")

@@ -19,7 +19,7 @@ from tiny_sources import (
 from ghost.dataset import classes
 from ghost.errors import GhostError
 from ghost.formats.fingerprint import source_fingerprint
-from ghost.results import store_writing
+from ghost.results import shrinking
 from ghost.results.store import INDEX_SCHEMA
 from ghost.steps.decode import decode
 
@@ -119,7 +119,7 @@ def test_classes_keep_their_spelling_in_natural_order_and_lookalikes_are_named(t
 )
 def test_refusals_come_before_any_decoding(tmp_path, monkeypatch, files, message):
     monkeypatch.setattr(classes, "MAX_CLASSES", 3)
-    monkeypatch.setattr(store_writing, "shrink_block", None)
+    monkeypatch.setattr(shrinking, "shrink_block", None)
     with pytest.raises(GhostError, match=message):
         audit(tmp_path, files)
     assert not (tmp_path / "out").exists()
