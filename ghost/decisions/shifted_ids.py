@@ -14,7 +14,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from ghost.decisions.tools.answers import Line
+from ghost.decisions.lines import Line
 from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow, write_arrow
 from ghost.files.csv_in import read_sheet
@@ -139,7 +139,9 @@ def _logged_shift(log: Path, time: int) -> Shift | None:
     changes = list(zip(map(unguard, sheet.column("id")), sheet.column("action"), strict=True))
     first_gone: dict[str, int] = {}
     for image, action in changes:
-        if action not in ("relabel", "move", "add") and (parts := _NUMBERED.fullmatch(image)):
+        if action not in ("relabel", "move", "add", "repaint") and (
+            parts := _NUMBERED.fullmatch(image)
+        ):
             first_gone[parts[1]] = min(int(parts[2]), first_gone.get(parts[1], int(parts[2])))
 
     def has_shifted(image: str) -> bool:
