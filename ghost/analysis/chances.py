@@ -35,8 +35,8 @@ class Chances(NamedTuple):
 class Curves:
     """The logistic curves over one split's suspicions."""
 
-    def __init__(self, suspicion: np.ndarray) -> None:
-        self.suspicion = suspicion
+    def __init__(self, suspicion: np.ndarray, slopes: np.ndarray = SLOPES) -> None:
+        self.suspicion, self.slopes = suspicion, slopes
         self.knots = np.linspace(suspicion.min(), suspicion.max() + 1e-6, KNOTS)
         nearest = np.rint((suspicion - self.knots[0]) / (self.knots[1] - self.knots[0]))
         self.sizes = np.bincount(nearest.astype(int), minlength=KNOTS)
@@ -45,7 +45,7 @@ class Curves:
         """The mean of the curves for these counts of wrong labels."""
         slopes, intercepts = self._between(Bounds(min(counts), counts.high))
         lean = np.interp(floor_share, FLOOR_SHARES, LEANS)
-        weights = softmax(np.tile(lean * np.log1p(-STEPS), len(SLOPES)))
+        weights = softmax(np.tile(lean * np.log1p(-STEPS), len(self.slopes)))
         return self._mean(
             expit(np.outer(slopes, self.knots) + intercepts[:, None]), weights, vouched
         )
@@ -76,8 +76,8 @@ class Curves:
     def _between(self, bounds: Bounds) -> tuple[np.ndarray, np.ndarray]:
         """The slope and the intercept of each curve."""
         counts = bounds.low + STEPS * (bounds.high - bounds.low)
-        intercepts = [self._intercepts(slope, counts) for slope in SLOPES]
-        return np.repeat(SLOPES, len(counts)), np.concatenate(intercepts)
+        intercepts = [self._intercepts(slope, counts) for slope in self.slopes]
+        return np.repeat(self.slopes, len(counts)), np.concatenate(intercepts)
 
     def _intercepts(self, slope: float, counts: np.ndarray) -> np.ndarray:
         logits = slope * self.knots

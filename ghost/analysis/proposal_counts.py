@@ -20,6 +20,8 @@ from ghost.analysis.suspects import WORTH_READING_FROM
 # Until people answer, the upper bound allows for true odds this many times the head's.
 UNDERSTATED_BY = 20
 SUREST = 1 - 1e-4
+# Flatter ones than for labels, since the answers may show that a head's order means little.
+SLOPES = np.array([0.05, 0.2, 0.4, 0.7, 1.0, 1.4, 2.0, 2.8])
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class ProposalCounts:
             if len(answered := self._telling(kind, rows)) < FEWEST_ANSWERS:
                 continue
             (low, high), found = self._bounds([kind], None)[1], self.is_fault[rows].sum()
-            chance[rows], vouched[rows] = Curves(self.suspicion[rows]).after_answers(
+            chance[rows], vouched[rows] = Curves(self.suspicion[rows], SLOPES).after_answers(
                 Bounds(low + found, high + found), answered, self.is_fault[rows[answered]]
             )
         return Chances(chance, vouched)

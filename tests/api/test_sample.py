@@ -101,3 +101,21 @@ def test_copies_under_two_labels_head_the_list_and_raise_the_lower_bound(tmp_pat
     assert {row["verdict"] for row in top[::2]} == {"doubtful"}
     assert "ok" not in {row["verdict"] for row in top}
     assert json.loads((tmp_path / "out/summary.json").read_text())["interval"][0] == 3
+
+
+def test_a_corrected_copy_keeps_its_spot_check_while_its_labels_stay(first, tmp_path):
+    def audit_of(source, name, **settings):
+        audited(source, tmp_path / name, first[0].with_name("features.npy"), seeds=0, **settings)
+        return json.loads((tmp_path / name / "summary.json").read_text())
+
+    before, _ = answer(first, tmp_path / "out", SHOWN, 100)
+    apply(tmp_path / "out", out=(fixed := tmp_path / "fixed.npz"))
+    after = audit_of(fixed, "after")
+    assert after["spot_checked"] == 100 and after["interval"][0] == before["interval"][0] > 0
+    assert after["interval"][1] <= before["interval"][1]
+    assert audit_of(fixed, "after", decisions="none")["spot_checked"] == 0
+
+    arrays = dict(np.load(fixed))
+    arrays["labels"][:50] = 1 - arrays["labels"][:50]
+    np.savez(fixed, **arrays)
+    assert audit_of(fixed, "after")["spot_checked"] == 0

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 import pytest
 from audits import run_command
 from fake_audit import fake_results
+from fake_proposals import propose
 from PIL import Image
 from tiny_boxes import SCENES, coco, held, picture, voc, yolo
 from tiny_sources import contents, encoded, write_files
@@ -13,8 +14,10 @@ from tiny_sources import contents, encoded, write_files
 from ghost import apply
 from ghost.api.export import export
 from ghost.decisions.reading import read_decisions
+from ghost.decisions.tools.items import PROPOSAL
 from ghost.errors import GhostError
 from ghost.formats.source import find_source
+from ghost.results.proposal_decisions import current_proposals
 from ghost.steps.decode import decode
 
 BACK = {"cvat": "annotations.xml", "fiftyone": "samples.json", "label-studio": "tasks.json"}
@@ -127,3 +130,53 @@ def test_a_box_drawn_on_a_turned_photograph_is_stored_as_the_others_are(tmp_path
     apply(store.folder, file, out=tmp_path / "new")
     written = json.loads((tmp_path / "new/annotations/instances_train2017.json").read_text())
     assert written["annotations"][-1]["bbox"] == [2, 4, 10, 12]
+
+
+def decided_in(tool, file, labels):
+    """Give the proposed boxes these labels, in their order. None deletes one."""
+    labels = iter(labels)
+    if tool == "cvat":
+        tree = ElementTree.parse(file)
+        for image in tree.findall("image"):
+            for box in image.findall(f"box[@label='{PROPOSAL}']"):
+                box.set("label", label) if (label := next(labels)) else image.remove(box)
+        return tree.write(file)
+    content = json.loads(file.read_text())
+    for item in content["samples"] if tool == "fiftyone" else content:
+        if tool == "fiftyone":
+            boxes = item["ground_truth"]["detections"]
+        else:
+            item["annotations"] = [{"result": (boxes := item["predictions"][0]["result"])}]
+        for box in [box for box in boxes if PROPOSAL in json.dumps(box)]:
+            if not (label := next(labels)):
+                boxes.remove(box)
+            box.update(json.loads(json.dumps(box).replace(PROPOSAL, label or "")))
+    file.write_text(json.dumps(content))
+
+
+@pytest.mark.parametrize("tool", BACK)
+def test_proposals_go_to_a_tool_and_come_back_decided(tmp_path, tool):
+    store = decode(str(write_files(tmp_path / "in", coco())), tmp_path / "audit")
+    fake_results(store.folder)
+    proposals = [
+        ("c", "missing_box", 0.9, {"suggested": "cat", "box": (4, 3, 10, 6)}),
+        ("a", "loose_box", 0.8, {"annotation": 0, "box": (3, 5, 12, 12)}),
+        ("a", "missing_box", 0.7, {"suggested": "cat", "box": (20, 0, 6, 6)}),
+        ("a", "missing_box", 0.6, {"suggested": "cat", "box": (30, 0, 6, 6)}),
+        ("a", "missing_box", 0.5, {"suggested": "cat", "box": (0, 20, 6, 6)}),  # is not sent
+    ]
+    propose(store.folder, proposals)
+    export(store.folder, tool, limit=4)
+    decided_in(tool, file := store.folder / tool / BACK[tool], ["no", "cat", None, PROPOSAL])
+    ids = current_proposals(store)[0]["id"].to_pylist()
+    decided = read_decisions(store, [file]).on_proposals
+    assert [decided[n].is_accepted if n in decided else None for n in ids] == [
+        *(True, True, False, None, None)
+    ]
+
+    propose(store.folder, [])
+    apply(store.folder, file, out=tmp_path / "new")
+    assert held(find_source(str(tmp_path / "new")).read()) == SCENES | {
+        "a": ("train", [(0, 3, 5, 12, 12), *SCENES["a"][1][1:]]),
+        "c": ("train", [(1, 4, 3, 10, 6)]),
+    }
