@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ghost.presentation.findings import NAMED
+from ghost.presentation.findings import listed
 from ghost.progress import counted
-from ghost.results.proposal_decisions import WHOLE_MASK_KINDS
+from ghost.results.proposal_decisions import ABOUT_A_BOX, WHOLE_MASK_KINDS
 from ghost.results.proposals import BOX_KINDS, MASK_KINDS
 
 
@@ -73,8 +73,8 @@ def headline_of(kind: str, part: Mapping[str, Any]) -> str:
     """Return how many faults of a kind there are, as surely as is known."""
     low, high = part["interval"]
     if not is_settled(part):
-        is_per_image = kind not in (*BOX_KINDS, "wrong_region")
-        where = "" if is_per_image else f", in {counted(part['in_images'], 'image')}"
+        is_plain = kind in WHOLE_MASK_KINDS or part["listed"] == 1
+        where = "" if is_plain else f", in {counted(part['in_images'], 'image')}"
         return seen(kind, part["listed"]) + where
     known = seen(kind, count_of(part), is_known=True)
     return known if low == high else f"about {known} ({low:,} to {high:,}, by a spot check)"
@@ -136,9 +136,10 @@ def proposal_findings(summary: Mapping[str, Any]) -> list[str]:
 
 
 def _sentence(kind: str, part: Mapping[str, Any]) -> str:
-    text = headline_of(kind, part)
-    if not is_settled(part):
-        text += f"; up to {part['interval'][1]:,} may be real"
-    classes = [f"{name} ({count:,})" for name, count in part["listed_by_class"].items()][:NAMED]
-    most = f" Most are {'proposed as' if kind not in BOX_KINDS[1:] else 'labelled'} "
-    return f"{text[0].upper()}{text[1:]}." + f"{most}{', '.join(classes)}." * bool(classes)
+    text, high = headline_of(kind, part), part["interval"][1]
+    if not is_settled(part) and high > part["listed"]:
+        text += f"; with the less likely proposals, there may be up to {high:,}"
+    classes = [f"{count:,} {name}" for name, count in part["listed_by_class"].items()]
+    role = "labelled" if kind in ABOUT_A_BOX else "proposed as"
+    by_class = f" Those in issues.csv are {role}: {listed(classes)}." * bool(classes)
+    return f"{text[0].upper()}{text[1:]}.{by_class}"

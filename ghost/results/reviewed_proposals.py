@@ -16,6 +16,7 @@ from ghost.analysis.proposal_counts import ProposalCounts
 from ghost.analysis.spot_check import asking_order
 from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.results.proposal_decisions import (
+    ABOUT_A_BOX,
     SAME_FAULT,
     UNWANTED_IMAGE,
     WHOLE_MASK_KINDS,
@@ -251,7 +252,7 @@ class ReviewedProposals:
     def _summary_of(self, kind: str) -> dict[str, Any]:
         is_of_kind = self._is_of([kind])
         states, is_listed = self.states[is_of_kind], is_of_kind & self.is_listed
-        names = self.proposals["label" if kind in BOX_KINDS[1:] else "suggested"].filter(is_listed)
+        names = self.proposals["label" if kind in ABOUT_A_BOX else "suggested"].filter(is_listed)
         by_class = {part["values"]: part["counts"] for part in names.value_counts().to_pylist()}
         by_class.pop(None, None)
         return {

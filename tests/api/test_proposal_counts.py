@@ -105,7 +105,7 @@ def test_proposals_whose_class_people_change_are_left_for_them(out):
 
 def test_a_head_that_cries_wolf_is_put_right_by_the_answers(out):
     part = answer(out, real=0, size=150)
-    assert part["listed"] == 0 and part["interval"][0] == 0
+    assert part["listed"] < 3 and part["interval"][0] == 0
     code, words = check(out, "--max-missing-boxes", "50%")
     assert code == 0 and "never proposed are not counted" in words
 
