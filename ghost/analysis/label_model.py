@@ -121,9 +121,11 @@ class LabelModel:
 def softmax(logits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Chances over the first axis, and the log of what they were divided by."""
     top = logits.max(axis=0)
-    odds = np.exp((logits - top).clip(min=-80))  # smaller numbers slow a CPU many times over
+    odds = logits - top
+    np.exp(np.maximum(odds, -80, out=odds), out=odds)  # smaller numbers slow a CPU many times over
     total = odds.sum(axis=0)
-    return odds / total, top + np.log(total)
+    odds /= total
+    return odds, top + np.log(total)
 
 
 def fit_label_model(evidence: Evidence, examples: Examples) -> LabelModel:

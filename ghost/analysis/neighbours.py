@@ -9,6 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 from scipy.linalg import eigh
 
+from ghost.analysis.pair_search import nearest_by_pairs, pays_to_pair
 from ghost.files.matrix import blocks
 
 EXACT_SEARCH_ROWS = 25_000
@@ -65,7 +66,9 @@ class Projection:
         return cls(mean, np.ascontiguousarray(axes), np.sqrt(variances.clip(min=floor)))
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
-        return (values.reshape(len(values), -1).astype(np.float32) - self.mean) @ self.axes
+        centred = values.reshape(len(values), -1).astype(np.float32)
+        centred -= self.mean
+        return centred @ self.axes
 
 
 def nearest(
@@ -90,8 +93,17 @@ def nearest_outside(
     """The same, but outside each row's group, of which `among` holds `largest` rows at most."""
     search = _exact if len(among) <= EXACT_SEARCH_ROWS else _large_index.get(approximate)
     find, found = search(vectors, among), np.empty((len(rows), count), np.int32)
+    paired = None
+    if search is _exact and pays_to_pair(len(among), np.isin(rows, among).sum(), count + largest):
+        paired = np.full((len(vectors), count + largest), -1, np.int32)
+        paired[among] = nearest_by_pairs(vectors[among], count + largest)
     for block in blocks(len(rows), 16_384):
-        places = find(vectors[rows[block]], count + largest)
+        if paired is None:
+            places = find(vectors[rows[block]], count + largest)
+        else:
+            places = paired[rows[block]]
+            if len(unanswered := np.flatnonzero(places[:, 0] < 0)):
+                places[unanswered] = find(vectors[rows[block][unanswered]], count + largest)
         near = np.where(places < 0, -1, among[places])
         is_in_group = groups[near] == groups[rows[block], None]
         others = np.argsort(is_in_group, axis=1, kind="stable")[:, :count]

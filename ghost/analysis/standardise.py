@@ -8,7 +8,7 @@ import numpy as np
 from ghost.errors import GhostError
 from ghost.files.matrix import blocks
 
-BLOCK = 4096
+BLOCK = 128  # so few rows stay in the processor's cache from one pass to the next
 MOST_DEVIATIONS = 100
 MOST_MEAN_DEVIATIONS = 6  # over a row, so that no single row becomes a principal component
 SAMPLE_ROWS = 1024
@@ -38,11 +38,18 @@ class Standardised:
         return len(self.features)
 
     def __getitem__(self, rows: slice | np.ndarray) -> np.ndarray:
-        scaled = (self.features[rows] - self.mean) / self.deviation
+        values = self.features[rows]
+        result = np.empty(values.shape, np.float16)
+        for block in blocks(len(values), BLOCK):
+            result[block] = self._scaled(values[block])
+        return result
+
+    def _scaled(self, values: np.ndarray) -> np.ndarray:
+        scaled = (values - self.mean) / self.deviation
         scaled = scaled.clip(-MOST_DEVIATIONS, MOST_DEVIATIONS, out=scaled).astype(np.float32)
         sizes = np.sqrt(np.einsum("...i,...i", scaled, scaled) / scaled.shape[-1])
         scaled /= np.maximum(sizes / MOST_MEAN_DEVIATIONS, 1)[..., None]
-        return scaled.astype(np.float16)
+        return scaled
 
 
 def _of_usual_size(features: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -1,6 +1,7 @@
 """Images that belong to no class: far from every class, and fitted badly by each."""
 
 import numpy as np
+from scipy.spatial.distance import squareform
 
 from ghost.analysis.neighbours import Vectors
 from ghost.files.matrix import blocks
@@ -9,6 +10,7 @@ CLASSMATES = 8
 CHECKED_SHARE = 0.1
 # The default backbone's last block. The earlier ones see texture, which strangers often share.
 MOST_COLUMNS = 768
+MOST_VALUES_KEPT = 32_000_000
 FEW_COLUMNS = 4  # with about so many, distances vary far more, and neighbours may lie far off
 SAMPLE_ROWS = 2000
 MISFIT_WEIGHT = 0.05
@@ -26,14 +28,16 @@ def isolation(
     Strangers resemble each other, as screenshots do, but their labels are scattered. It is
     measured in the input itself, where a projection hides nothing.
     """
+    if len(inputs) * inputs[:1].size <= MOST_VALUES_KEPT:  # NumPy is slow to widen float16
+        inputs = _measured(inputs, np.arange(len(inputs)))
     needed = (class_sizes - 1).clip(2, CLASSMATES)
     result = np.empty(len(inputs), np.float32)
-    for block in blocks(len(inputs), 256):
+    for block in blocks(len(inputs), 64):
         near, rows = neighbours[block], np.arange(block.start, block.stop)
         result[block] = _distances(inputs, rows, near, _classmates(labels[near], needed)).max(1)
     # The search's order is rough. Where that could make a stranger, the true order is taken.
     farthest = np.flatnonzero(result >= np.quantile(result, 1 - CHECKED_SHARE))
-    for block in blocks(len(farthest), 64):
+    for block in blocks(len(farthest), 16):
         near, rows = neighbours[farthest[block]], farthest[block]
         distances = _distances(inputs, rows, near, np.ones(near.shape, bool))
         near = np.take_along_axis(near, distances.argsort(axis=1), 1)
@@ -44,10 +48,10 @@ def isolation(
 def _random_distance(inputs: Vectors) -> float:
     """The median, which a few wild rows do not move, between all pairs of a sample."""
     rows = np.linspace(0, len(inputs) - 1, min(len(inputs), SAMPLE_ROWS)).astype(int)
-    sample = _measured(inputs, rows)
+    sample = _measured(inputs, rows).reshape(len(rows), -1)
     sample -= np.median(sample, axis=0)
     lengths = np.square(sample).sum(axis=1)
-    squares = (lengths[:, None] + lengths - 2 * sample @ sample.T)[np.triu_indices(len(rows), 1)]
+    squares = squareform(lengths[:, None] + lengths - 2 * (sample @ sample.T), checks=False)
     median = np.sqrt(max(np.median(squares), squares.mean() / 100, 1e-12))
     return float(median * (1 + (FEW_COLUMNS / sample.shape[1]) ** 2))
 
@@ -55,8 +59,8 @@ def _random_distance(inputs: Vectors) -> float:
 def _measured(inputs: Vectors, rows: np.ndarray) -> np.ndarray:
     """The numbers that distances are measured in: pixels, or the leading features."""
     values = inputs[rows]
-    values = values[:, :MOST_COLUMNS] if values.ndim == 2 else values.reshape(len(values), -1)
-    return values.astype(np.float32)
+    values = values[:, :MOST_COLUMNS] if values.ndim == 2 else values
+    return values.astype(np.float32, copy=False)
 
 
 def _classmates(classes: np.ndarray, needed: np.ndarray) -> np.ndarray:
@@ -70,9 +74,11 @@ def _classmates(classes: np.ndarray, needed: np.ndarray) -> np.ndarray:
 def _distances(
     inputs: Vectors, rows: np.ndarray, near: np.ndarray, wanted: np.ndarray
 ) -> np.ndarray:
-    gaps = _measured(inputs, near[wanted]) - _measured(inputs, rows)[np.nonzero(wanted)[0]]
+    gaps = _measured(inputs, near[wanted])
+    gaps -= _measured(inputs, rows)[np.nonzero(wanted)[0]]
+    gaps = gaps.reshape(len(gaps), -1)
     distances = np.zeros(near.shape, np.float32)
-    distances[wanted] = np.linalg.norm(gaps, axis=1)
+    distances[wanted] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
     return distances
 
 

@@ -50,18 +50,20 @@ class KernelRidge:
         self.points, self.folds, self.targets = points, folds, targets
         self.is_fitted = np.isin(folds.first, folds.reference_rows)
 
-        system = penalty * self._kernel(self.landmarks).astype(np.float64)
-        class_sums = np.zeros((targets[:1].shape[1], len(system)))
-        for block in blocks(len(folds.reference_rows), 4096):
+        # The landmarks are the first reference rows, so their kernel is the first block.
+        count, first = len(self.landmarks), self._kernel(self.landmarks)
+        system = np.multiply(first.T, penalty, dtype=np.float64, order="F")
+        class_sums = np.zeros((targets[:1].shape[1], count))
+        for block in blocks(len(folds.reference_rows), count):
             rows = folds.reference_rows[block]
-            kernel = self._kernel(points[rows])
-            system += kernel.T @ kernel
+            kernel = self._kernel(points[rows]) if block.start else first
+            system += blas.ssyrk(1, kernel.T, lower=True)  # only that half is read
             class_sums += targets[rows].T @ kernel
-        system[np.diag_indices_from(system)] += 10 * ROUNDING * system.max()
-        whiten = lapack.dtrtri(cholesky(system, lower=True), lower=True)[0]
-        self.whiten = np.asfortranarray(whiten, np.float32)
-        self.last_large: tuple[int, Pull] = -1, (whiten[:0], whiten[:0])
-        self.class_sums = (class_sums @ whiten.T).astype(np.float32)
+        system[np.diag_indices_from(system)] += 10 * ROUNDING * system.diagonal().max()
+        factor = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+        self.whiten = lapack.strtri(factor.astype(np.float32), lower=True, overwrite_c=True)[0]
+        self.last_large: tuple[int, Pull] = -1, (self.whiten[:0], self.whiten[:0])
+        self.class_sums = (class_sums @ self.whiten.T).astype(np.float32)
 
     def _kernel(self, points: np.ndarray) -> np.ndarray:
         kernel = (KERNEL_SHARPNESS * points) @ self.landmarks.T
