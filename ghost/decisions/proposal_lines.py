@@ -114,7 +114,10 @@ def read_box(cell: str, where: str) -> Rectangle | None:
     except ValueError:
         box = None
     if box is None or len(box) != 4 or not all(map(math.isfinite, box)):
-        raise GhostError(f"{where}: the box {cell!r} is not four numbers: x y width height")
+        raise GhostError(
+            f"{where}: the box {cell!r} is not four numbers, x y width height. If a spreadsheet "
+            "has made a date of one, clear all four, which takes the box as it was proposed"
+        )
     return box
 
 

@@ -21,6 +21,7 @@ from ghost.decisions.proposal_lines import (
 )
 from ghost.errors import GhostError
 from ghost.files.csv_out import unguard
+from ghost.images.crops import Rectangle
 from ghost.results.masks import Masks
 from ghost.results.proposal_decisions import (
     ABOUT_A_BOX,
@@ -246,15 +247,17 @@ class ProposalReader:
         classes = self.store.classes if kind in MOVABLE else self.classes.names
         if kind in WITH_A_CLASS and decision.label not in classes:
             raise GhostError(f"{where}: give one of this audit's classes, in the column 'label'")
-        if (
-            kind in MOVABLE
-            and box
-            and (min(box[2:]) <= 0 or not overlap(box, (0, 0, width, height)))
-        ):
+        if kind in MOVABLE and box and not _is_on_the_image(box, width, height):
             raise GhostError(
-                f"{where}: the box {box_cell(box)!r} covers none of its image, which is {width} x "
+                f"{where}: the box {box_cell(box)!r} does not fit its image, which is {width} x "
                 f"{height} pixels"
             )
+
+
+def _is_on_the_image(box: Rectangle, width: int, height: int) -> bool:
+    """A box may jut out, but one far larger than its image has lost a decimal point."""
+    is_sized = 0 < box[2] <= 2 * width and 0 < box[3] <= 2 * height
+    return is_sized and overlap(box, (0, 0, width, height)) > 0
 
 
 def agreed(decisions: Sequence[ProposalDecision]) -> ProposalDecision | None:

@@ -89,6 +89,7 @@ class Findings:
     problems: list[Problem]  # the most harmful first
     clean: list[str]  # what was looked for, and not found
     not_checked: list[str]
+    remarks: Sequence[str] = ()  # on the set's boxes or masks as a whole
 
 
 def table_counts(table: pa.Table) -> dict[str, Any]:
@@ -141,6 +142,7 @@ def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -
         problems,
         _clean(summary, checked, {problem.kind for problem in problems}),
         _not_checked(summary, checked, noun),
+        summary.get("proposal_remarks", ()),
     )
 
 

@@ -12,6 +12,7 @@ from ghost.results.store import Store
 
 WIDTH = 100
 MOST_LINES = 15
+LINES_FOR_A_PROBLEM, LINES_FOR_REMARKS = 4, 3
 LONGEST_FOLDER = 36  # that is spelt out in each command
 
 
@@ -43,6 +44,9 @@ def findings_lines(findings: Findings, most: int = MOST_LINES) -> list[str]:
         if names
         for line in _wrapped(f"{title}: {', '.join(names)}.")
     ]
+    spare = most - len(head) - len(tail) - LINES_FOR_A_PROBLEM * bool(findings.problems)
+    if findings.remarks and spare > 0:
+        tail[:0] = _wrapped(f"Note: {' '.join(findings.remarks)}", min(spare, LINES_FOR_REMARKS))
     problems, room = findings.problems, most - len(head) - len(tail)
     for whole in range(len(problems), 0, -1):
         body = [line for rank, p in enumerate(problems[:whole], 1) for line in _problem(rank, p)]
@@ -62,8 +66,16 @@ def _problem(rank: int, problem: Problem) -> list[str]:
     return [*_wrapped(headline), *_wrapped(f"    Next: {problem.next_step}")]
 
 
-def _wrapped(text: str) -> list[str]:
-    return textwrap.wrap(text, WIDTH, subsequent_indent="    ", break_on_hyphens=False)
+def _wrapped(text: str, most: int | None = None) -> list[str]:
+    rest = " … (more on the page)"
+    return textwrap.wrap(
+        text,
+        WIDTH,
+        subsequent_indent="    ",
+        break_on_hyphens=False,
+        max_lines=most,
+        placeholder=rest,
+    )
 
 
 def _shortened(text: str) -> str:

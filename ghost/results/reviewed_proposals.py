@@ -226,7 +226,11 @@ class ReviewedProposals:
     def issues(self) -> pa.Table:
         """Return the listed proposals as `ISSUES`."""
         listed = self.table.take(self.listed)
-        sides = {side: pc.list_element(listed["box"], at) for at, side in enumerate(RECTANGLE)}
+        # With three decimals, some spreadsheets would take the point for a mark of thousands.
+        sides = {
+            side: pc.round(pc.list_element(listed["box"], at), 2)
+            for at, side in enumerate(RECTANGLE)
+        }
         names = ("id", "image", "kind", "label", "suggested", "chance")
         return issue_table(len(listed), **{name: listed[name] for name in names}, **sides)
 

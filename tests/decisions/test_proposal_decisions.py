@@ -151,7 +151,8 @@ def test_a_box_that_a_person_kept_is_not_removed_for_a_proposal(boxes, tmp_path,
         (["keep"], "must be accept or reject"),
         ([{"suggested": "cow"}], "no class 'cow'"),
         ([{"x": "05. Mai"}], "not four numbers"),
-        ([{"x": "90"}], "covers none of its image"),
+        ([{"x": "90"}], "does not fit its image"),
+        ([{"width": "1025"}], "does not fit its image"),
         ([{"width": "nan"}], "not four numbers"),
         (["", {"label": "no"}], "under 'suggested'"),
         ([{"id": "train2017/a.png#missing_box-0123456789", "picture": ""}], "no proposal"),
@@ -176,7 +177,7 @@ def test_the_shared_file_holds_proposals_beside_labels(boxes):
     shared.change([change(first, "reject", "ben.1")], "Ben")
     assert shared.ledger.clashes["ben"] == {first: ("reject", "")}
     assert next(read_history(shared.history)).fault["box"] == "25 16 10 10"
-    with pytest.raises(GhostError, match="covers none"):
+    with pytest.raises(GhostError, match="does not fit"):
         shared.change([change(first, "accept", "ben.2", box=(99, 0, 5, 5))], "Ben")
 
     again = SharedFile(store, path, {})
