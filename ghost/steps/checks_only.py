@@ -94,9 +94,9 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     store = Store.open(folder)
     decided = take_decisions(store, decisions)
     ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
-    result = _unjudged(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
+    result = unjudged_rows(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
     image_groups = ImageGroups.of(store, decided.outcomes)
-    summary = with_boxes_counted(_summary(store, result.table), store, result.table)
+    summary = with_boxes_counted(row_summary(store, result.table), store, result.table)
     summary |= image_groups.summary()
     summary |= shared_summary(store, result.table, decided)
     findings = [
@@ -114,9 +114,10 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     )
 
 
-def _unjudged(
+def unjudged_rows(
     store: Store, ghosts: pa.Table, flaws: pa.ChunkedArray, decided: Outcomes
 ) -> Unjudged:
+    """Return the audit table with no verdict but people's own."""
     actions = np.full(len(store), None)
     for row, label in decided.items():
         if row < len(store):
@@ -140,7 +141,9 @@ def _unjudged(
     return Unjudged(remaining, pa.table(columns).filter(stays), groups.SCHEMA.empty_table())
 
 
-def _summary(store: Store, table: pa.Table) -> dict[str, Any]:
+def row_summary(store: Store, table: pa.Table) -> dict[str, Any]:
+    """Count the verdicts and flaws of the rows, for summary.json."""
+
     def counts(column: str | None = None, value: str | None = None) -> dict[str, Any]:
         rows = table.filter(table[column].to_numpy() == value) if column else table
         verdicts = dict.fromkeys(VERDICTS, 0) | Counter(rows["verdict"].to_pylist())
