@@ -5,9 +5,10 @@ import pyarrow as pa
 from ghost.tasks.base import Task
 from ghost.tasks.boxes import Boxes
 from ghost.tasks.classes import Classes
+from ghost.tasks.masks import Masks
 from ghost.tasks.tags import Tags
 
-TASKS: tuple[Task, ...] = (Boxes(), Tags(), Classes())  # the first that fits is taken
+TASKS: tuple[Task, ...] = (Boxes(), Masks(), Tags(), Classes())  # the first that fits is taken
 
 
 def task_of(index: pa.Table) -> Task:
