@@ -75,7 +75,7 @@ def _load(
     if is_plain_dinov2(config) and (checkpoint.folder / WEIGHTS).exists():
         width, heads = config["hidden_size"], config["num_attention_heads"]
         blocks = builder(width, width * config.get("mlp_ratio", 4), heads, config["layer_norm_eps"])
-        forward = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), side, blocks)
+        forward = Dinov2(config, load_file(checkpoint.folder / WEIGHTS), blocks)
     else:
         model, forward = families.build(checkpoint.folder, config["model_type"], side)
         if is_plain_siglip(config):

@@ -10,7 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from ghost.devices.precision import best_dtype, has_onednn
-from ghost.kernels.transformer import Affine, BlockWeights, Int8Block
+from ghost.kernels.transformer import (
+    Affine,
+    BlockWeights,
+    Int8Block,
+    attention,
+    with_scaled_queries,
+)
 
 Layer = Callable[[Tensor], Tensor]
 TILE_ROWS = 16
@@ -55,21 +61,31 @@ class BlockBuilder:
         return partial(functional.linear, weight=weight, bias=bias)
 
     def _block(self, weights: BlockWeights) -> Layer:
-        project, gather = self.linear(*weights.project), self.linear(*weights.gather)
+        attend, gather = self._attention(weights.project), self.linear(*weights.gather)
         widen, narrow = self.linear(*weights.widen), self.linear(*weights.narrow)
         first_norm, second_norm = self._norm(weights.first_norm), self._norm(weights.second_norm)
 
+        def block(tokens: Tensor) -> Tensor:
+            tokens += gather(attend(first_norm(tokens)))
+            return tokens.add_(narrow(functional.gelu(widen(second_norm(tokens)))))
+
+        return block
+
+    def _attention(self, weights: Affine) -> Layer:
+        if kernel := self.kernel:
+            scaled = self.linear(*with_scaled_queries(weights, self.heads))
+            return lambda x: attention(kernel, self.heads, scaled(x))
+        project = self.linear(*weights)
         attend: Callable[..., Tensor] = functional.scaled_dot_product_attention
         if self.is_cpu_bf16:
             attend = _tiled_attention if torch.cpu._is_amx_tile_supported() else _attention
 
-        def block(tokens: Tensor) -> Tensor:
-            triple = project(first_norm(tokens)).unflatten(2, (3, self.heads, -1))
+        def layer(tokens: Tensor) -> Tensor:
+            triple = project(tokens).unflatten(2, (3, self.heads, -1))
             attended = attend(*triple.permute(2, 0, 3, 1, 4))  # each [B, heads, tokens, 64]
-            tokens += gather(attended.transpose(1, 2).flatten(2))
-            return tokens.add_(narrow(functional.gelu(widen(second_norm(tokens)))))
+            return attended.transpose(1, 2).flatten(2)
 
-        return block
+        return layer
 
 
 def _attention(query: Tensor, key: Tensor, value: Tensor) -> Tensor:

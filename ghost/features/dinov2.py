@@ -37,7 +37,8 @@ def pool_earlier(tokens: Tensor) -> list[Tensor]:
     first, mean, deviation, maximum = (
         tokens[..., part * width // 4 :][..., : width // 6] for part in range(4)
     )
-    patches = mean[:, 1:].mean(1), deviation[:, 1:].std(1, correction=0), maximum[:, 1:].amax(1)
+    centred = deviation[:, 1:] - deviation[:, 1:].mean(1, keepdim=True)  # `std` is far slower
+    patches = mean[:, 1:].mean(1), centred.square_().mean(1).sqrt_(), maximum[:, 1:].amax(1)
     return [first[:, 0], *patches]
 
 
@@ -48,13 +49,13 @@ class Dinov2:
     """
 
     def __init__(
-        self, config: dict[str, Any], weights: dict[str, Tensor], side: int, builder: BlockBuilder
+        self, config: dict[str, Any], weights: dict[str, Tensor], builder: BlockBuilder
     ) -> None:
         self.weights = {name.removeprefix("dinov2."): w.float() for name, w in weights.items()}
         self.patch, self.epsilon, self.dtype = config["patch_size"], builder.epsilon, builder.dtype
 
         weight, bias = self._pair("embeddings.patch_embeddings.projection")
-        self.embed = builder.linear(weight.flatten(1), bias)
+        self.embed = builder.linear(weight.movedim(1, -1).flatten(1), bias)
         positions = self.weights["embeddings.position_embeddings"]
         self.first = builder.placed(self.weights["embeddings.cls_token"] + positions[:, :1])
         self._positions = lru_cache(GRIDS_KEPT)(
@@ -86,7 +87,7 @@ class Dinov2:
     def _embedded(self, pixel_values: Tensor) -> Tensor:
         pixels = pixel_values.to(self.dtype)
         squares = pixels.unfold(2, self.patch, self.patch).unfold(3, self.patch, self.patch)
-        patches = self.embed(squares.permute(0, 2, 3, 1, 4, 5).flatten(3).flatten(1, 2))
+        patches = self.embed(squares.permute(0, 2, 3, 4, 5, 1).flatten(3).flatten(1, 2))
         patches = patches + self._positions(*squares.shape[2:4])
         return torch.cat([self.first.expand(len(pixels), -1, -1), patches], 1)
 

@@ -6,13 +6,15 @@ from threading import Lock
 
 import numpy as np
 import torch
+from torch.nn import functional
 
 from ghost.dataset.listing import Listing
 from ghost.devices.cpu import keep_freed_memory, threads_restored
 from ghost.features.backbone import Backbone
 from ghost.images.codecs import own_limits
+from ghost.images.intensity import IntensityRanges
 from ghost.images.items import Block
-from ghost.images.pixels import cut_out, square_pictures
+from ghost.images.pixels import cut_out, sized_picture
 from ghost.parallel import threaded_map
 
 # On a CPU, a batch whose activations stay in the core's own cache. AMX wants more.
@@ -45,6 +47,21 @@ def extract(
     keep_freed_memory()
     with own_limits(), threads_restored():
         yield from threaded_map(compute, _batches(listing, rows, batch_size(backbone)), cores)
+
+
+def square_pictures(
+    block: Block, side: int, intensity_ranges: IntensityRanges
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return uint8 [rows, side, side, 3] of each whole picture, squashed, and its `full_digest`."""
+    pictures = np.empty((len(block), side, side, 3), np.uint8)
+    digests = np.zeros(len(block), np.uint64)
+    for row, item in enumerate(block):
+        pixels, digests[row] = sized_picture(item, side, intensity_ranges)
+        # Pillow's filter to within rounding, in a fraction of Pillow's time.
+        planes = torch.from_numpy(pixels.copy())[None].permute(0, 3, 1, 2)
+        square = functional.interpolate(planes, (side, side), mode="bicubic", antialias=True)
+        pictures[row] = square[0].permute(1, 2, 0).numpy()
+    return pictures, digests
 
 
 def _batches(listing: Listing, rows: np.ndarray, size: int) -> Iterator[Block]:

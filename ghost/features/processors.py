@@ -84,6 +84,7 @@ def transformers_processor(checkpoint: Checkpoint, side: int) -> Processor:
 
 
 def _imagenet_scaled(images: np.ndarray) -> Inputs:
-    mean, deviation = map(torch.tensor, IMAGENET)
-    pixels = (torch.from_numpy(images) / 255 - mean) / deviation
-    return {"pixel_values": pixels.permute(0, 3, 1, 2)}
+    # Whole lines at a time: along an axis of three, each step takes many times as long.
+    mean, deviation = (torch.tensor(values).repeat(images.shape[2]) for values in IMAGENET)
+    lines = torch.from_numpy(images).flatten(2).float().div_(255).sub_(mean).div_(deviation)
+    return {"pixel_values": lines.view(images.shape).permute(0, 3, 1, 2)}

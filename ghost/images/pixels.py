@@ -109,18 +109,6 @@ def cut_out(items: Iterable[Item], intensity_ranges: IntensityRanges) -> Iterato
             yield reason
 
 
-def square_pictures(
-    block: Block, side: int, intensity_ranges: IntensityRanges
-) -> tuple[np.ndarray, np.ndarray]:
-    """uint8 [rows, side, side, 3] of each whole picture, squashed; and its `full_digest`."""
-    pictures = np.zeros((len(block), side, side, 3), np.uint8)
-    digests = np.zeros(len(block), np.uint64)
-    for row, item in enumerate(block):
-        pixels, digests[row] = sized_picture(item, side, intensity_ranges)
-        pictures[row] = resized(pixels, side)
-    return pictures, digests
-
-
 def sized_picture(
     item: Item, side: int, intensity_ranges: IntensityRanges
 ) -> tuple[np.ndarray, int]:

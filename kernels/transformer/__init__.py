@@ -24,6 +24,25 @@ class BlockWeights(NamedTuple):
     narrow: Affine
 
 
+def with_scaled_queries(project: Affine, heads: int) -> Affine:
+    """Return the layer whose results the kernel's attention takes. Its softmax is in base 2."""
+    scales = torch.ones(len(project.bias))
+    width = len(scales) // 3
+    scales[:width] = math.log2(math.e) / math.sqrt(width // heads)
+    return Affine(project.weight * scales[:, None], project.bias * scales)
+
+
+def attention(library: ctypes.CDLL, heads: int, triples: Tensor) -> Tensor:
+    """Return [B, tokens, width], from [B, tokens, 3 x width] with scaled queries."""
+    count, width = triples.shape[1], triples.shape[2] // 3
+    attended = torch.empty(len(triples), count, width)
+    for triple, out in zip(triples, attended, strict=True):
+        values = triple.float().contiguous()
+        if not library.attend(values.data_ptr(), out.data_ptr(), count, heads, width // heads):
+            raise MemoryError
+    return attended.to(triples.dtype)
+
+
 class _Linear(ctypes.Structure):
     _fields_ = (
         *((name, ctypes.c_void_p) for name in ("weights", "scales", "sums", "bias", "gains")),
@@ -43,11 +62,7 @@ class Int8Block:
     ) -> None:
         self.library, self.heads, self.epsilon = library, heads, epsilon
         self._kept: list[Tensor] = []  # what the kernel's pointers lead to
-        width = len(weights.gather.bias)
-        scales = torch.ones(3 * width)
-        scales[:width] = math.log2(math.e) / math.sqrt(width // heads)
-        project = Affine(weights.project.weight * scales[:, None], weights.project.bias * scales)
-        self.project = self._linear(project, weights.first_norm)
+        self.project = self._linear(with_scaled_queries(weights.project, heads), weights.first_norm)
         self.gather = self._linear(weights.gather, adding=True)
         self.widen = self._linear(weights.widen, weights.second_norm, gelu=True)
         self.narrow = self._linear(weights.narrow, adding=True)
