@@ -6,8 +6,10 @@ from functools import partial
 import numpy as np
 
 from ghost.checks.alignment import Overlay, refined
+from ghost.checks.parallax import parallax
 from ghost.checks.pictures import SMALL_SIDE, THUMBNAIL_SIDE, Pictures, at_most_detail
 from ghost.checks.placing import Windows
+from ghost.checks.proof import MOST_MISMATCH_IF_LARGE
 from ghost.checks.resample import greys
 from ghost.checks.tones import in_like_tones
 from ghost.files.cache import joint_keys
@@ -25,7 +27,7 @@ PAIRS_AT_ONCE = 128
 MOST_CACHED_PAIRS = 500_000
 
 # The doubt is the mismatch, times how easily two different pictures of this kind could match.
-MEASURES = ("mismatch", "doubt", "local_change", "offset", "overhang")
+MEASURES = ("mismatch", "doubt", "local_change", "offset", "overhang", "parallax")
 MATCH = np.dtype([("pair", np.intp, 2), *((name, float) for name in MEASURES)])
 # The way is 0 for no match, and -1 where the second picture is the outer one.
 _OUTCOME = np.dtype([("way", np.int8), *((name, float) for name in MEASURES)])
@@ -121,6 +123,7 @@ def _compared(
             result["local_change"][part[which]] = overlay.local_change()
             result["offset"][part[which]] = overlay.offset()
             result["overhang"][part[which]] = overlay.overhang()
+            result["parallax"][part[which]] = parallax(overlay, mismatch < MOST_MISMATCH_IF_LARGE)
     return close, result[close]
 
 

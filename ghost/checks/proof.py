@@ -14,6 +14,7 @@ MOST_LOCAL_CHANGE = 0.45
 MOST_OVERHANG = 0.05  # beyond it they are overlapping tiles, and each shows something of its own
 MOST_MISMATCH_IF_LARGE = 0.04  # few edits reach this, and two shots from one spot come down to it
 NUDGE, MOST_MISMATCH_IF_NUDGED = (0.001, 0.03), 0.008  # the first in shares of a side
+MOST_PARALLAX = 0.04  # pixels. Edits measured up to 0.03, and second shots from 0.05
 LEAST_GAP = 2  # how many times worse than its own links a group's best match outside must be
 MOST_EDITS_OF_ONE = 32
 RESAMPLING_MISMATCH = 0.005  # what aligning leaves between two pictures that hardly differ
@@ -42,7 +43,7 @@ def fit_an_edit(found: np.ndarray, is_large: bool) -> np.ndarray:
     # An edit keeps the frame exactly or changes it plainly; trimming a border loses no detail.
     is_nudged = (found["offset"] > NUDGE[0]) & (found["offset"] < NUDGE[1])
     bars = np.where(is_nudged, MOST_MISMATCH_IF_NUDGED, MOST_MISMATCH_IF_LARGE)
-    return fits & (found["mismatch"] < bars)
+    return fits & (found["mismatch"] < bars) & (found["parallax"] < MOST_PARALLAX)
 
 
 def proved_copies(

@@ -113,7 +113,7 @@ def test_a_numbered_series_is_chained_only_if_its_order_follows_its_looks():
 
 
 def proved(*matches):
-    found = np.array([((a, b), mismatch, 0, 0, 0, 0) for a, b, mismatch in matches], MATCH)
+    found = np.array([((a, b), mismatch, 0, 0, 0, 0, 0) for a, b, mismatch in matches], MATCH)
     is_close, may_be_copies = found["mismatch"] < 0.06, found["mismatch"] < 0.04
     return found["pair"][proved_copies(found, is_close, may_be_copies, 60)].tolist()
 
