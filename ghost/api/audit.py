@@ -12,6 +12,7 @@ from ghost.api.keywords import SettingKeywords, described_settings
 from ghost.decisions.given import given_decisions
 from ghost.features.vectors import save_vectors
 from ghost.files.arrow import read_arrow
+from ghost.files.cache import caching_in
 from ghost.formats.memory import save_source
 from ghost.formats.source import find_source
 from ghost.log import log, quietly
@@ -20,6 +21,7 @@ from ghost.results import layout
 from ghost.results.plan import ENSEMBLE, JUDGING
 from ghost.results.store import Store
 from ghost.settings import Request, Settings, validated
+from ghost.steps.caching import shared_root
 from ghost.steps.card_search import searching_on
 from ghost.steps.folder import claimed
 from ghost.steps.pool import Training
@@ -124,7 +126,7 @@ def audit(
         if profile or snakemake_args:
             run_workflow(folder, request, options, cores, snakemake_args)
         else:
-            with searching_on(request.device):
+            with searching_on(request.device), caching_in(shared_root(request.cache)):
                 run_steps(folder, request)
         if not steps.is_up_to_date(steps.CONCLUDE, folder, request):
             log.info(f"Stopped before the verdicts, as asked. The results so far are in {folder}")

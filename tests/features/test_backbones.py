@@ -17,13 +17,13 @@ from tiny_models import tiny_dinov2
 from tiny_sources import write_files
 
 from ghost import GhostError
-from ghost.devices.precision import best_dtype
 from ghost.features.backbone import load_backbone
 from ghost.features.blocks import _tiled_attention
 from ghost.features.checkpoint import find_checkpoint
 from ghost.features.embedder import Embedder
 from ghost.features.processors import DINOV2_PROCESSOR, IMAGENET
 from ghost.features.sizes import FAMILIES
+from ghost.kernels.transformer import Int8Block
 
 pytestmark = pytest.mark.slow
 
@@ -135,9 +135,9 @@ def test_dinov2_keeps_its_features_in_bfloat16(
 
 
 def test_the_first_block_of_dinov2_is_never_rounded_to_int8(tmp_path):
-    folder, white = tiny_dinov2(tmp_path, layers=1), np.full((1, 56, 56, 3), 255, np.uint8)
-    fast, plain = (loaded(folder, 56, dtype) for dtype in (None, best_dtype(torch.device("cpu"))))
-    np.testing.assert_array_equal(fast.features(white), plain.features(white))
+    backbone = loaded(tiny_dinov2(tmp_path, layers=2), 56)
+    are_int8 = [isinstance(block, Int8Block) for block in backbone.forward.blocks]
+    assert are_int8 == [False, "int8" in backbone.arithmetic]
 
 
 def test_attention_in_whole_tiles_is_plain_attention():
