@@ -178,7 +178,7 @@ TWINS = Step(
     (DECODE,),
     means=("device", "cores", "cache"),
     uses=(PREPARE,),
-    version=4,
+    version=5,
 )
 FLAWS = Step("flaws", "steps.flaws:write_flaws", (layout.FLAWS,), (DECODE,), means=("cores",))
 NEIGHBOURS = Step(
