@@ -43,10 +43,14 @@ def best_arithmetic() -> Arithmetic:
     return "amx" if torch.cpu._init_amx() else "bfloat16"
 
 
+def widest_vectors() -> list[str]:
+    """Return the flags without which a compiler uses only half of an AVX-512 register."""
+    return ["-mprefer-vector-width=512"] * (torch.backends.cpu.get_cpu_capability() == "AVX512")
+
+
 def _product_flags(arithmetic: Arithmetic) -> list[str]:
     flags = [f"-DBF16={int(arithmetic != 'float32')}", f"-DAMX={int(arithmetic == 'amx')}"]
-    flags += ["-mprefer-vector-width=512"] * (torch.backends.cpu.get_cpu_capability() == "AVX512")
-    return [*_LAYER_FLAGS.split(), *flags]
+    return [*_LAYER_FLAGS.split(), *flags, *widest_vectors()]
 
 
 @cache

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ghost.kernels.loss import reference
+from ghost.kernels.loss import cpu, reference
 
 
 def reduce(losses: Tensor, reduction: str) -> Tensor:
@@ -22,9 +22,12 @@ class FusedLoss(torch.autograd.Function):
         ctx: Any, z: Tensor, labels: Tensor, ghost: bool | Tensor, reduction: str, code: ModuleType
     ) -> Tensor:
         ctx.scale = 1 / max(z.shape[0], 1) if reduction == "mean" else 1.0
-        losses, ctx.gradient = code.loss_and_gradient(z.detach(), labels, ghost, ctx.scale)
         ctx.code, ctx.ghost = code, ghost is True
         ctx.save_for_backward(z, labels, None if isinstance(ghost, bool) else ghost)
+        if code is cpu and reduction != "none":
+            total, ctx.gradient = cpu.total_and_gradient(z.detach(), labels, ghost, ctx.scale)
+            return total
+        losses, ctx.gradient = code.loss_and_gradient(z.detach(), labels, ghost, ctx.scale)
         return reduce(losses, reduction)
 
     @staticmethod

@@ -8,7 +8,7 @@ from functools import cache
 
 import torch
 
-from ghost.kernels.build import build_library
+from ghost.kernels.build import build_library, widest_vectors
 from ghost.kernels.loss.reference import HIT, MISS, TINY
 
 # Nothing here lets the compiler reorder sums or assume that there is no NaN.
@@ -16,7 +16,7 @@ _LOSS_FLAGS = "-ffp-contract=off -fno-math-errno -fno-trapping-math"
 
 
 @cache
-def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., None] | None:
+def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., float] | None:
     """The `run` of cpu_kernel.c, or None for other dtypes and without a compiler."""
     if dtype not in (torch.float32, torch.bfloat16):
         return None
@@ -24,6 +24,7 @@ def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., None] | None:
     limits = {"HIT": HIT, "MISS": MISS, "TINY": TINY}
     flags = [
         *_LOSS_FLAGS.split(),
+        *widest_vectors(),
         *(f"-D{name}={value}" for name, value in constants.items()),
         *(f"-D{name}={value}f" for name, value in limits.items()),
     ]
@@ -39,6 +40,6 @@ def compiled_kernel(n: int, dtype: torch.dtype) -> Callable[..., None] | None:
                 "the loss's C kernel has no OpenMP here, so it uses one core", stacklevel=1
             )
     run = library.run
-    run.argtypes = [*[ctypes.c_void_p] * 7, *[ctypes.c_int64] * 4, ctypes.c_bool, ctypes.c_float]
-    run.restype = None
+    run.argtypes = [*[ctypes.c_void_p] * 6, *[ctypes.c_int64] * 3, ctypes.c_bool, ctypes.c_float]
+    run.restype = ctypes.c_double
     return run

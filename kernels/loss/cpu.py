@@ -20,18 +20,17 @@ def _for_each_image(values: Tensor, batch: int, dtype: torch.dtype) -> Tensor:
 
 
 def _launch(
-    kernel: Callable[..., None],
+    kernel: Callable[..., float],
     z: Tensor,
     labels: Tensor | None = None,
     ghost: bool | Tensor = False,
     scale: float = 1.0,
     upstream: Tensor | None = None,
     gradient: Tensor | None = None,
-) -> Tensor:
-    """The losses, or without `labels` the distances."""
+) -> tuple[Tensor, float]:
+    """Return the losses and their sum, or without `labels` the distances and 0."""
     batch, classes, n = z.shape
-    threads = max(1, min(torch.get_num_threads(), batch, z.numel() // _ELEMENTS_A_THREAD))
-    stride = (classes * (n + 1) // 16 + 2) * 16  # threads share no cache line
+    threads = max(1, min(torch.get_num_threads(), batch, batch * classes * n // _ELEMENTS_A_THREAD))
     results = z.new_empty((batch, classes) if labels is None else batch, dtype=torch.float32)
     tensors = (
         z.contiguous(),
@@ -40,21 +39,22 @@ def _launch(
         None if upstream is None else _for_each_image(upstream.expand(batch), batch, torch.float32),
         results,
         gradient,
-        results.new_empty(threads * stride),
     )
     pointers = [None if tensor is None else tensor.data_ptr() for tensor in tensors]
-    kernel(*pointers, stride, batch, classes, threads, ghost is True, scale)
-    return results
+    total = kernel(*pointers, batch, classes, threads, ghost is True, scale)
+    if total < 0:
+        raise MemoryError("the loss found no memory to work in")
+    return results, total
 
 
 def distance(z: Tensor) -> Tensor:
     kernel = compiled_kernel(z.shape[2], z.dtype)
-    return _launch(kernel, z) if kernel else cpu_portable.distance(z)
+    return _launch(kernel, z)[0] if kernel else cpu_portable.distance(z)
 
 
 def loss(z: Tensor, labels: Tensor, ghost: bool | Tensor) -> Tensor:
     kernel = compiled_kernel(z.shape[2], z.dtype)
-    return _launch(kernel, z, labels, ghost) if kernel else cpu_portable.loss(z, labels, ghost)
+    return _launch(kernel, z, labels, ghost)[0] if kernel else cpu_portable.loss(z, labels, ghost)
 
 
 def loss_and_gradient(
@@ -64,7 +64,23 @@ def loss_and_gradient(
     if not kernel:
         return cpu_portable.loss_and_gradient(z, labels, ghost, scale, upstream)
     gradient = torch.empty_like(z, memory_format=torch.contiguous_format)
-    return _launch(kernel, z, labels, ghost, scale, upstream, gradient), gradient
+    return _launch(kernel, z, labels, ghost, scale, upstream, gradient)[0], gradient
+
+
+def total_and_gradient(
+    z: Tensor, labels: Tensor, ghost: bool | Tensor, scale: float
+) -> tuple[Tensor, Tensor]:
+    """Return `scale` times the sum of the losses, and its gradient.
+
+    The kernel adds them up, since on a small batch PyTorch's mean takes nearly as long as the loss.
+    """
+    kernel = compiled_kernel(z.shape[2], z.dtype)
+    if not kernel:
+        losses, gradient = cpu_portable.loss_and_gradient(z, labels, ghost, scale, None)
+        return losses.sum() * scale, gradient
+    gradient = torch.empty_like(z, memory_format=torch.contiguous_format)
+    losses, total = _launch(kernel, z, labels, ghost, scale, None, gradient)
+    return losses.new_full((), total * scale), gradient
 
 
 def apply_upstream(

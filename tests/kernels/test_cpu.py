@@ -87,6 +87,19 @@ class TestCompiledFastPath(FastPathContract):
             results.append(self.run(z, labels))
         assert_close(*results, rtol=0, atol=0)
 
+    def test_a_gradient_in_huge_pages_is_its_callers_alone(self):
+        z, labels = sample(701, 100, 16)  # over 4 MB
+        first = self.run(z, labels, reduction="sum")
+        second = self.run(z.flip(0), labels.flip(0), reduction="sum")
+        assert_close(first, self.run(z, labels, reduction="sum", backend="eager"))
+        assert torch.equal(first[1], second[1].flip(0))
+
+    def test_a_nan_or_a_bad_label_reaches_the_mean(self):
+        z, labels = sample(30, 10, 16)
+        assert self.run(z, labels + 1, reduction="mean", validate=False)[0].isnan()
+        z[29, 3, 0] = -torch.nan
+        assert self.run(z, labels, reduction="mean")[0].isnan()
+
     def test_labels_that_it_would_read_past_are_refused(self):
         z, labels = sample(4, 3, 8)
         for wrong in (labels[:2], labels.int()):
