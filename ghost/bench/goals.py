@@ -13,9 +13,12 @@ from ghost.devices.hardware import describe_hardware
 from ghost.files.atomic import write_text
 from ghost.log import log
 
-# A training step's size, at which the launches take all the time, and one that fills a card.
+# A training step's size, at which the launches take all the time, and two at which an H100 works
+# for longer than Python needs to launch the next call.
 STEP_SIZE = Size(128, 10, torch.float32)
-LARGE_SIZES = [Size(65_536, 100, dtype) for dtype in DTYPES]
+LARGE_SIZES = [
+    Size(*shape, dtype) for shape in ((131_072, 100), (16_384, 1000)) for dtype in DTYPES
+]
 LOSS_GOALS = {"eager": ((EAGER, LEAN), 5), "a copy": ((COPY,), 0.8)}
 SECONDS_A_SIZE = 3
 

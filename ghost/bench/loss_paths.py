@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 import torch
 from torch import Tensor
@@ -39,6 +39,12 @@ def _with_backward(loss: Step) -> Step:
     return lambda z, labels: torch.autograd.grad(loss(z, labels), z)[0]
 
 
+def _copier() -> Step:
+    """Copy into one buffer for each size, so that the time is the memory's and not page faults."""
+    buffer = lru_cache(1)(torch.empty)
+    return lambda z, _: buffer(z.shape, dtype=z.dtype, device=z.device).copy_(z.detach())
+
+
 def contenders(device: torch.device) -> list[Contender]:
     """For one size: torch.compile starts afresh, so that it can specialise on that shape."""
     torch.compiler.reset()
@@ -46,10 +52,10 @@ def contenders(device: torch.device) -> list[Contender]:
         (EAGER, device, _eager),
         (LEAN, device, _lean),
         (COMPILED, device, torch.compile(_eager, fullgraph=True, dynamic=False)),
-        (LEAN_COMPILED, device, torch.compile(_lean, fullgraph=True, dynamic=False)),
         (CPU, torch.device("cpu"), partial(ghost_loss, backend="cpu")),
     ]
-    if device.type == "cuda":
+    if device.type == "cuda":  # on a CPU the lean form compiles to slower code at every size
+        losses.append((LEAN_COMPILED, device, torch.compile(_lean, fullgraph=True, dynamic=False)))
         losses.append((TRITON, device, partial(ghost_loss, backend="triton")))
-    floor = Contender(COPY, device, lambda z, _: z.detach().clone())
+    floor = Contender(COPY, device, _copier())
     return [*(Contender(name, where, _with_backward(f)) for name, where, f in losses), floor]

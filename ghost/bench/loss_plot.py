@@ -14,7 +14,7 @@ from ghost.bench.loss_paths import COMPILED, COPY, CPU, EAGER, LEAN, LEAN_COMPIL
 from ghost.files.atomic import atomic
 
 COLOURS = {
-    COPY: "#AAAAAA",  # drawn first: in memory the fast backends lie right on it
+    COPY: "#AAAAAA",
     EAGER: "#E69F00",
     LEAN: "#D55E00",
     COMPILED: "#009E73",
@@ -35,8 +35,8 @@ PANELS = {
 
 def _draw_panel(axes: Axes, rows: list[dict[str, Any]], column: str) -> None:
     for name, colour in COLOURS.items():
-        if column == "vs_eager" and name == COPY:
-            continue  # far above the rest, it would flatten them
+        if column != "median_ms" and name == COPY:
+            continue  # it takes no memory, and its speed-up would flatten the others
         for dtype, style in STYLES.items():
             line = [row for row in rows if (row["implementation"], row["dtype"]) == (name, dtype)]
             x, y, low, high = (

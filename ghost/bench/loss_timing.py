@@ -2,9 +2,10 @@
 
 import os
 import random
+import sys
 import tracemalloc
 from itertools import accumulate
-from time import perf_counter
+from time import perf_counter, thread_time
 from typing import NamedTuple
 
 import torch
@@ -16,6 +17,7 @@ from ghost.bench.loss_paths import Contender
 DTYPES = {torch.float32: "fp32", torch.bfloat16: "bf16"}
 BURST_SECONDS = 0.01  # a sample is the mean of the calls that fit in this
 MIN_ROUNDS, MAX_ROUNDS = 5, 25
+SLOW_SECONDS, SLOW_ROUNDS = 0.75, 2  # a path that takes this long for a call sits out later rounds
 
 
 class Size(NamedTuple):
@@ -36,12 +38,15 @@ def fresh_input(size: Size, device: torch.device) -> tuple[Tensor, Tensor]:
 
 def _seconds_a_call(contender: Contender, inputs: tuple[Tensor, Tensor], calls: int) -> float:
     wait = torch.get_device_module(contender.device).synchronize
+    # Where one thread does all the work, its own clock leaves out the turns of other programs.
+    is_one_thread = contender.device.type == "cpu" and torch.get_num_threads() == 1
+    clock = thread_time if is_one_thread and sys.platform == "linux" else perf_counter
     wait(contender.device)
-    start = perf_counter()
+    start = clock()
     for _ in range(calls):
         contender.step(*inputs)
     wait(contender.device)
-    return (perf_counter() - start) / calls
+    return (clock() - start) / calls
 
 
 def time_interleaved(
@@ -50,7 +55,6 @@ def time_interleaved(
     """Seconds a call, one sample a round. A round has new input and takes all, in a new order."""
     devices = {contender.device for contender in contenders}
     samples: dict[str, list[float]] = {contender.name: [] for contender in contenders}
-    calls = dict.fromkeys(samples, 1)
     deadline = perf_counter() + seconds
     for finished in range(MAX_ROUNDS):
         if finished >= MIN_ROUNDS and perf_counter() > deadline:
@@ -58,10 +62,13 @@ def time_interleaved(
         inputs = {device: fresh_input(size, device) for device in devices}
         for contender in random.Random(finished).sample(contenders, len(contenders)):
             name, arguments = contender.name, inputs[contender.device]
-            if finished == 0 or calls[name] > 1 or samples[name][-1] < 5 * BURST_SECONDS:
-                # A short call would otherwise pay for the caches and heap that another left.
-                calls[name] = max(1, int(BURST_SECONDS / _seconds_a_call(contender, arguments, 1)))
-            samples[name].append(_seconds_a_call(contender, arguments, calls[name]))
+            if finished >= SLOW_ROUNDS and min(samples[name]) > SLOW_SECONDS:
+                continue
+            taken = _seconds_a_call(contender, arguments, 1)
+            if taken < 5 * BURST_SECONDS:
+                # So short a call paid for the caches and the heap that another path left.
+                taken = _seconds_a_call(contender, arguments, max(1, int(BURST_SECONDS / taken)))
+            samples[name].append(taken)
     return samples
 
 
@@ -81,4 +88,4 @@ def peak_bytes(contender: Contender, inputs: tuple[Tensor, Tensor]) -> int:
         tracemalloc.stop()
     events = profiler.profiler.kineto_results.events()
     changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
-    return max(accumulate(change for _, change in changes)) + outside
+    return max(accumulate(change for _, change in changes), default=0) + outside

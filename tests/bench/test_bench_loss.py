@@ -9,6 +9,7 @@ from typer.testing import CliRunner
 
 from ghost import GhostError
 from ghost.bench import loss as benchmark
+from ghost.bench import loss_timing
 from ghost.bench.loss_paths import COPY, Contender, contenders
 from ghost.bench.loss_timing import MIN_ROUNDS, Size, fresh_input, peak_bytes, time_interleaved
 from ghost.cli import app
@@ -76,7 +77,7 @@ def test_all_contenders_compute_the_same_gradient():
     torch.manual_seed(0)
     inputs = fresh_input(SMALL, CPU)
     first, *rest = (c.step(*inputs) for c in contenders(CPU) if c.name != COPY)
-    assert len(rest) == 4
+    assert len(rest) == 3
     for gradient in rest:
         assert_close(gradient, first, rtol=1e-4, atol=1e-8)
 
@@ -90,6 +91,13 @@ def test_each_round_gives_all_contenders_the_same_new_input():
     assert [len(seconds) for seconds in samples.values()] == [MIN_ROUNDS] * 2
     inputs = [{id(z) for z in log} for log in seen.values()]
     assert inputs[0] == inputs[1] and len(inputs[0]) == MIN_ROUNDS
+
+
+def test_a_slow_path_sits_out_later_rounds(monkeypatch):
+    seconds = {"slow": 1.0, "quick": 0.1}
+    monkeypatch.setattr(loss_timing, "_seconds_a_call", lambda c, *_: seconds[c.name])
+    samples = time_interleaved([Contender(name, CPU, None) for name in seconds], SMALL, 0)
+    assert samples == {"slow": [1.0] * 2, "quick": [0.1] * MIN_ROUNDS}
 
 
 def test_peak_memory_counts_what_is_held_at_once_in_torch_and_numpy():
