@@ -1,11 +1,9 @@
 """`ghost diff`: what changed between two audits."""
 
-import zlib
 from collections import Counter, defaultdict, deque
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,8 +11,7 @@ from ghost.analysis.verdicts import VERDICTS
 from ghost.direction import pointing
 from ghost.presentation.proposal_findings import WORDS, count_of
 from ghost.results import layout
-from ghost.results.masks import Masks
-from ghost.results.proposal_decisions import overlap
+from ghost.results.proposal_decisions import Places, overlap
 from ghost.results.readers import read_result
 from ghost.results.reviewed_proposals import ReviewedProposals
 from ghost.results.store import Store
@@ -61,21 +58,14 @@ def _rows(store: Store, digest: str) -> list[Row]:
     if _has_views(store):
         scenes = store.images_store.full_digests[store.image_rows[rows]]
         table = table.append_column("scene", [scenes]).append_column("view", index["view"])
-    elif (masks := Masks.of(store)) is not None and not store.has_boxes:
-        table = table.append_column("mask", [_mask_hashes(masks, rows)])
+    elif not store.has_boxes and (places := Places(store)).masks is not None:
+        table = table.append_column("mask", [[*map(places.mask_hash, table["id"].to_pylist())]])
     table = table.append_column("source_label", index["label"])
     return table.append_column("picture", index[digest]).to_pylist()
 
 
 def _has_views(store: Store) -> bool:
     return store.has_boxes and bool(store.notes["whole_images"])
-
-
-def _mask_hashes(masks: Masks, rows: np.ndarray) -> list[int]:
-    """By the names of the classes, whose numbers may differ between two audits."""
-    names = np.array([zlib.crc32(name.encode()) for name in (*masks.classes, "")], np.uint32)
-    found = (masks[row] for row in rows)
-    return [-1 if mask is None else zlib.crc32(names[mask].tobytes()) for mask in found]
 
 
 def _with_moved_boxes(pairs: list[tuple[Row | None, ...]]) -> list[tuple[Row | None, ...]]:

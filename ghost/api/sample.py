@@ -96,7 +96,7 @@ def _subjects(
 def _label_rows(store: Store, rows: np.ndarray) -> pa.Table:
     table = store.index.select(["id", "label"]).take(rows)
     table = table.append_column("action", pa.nulls(len(rows), pa.string()))
-    for name in store.task.columns:
+    for name in () if store.has_masks else store.task.columns:
         table = table.append_column(name, store.index[name].take(rows))
     hashes = pa.array(pixel_hashes_of(extended(store), rows), pa.string())
     return table.append_column("picture", hashes)

@@ -90,7 +90,8 @@ def say_accepted(changes: dict[str, Change], mends: Sequence[Mend], store: Store
         s for image, s in rows if image in changes and changes[image].reason == "suggestion"
     )
     parts = [f"{accepted[split]:,} of {size:,} in {split}" for split, size in sizes.items()]
-    log.info(f"Accepting suggestions: {', '.join(parts)}")
+    if not store.has_masks:
+        log.info(f"Accepting suggestions: {', '.join(parts)}")
     if parts := mends_in_words([mend for mend in mends if mend.reason == "suggestion"]):
         log.info(f"Accepting proposals: {', '.join(parts)}")
 

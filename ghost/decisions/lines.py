@@ -31,6 +31,7 @@ class ProposalLine(NamedTuple):
     box: str = ""
     old_box: str = ""
     region: str = ""
+    mask: str = ""
     by: int = 0
     is_drawn: bool = False  # in a tool, beside the very boxes that the image has now
 

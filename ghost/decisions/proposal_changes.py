@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ghost.analysis.chances import SURE_FROM
+from ghost.dataset.regions import box_around, encode_region
 from ghost.decisions.changes import Change
 from ghost.decisions.proposal_reading import ALREADY_THERE, agreed
 from ghost.decisions.reading import Decided
@@ -43,9 +44,10 @@ def plan_mends(
     accepted = [Mend(d, "decision") for d in decided.on_proposals.values() if d.is_accepted]
     if accept_above is not None:
         accepted += [Mend(d, "suggestion") for d in _vouched(store, decided, accept_above)]
-    if not accepted:
-        return changes, []
     places = Places(store)
+    repainted = _merged_regions(places, changes, merged) if store.has_masks else []
+    if not accepted:
+        return changes, repainted
     changes = _with_relabels_and_drops(places, decided, changes, merged, accepted)
     gone = {name for name, change in changes.items() if change.new is None}
     accepted = [m for m in accepted if gone.isdisjoint((m.decision.image, m.decision.annotation))]
@@ -59,7 +61,26 @@ def plan_mends(
             f"Left as it is: {counted(len({d.image for d in left}), 'mask')} that a reviewer found "
             f"wrong as a whole, such as that of {left[0].image}. Draw it again, or drop the image."
         )
-    return changes, _each_once(places, mends)
+    return changes, [*repainted, *_each_once(places, mends)]
+
+
+def _merged_regions(
+    places: Places, changes: dict[str, Change], merged: Mapping[str, str]
+) -> list[Mend]:
+    """In a set of masks, to merge a class is to repaint all its pixels."""
+    if (masks := places.masks) is None:
+        return []
+    ids, mends = places.store.index["id"].to_pylist(), []
+    for old, new in merged.items():
+        number = masks.classes.index(old)
+        for row in np.flatnonzero(masks.counts[:, number]).tolist():
+            if ids[row] not in changes:
+                pixels = np.asarray(masks[row] == number)
+                whole = ProposalDecision(
+                    "", "wrong_region", ids[row], True, new, old, box_around(pixels)
+                )
+                mends.append(Mend(replace(whole, region=encode_region(pixels)), "merge"))
+    return mends
 
 
 def _with_relabels_and_drops(

@@ -33,7 +33,7 @@ PROPOSAL_ID = re.compile(rf"(.*)#({'|'.join(KINDS)})-([0-9a-f]{{10}})", re.DOTAL
 KIND_OF_ACTION = {"add": "missing_box", "move": "loose_box", "repaint": "wrong_region"}
 UNMOVED = 0.06  # pixels; a table's numbers are rounded
 LONGEST_CELL = 32_000  # a spreadsheet cuts a cell at 32,767 characters
-_READ = (
+_READ: tuple[str, ...] = (
     "id",
     "action",
     "kind",
@@ -42,9 +42,8 @@ _READ = (
     "old_label",
     "suggested",
     "picture",
-    "box",
-    "old_box",
 )
+_READ += ("box", "old_box", "mask")
 _REGION_COLUMN = re.compile(r"region([0-9]{0,6})")
 
 
@@ -62,6 +61,7 @@ def proposal_cells(
         "image": [decision.image for decision in decisions],
         "box": [box_cell(decision.box) for decision in decisions],
         "old_box": [box_cell(decision.old_box) for decision in decisions],
+        "mask": [decision.mask for decision in decisions],
         **region_cells([decision.region for decision in decisions]),
     }
     return pa.table({name: pa.array(cells, pa.string()) for name, cells in columns.items()})
@@ -148,6 +148,7 @@ def proposal_line_reader(sheet: Sheet, is_copy: bool) -> Callable[[Row], Proposa
             picture=cells["picture"].strip(),
             box=cells["box"].strip() or " ".join(cells[side] for side in RECTANGLE),
             old_box=cells["old_box"],
+            mask=cells["mask"].strip().lower(),
             region="".join(row.cells[at].strip().removeprefix("r") for _, at in regions),
         )
 

@@ -22,12 +22,12 @@ from ghost.decisions.proposal_lines import (
 from ghost.errors import GhostError
 from ghost.files.csv_out import unguard
 from ghost.images.crops import Rectangle
-from ghost.results.masks import Masks
 from ghost.results.proposal_decisions import (
     ABOUT_A_BOX,
     MOVABLE,
     SAME_FAULT,
     UNWANTED_IMAGE,
+    WHOLE_MASK_KINDS,
     WITH_A_CLASS,
     Places,
     ProposalDecision,
@@ -49,7 +49,7 @@ class ProposalReader:
 
     def __init__(self, store: Store, earlier: Iterable[ProposalDecision] = ()) -> None:
         self.store, self.places = store, Places(store)
-        masks = Masks.of(store)  # outlines add a class for what lies in no object
+        masks = self.places.masks  # outlines add a class for what lies in no object
         self.classes = Names("class", [*store.classes, *(masks.classes if masks else ())])
         self._unproposed: dict[str, list[ProposalDecision]] = defaultdict(list)  # by image
         self._new: set[str] = set()  # the ids that this reader gave
@@ -114,7 +114,7 @@ class ProposalReader:
         return ids
 
     def _decision(self, line: ProposalLine) -> ProposalDecision | None:
-        """None if the image or the box is gone or has changed, or the box is added already."""
+        """None if the image, box or mask is gone or has changed, or the box is added already."""
         is_accepted = _is_accepted(line)
         if line.kind in (*BOX_KINDS, UNWANTED_IMAGE) and not self.store.has_boxes:
             raise GhostError(f"{line.where}: it is about a box, but this is no set of boxes")
@@ -128,6 +128,10 @@ class ProposalReader:
             filled = replace(filled, is_accepted=False, label="")
         if (decision := filled if proposed else self._placed(line, filled)) is None:
             return None
+        if line.kind in WHOLE_MASK_KINDS:
+            decision = replace(decision, mask=self.places.mask_hash(image))
+            if line.mask not in ("", decision.mask):
+                return None
         self.check(decision, line.where)
         digest = int(self.store.images_store.full_digests[self.places.image_rows[image]])
         content = decision.annotation, decision.label, decision.box, decision.region, digest
@@ -223,7 +227,7 @@ class ProposalReader:
 
     def _is_unpainted(self, decision: ProposalDecision, where: str) -> bool:
         """Whether most of the region still has the class that it had when it was decided."""
-        if (masks := Masks.of(self.store)) is None:
+        if (masks := self.places.masks) is None:
             raise GhostError(f"{where}: it is about a region, but this audit judges no masks")
         if not decision.region:
             return True  # `check` names the fault

@@ -194,7 +194,8 @@ class _Reader:
         if gone:
             self.remarks.append(
                 f"{path.name}: {counted(len(gone), 'decision')} on proposals not used, since the "
-                f"change is made already, or the image or box has changed, such as {gone[0].id!r}."
+                "change is made already, or the image, box or mask has changed, such as "
+                f"{gone[0].id!r}."
             )
         return outcomes, decisions
 

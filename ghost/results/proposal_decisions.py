@@ -1,5 +1,6 @@
 """Decisions on suspected faults of boxes and masks. Each says by itself where its fault lies."""
 
+import zlib
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
@@ -14,6 +15,7 @@ from ghost.files.arrow import DamagedFile, to_array
 from ghost.formats.boxes.shapes import edges_of
 from ghost.images.crops import Rectangle
 from ghost.results import layout
+from ghost.results.masks import Masks
 from ghost.results.migrate import read_upgraded
 from ghost.results.proposals import (
     BOX_KINDS,
@@ -33,6 +35,7 @@ WHOLE_MASK_KINDS = tuple(
     kind for kind in MASK_KINDS if kind != "wrong_region"
 )  # no edit mends them
 SAME_FAULT = 0.5  # the intersection over union from which two proposals are of one fault
+MOSTLY = 0.8
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,7 @@ class ProposalDecision:
     old_box: Rectangle | None = None  # where the `annotation` lies
     annotation: str | None = None
     region: str | None = None
+    mask: str = ""  # a hash of the mask, if the decision is about all of it
     is_inherited: bool = False  # from the set that this one is a corrected copy of
 
 
@@ -130,6 +134,17 @@ class Places:
             for row in self._boxes_by_image.get(image, ())
         ]
 
+    @cached_property
+    def masks(self) -> Masks | None:
+        return Masks.of(self.store)
+
+    def mask_hash(self, image: str) -> str:
+        """Return a hash of an image's mask. It goes by the classes' names, not their numbers."""
+        if self.masks is None or (mask := self.masks[self.image_rows[image]]) is None:
+            return "none"
+        names = np.array([zlib.crc32(name.encode()) for name in (*self.masks.classes, "")], "<u4")
+        return f"m{zlib.crc32(names[mask].tobytes()):08x}"
+
     def proposed(self, proposal: str) -> ProposalDecision | None:
         """Return the decision that would accept the proposal with this id, if there is one."""
         row = self.proposal_rows.get(proposal)
@@ -156,6 +171,7 @@ class Places:
                     old_box=None if given is None else rounded(self.boxes[given]),
                     annotation=None if given is None else row["annotation"],
                     region=row["region"],
+                    mask=self.mask_hash(row["image"]) if kind in WHOLE_MASK_KINDS else "",
                 )
             )
         return decisions
@@ -171,6 +187,17 @@ class Places:
         if first.kind in WITH_A_CLASS and first.box and second.box:
             return overlap(first.box, second.box)
         return float(first.kind not in WITH_A_CLASS)
+
+    def settles(self, decision: ProposalDecision, proposed: ProposalDecision) -> bool:
+        """Return whether a proposal is of a decided fault, or lies mostly in a decided region."""
+        if self.likeness(decision, proposed) >= SAME_FAULT:
+            return True
+        if not (
+            decision.kind == proposed.kind == "wrong_region" and decision.region and proposed.region
+        ):
+            return False
+        size = self.size(decision.image)
+        return _region_overlap(proposed.region, decision.region, size, of_first=True) >= MOSTLY
 
     @cached_property
     def _sizes(self) -> np.ndarray:
@@ -197,11 +224,14 @@ def overlap(first: Rectangle, second: Rectangle) -> float:
     return shared / (first[2] * first[3] + second[2] * second[3] - shared) if shared else 0
 
 
-def _region_overlap(first: str, second: str, size: tuple[int, int]) -> float:
+def _region_overlap(
+    first: str, second: str, size: tuple[int, int], of_first: bool = False
+) -> float:
+    """The intersection over the union, or over the first region."""
     from pycocotools import mask
 
     regions = ([{"size": size[::-1], "counts": region}] for region in (first, second))
-    return float(mask.iou(*regions, [False])[0, 0])
+    return float(mask.iou(*regions, [of_first])[0, 0])
 
 
 def is_within(pixels: float, first: Rectangle | None, second: Rectangle | None) -> bool:

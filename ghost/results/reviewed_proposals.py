@@ -17,7 +17,6 @@ from ghost.analysis.spot_check import asking_order
 from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.results.proposal_decisions import (
     ABOUT_A_BOX,
-    SAME_FAULT,
     UNWANTED_IMAGE,
     WHOLE_MASK_KINDS,
     OnProposals,
@@ -143,7 +142,7 @@ class ReviewedProposals:
                 if own := self.on_proposals.get(proposed.id):
                     state = ACCEPTED if own.is_accepted else REJECTED
                     states[row] = INHERITED if own.is_inherited and not own.is_accepted else state
-                elif any(places.likeness(d, proposed) >= SAME_FAULT for d in decisions):
+                elif any(places.settles(d, proposed) for d in decisions):
                     states[row] = REPEATED
                 elif proposed.annotation in removed - {None}:
                     states[row] = GONE

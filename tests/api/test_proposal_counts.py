@@ -116,9 +116,13 @@ def test_the_labels_of_a_set_of_masks_are_its_masks(tmp_path):
     assert "Between 1 and 6 of 12 images have a wrong mask" in text and "label" not in text[:400]
     assert "3 regions seem to have the wrong class, in 2 images" in text
     assert "1 image has no mask" in text
-    assert len(sample(out, quiet=True)) == 6
     assert "is over" in check(out, "--max-wrong", "5%")[1]
     assert check(out, "--max-wrong-masks", "50%")[0] == 0
+    sample(out, quiet=True)
+    file = out / "spot_check.csv"
+    file.write_text(file.read_text().replace(",,p", ",reject,p"))
+    conclude(out, file)
+    assert "1 of 12 images have a wrong mask or none" in summary(out, is_whole=True)
     propose(out, [], checked=["no_mask"])
     conclude(out)
     assert "could not be checked" in check(out, "--max-wrong-masks", "50%")[1]

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from audits import run_command
 from fake_proposals import BOX_PROPOSALS, SCENES, box_audit, conclude, mask_audit, propose
+from PIL import Image
 from tiny_boxes import held
 
 from ghost import apply
@@ -224,3 +225,25 @@ def test_a_long_region_is_spread_over_cells_and_a_cut_one_is_refused(masks, monk
     assert decision.region == region.as_py()
     with pytest.raises(GhostError, match="altered or cut short"):
         read_decisions(store, [cut])
+
+
+def test_a_mask_that_is_drawn_again_is_no_longer_known_to_be_wrong(masks, tmp_path):
+    file = typed(masks, "", "", "accept", "accept")
+    source = shutil.copytree(Store.open(masks).notes["source"]["location"], tmp_path / "redrawn")
+    Image.open(source / "masks/b.png").rotate(180).save(source / "masks/b.png")
+    decided = read_decisions(decode(str(source), tmp_path / "later"), [file])
+    assert [decision.kind for decision in decided.on_proposals.values()] == ["other_mask"]
+
+
+def test_a_piece_of_a_rejected_region_does_not_come_back(masks):
+    file = typed(masks, "", "reject")
+    pieces = [{"label": "road", "suggested": "car", "region": (x, 18, 3, 3)} for x in (25, 33)]
+    propose(masks, [("a", "wrong_region", 0.9, piece) for piece in pieces])
+    conclude(masks, file)
+    assert [row["x"] for row in proposed(masks)] == ["33"]
+
+
+def test_a_merge_repaints_every_pixel_of_a_class(masks, tmp_path):
+    apply(masks, typed(masks, "", "accept"), merge="car=sky", out=tmp_path / "new")
+    new = Masks.of(decode(str(tmp_path / "new"), tmp_path / "later"))
+    assert new.counts[:2].tolist() == [[760, 440, 0], [680, 520, 0]]

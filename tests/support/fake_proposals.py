@@ -13,7 +13,6 @@ from ghost import steps
 from ghost.dataset.regions import box_around, encode_region
 from ghost.results.proposals import BOX_KINDS, MASK_KINDS, SCHEMA, ProposalNotes, write_proposals
 from ghost.results.store import Store
-from ghost.steps import checks_only
 
 STEMS = "abcdefghijkl"
 # Each image has a `cat` and a `no`, but for the last, which has no box.
@@ -83,8 +82,6 @@ def conclude(out, *decisions):
     """Give the verdicts again, with these decisions files."""
     source = Store.open(out).notes["source"]["location"]
     files = [str(file) for file in decisions] or None
-    if Store.open(out).has_masks and not Store.open(out).task.steps:
-        return checks_only.conclude(out, files, with_flaws=True)
     steps.CONCLUDE.run(out, request_for(source, out.parent / "features.npy", decisions=files))
 
 
@@ -100,7 +97,6 @@ def _audit(source, folder, proposals, checked):
     np.save(features, clusters(np.arange(len(store)) if store.has_masks else store.labels, 0.1))
     request = request_for(source, features, self_check=False)
     judging = steps.NEIGHBOURS, steps.NAMES, steps.FLAWS, steps.EVIDENCE, steps.JUDGE
-    judging = (steps.FLAWS,) if store.has_masks and not store.task.steps else judging
     for step in (steps.PLAN, steps.PREPARE, steps.TWINS, *judging):
         step.update(out, request)
     propose(out, proposals, checked)
