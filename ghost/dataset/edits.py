@@ -90,6 +90,7 @@ class RowEdits:
     added: dict[int, list[Add]] = field(default_factory=dict)  # by image
     repainted: dict[int, list[Repaint]] = field(default_factory=dict)  # by image, in their order
     reshaped: dict[int, str] = field(default_factory=dict)  # annotations' new outlines, as regions
+    outline_sizes: dict[int, tuple[int, int]] = field(default_factory=dict)  # by image, of those
     dropped: set[int] = field(default_factory=set)  # images
     splits: dict[int, str] = field(default_factory=dict)  # by image, for those that move
 

@@ -8,6 +8,7 @@ import numpy as np
 
 VOID = -1  # the class number of a pixel that has no class
 BACKGROUND = "background"
+VOID_NAMES = ("void", "unlabeled", "unlabelled", "ignore", "ignored", "ignoreregions")
 
 
 class Mask(NamedTuple):
@@ -51,3 +52,10 @@ class MaskSet(ABC):
     def fingerprint_parts(self) -> list[bytes]:
         """Return all that decides what `read` gives, beside the images and the options."""
         return self.digests()
+
+    def read_as(self, original: "MaskSet") -> None:  # noqa: B027
+        """Take the values of this copy to mean what they do in the set that it was made from."""
+
+    @abstractmethod
+    def agrees(self, row: int, meant: np.ndarray, found: np.ndarray, painted: np.ndarray) -> bool:
+        """Return whether a copy's mask is as near to what was meant as the form allows."""

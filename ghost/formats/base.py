@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ghost.dataset.columns import ReadOptions
-from ghost.dataset.edits import Add, DropImage, MoveToSplit, Relabel
+from ghost.dataset.edits import Add, DropImage, MoveToSplit, Relabel, RowEdits
 from ghost.dataset.model import Dataset, cells_of
 from ghost.formats.match import Match
 from ghost.formats.request import CHANGE_LOG, WriteRequest
@@ -34,6 +34,10 @@ class Format(ABC):
     @abstractmethod
     def write(self, request: WriteRequest) -> None:
         """Write the set with its edits into `request.scratch`."""
+
+    def own_edits(self, request: WriteRequest) -> RowEdits:
+        """The edits as this format makes them, which is what its copy is compared with."""
+        return request.edits
 
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
         """The id of each image that `write` gives another name, by row. It writes nothing."""

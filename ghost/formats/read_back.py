@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ghost.dataset.edits import RowEdits
+from ghost.dataset.masks import VOID, MaskSet
 from ghost.dataset.model import Dataset, cells_of
+from ghost.dataset.regions import decode_region
 from ghost.dataset.tags import JOINER
 from ghost.images.crops import Rectangle
 from ghost.images.items import block_digest
@@ -25,6 +27,7 @@ class Entry(NamedTuple):
     split: str
     annotations: list[tuple[str, Rectangle | None]]
     tolerance: float
+    row: int
 
 
 def entries(data: Dataset, edits: RowEdits | None = None) -> list[Entry]:
@@ -49,6 +52,7 @@ def entries(data: Dataset, edits: RowEdits | None = None) -> list[Entry]:
             edits.splits.get(row, splits[row]),
             sorted(set(annotations[row]) if data.tagging else annotations[row]),
             _PIXELS_OFF if sizes and sizes[row] else _SHARE_OFF,
+            row,
         )
         for row, content in enumerate(_contents(data))
         if row not in edits.dropped and content != _NO_CONTENT
@@ -79,6 +83,50 @@ def first_difference(meant: list[Entry], found: list[Entry]) -> str | None:
         same.pop(at)
     extra = next((entry for same in left.values() for entry in same), None)
     return extra and f"{extra.id} should not be there"
+
+
+def first_mask_difference(
+    data: Dataset, edits: RowEdits, meant: list[Entry], copy: Dataset, found: list[Entry]
+) -> str | None:
+    """In words; None if each image has its old mask, byte for byte, or the repainted one."""
+    if data.masks is None or (data.masks.are_outlines and not edits.repainted):
+        return None
+    if copy.masks is None:  # too few outlines may be left to count as a set of them
+        return None if data.masks.are_outlines else "the copy has no masks"
+    old, new, places = data.masks.digests(), copy.masks.digests(), defaultdict(list)
+    for entry in found:
+        places[entry.content, entry.split].append(entry.row)
+    # A mask may also follow a change to a box.
+    reboxed = set(data.annotated_rows[[*edits.relabelled, *edits.removed]].tolist())
+    for entry in meant:
+        rows = places[entry.content, entry.split]
+        if entry.row in edits.repainted:
+            copy.masks.read_as(data.masks)
+            if not _is_repainted(data.masks, entry.row, edits, copy.masks, rows):
+                return f"the mask of {entry.id} is not repainted as it should be"
+        elif all(new[row] != old[entry.row] for row in rows) and not (
+            data.has_boxes and entry.row in reboxed
+        ):
+            return f"{entry.id} has {'another' if any(new[row] for row in rows) else 'no'} mask"
+    return None
+
+
+def _is_repainted(
+    masks: MaskSet, row: int, edits: RowEdits, copy: MaskSet, rows: list[int]
+) -> bool:
+    if (before := next(masks.read(np.array([row]))).pixels) is None:
+        return False
+    numbers = {name: number for number, name in enumerate(masks.reading().classes)}
+    meant, painted = before.copy(), np.zeros(before.shape, bool)
+    for edit in edits.repainted[row]:
+        region = decode_region(edit.region, (before.shape[1], before.shape[0]))
+        region &= edit.over_void | (before != VOID)
+        meant[region], painted[region] = numbers.setdefault(edit.label, len(numbers)), True
+    renumbered = np.array([*(numbers.get(name, VOID) for name in copy.reading().classes), VOID])
+    return any(
+        mask.pixels is not None and masks.agrees(row, meant, renumbered[mask.pixels], painted)
+        for mask in copy.read(np.array(sorted(rows)))
+    )
 
 
 def _agree(meant: Entry, found: Entry) -> bool:

@@ -7,7 +7,7 @@ from ghost.formats.answers.forms import LabelStudioExport
 from ghost.formats.base import Format
 from ghost.formats.boxes.detection import BOX_FORMATS
 from ghost.formats.folder import ClassFolders
-from ghost.formats.masks.folders import MaskFolders
+from ghost.formats.mask_folders import MaskFolders
 from ghost.formats.match import Match, Sureness
 from ghost.formats.npz import Npz
 from ghost.formats.official import BuiltinSet

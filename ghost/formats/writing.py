@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +10,7 @@ from ghost.dataset.edits import Edit, Remove, by_row
 from ghost.dataset.model import Dataset
 from ghost.errors import GhostError
 from ghost.files.fresh import fresh_folder, refuse_existing, scratch_beside
-from ghost.formats.read_back import Entry, entries, first_difference
+from ghost.formats.read_back import Entry, entries, first_difference, first_mask_difference
 from ghost.formats.registry import FORMATS
 from ghost.formats.request import CHANGE_LOG, WriteRequest, log_beside
 from ghost.formats.source import Source, find_source
@@ -87,7 +88,10 @@ def _read_back(source: Source, request: WriteRequest, meant: list[Entry]) -> Non
     if (copy := source.format.copy_to_read(request)) is None:
         return
     try:
-        fault = first_difference(meant, entries(find_source(str(copy[0]), copy[1]).read()))
+        data = find_source(str(copy[0]), copy[1]).read()
+        fault = first_difference(meant, found := entries(data)) or first_mask_difference(
+            request.data, request.edits, meant, data, found
+        )
     except GhostError as error:
         fault = str(error)
     if fault:
@@ -133,9 +137,10 @@ def _request(
     if unfit := [edit for edit in edits if not isinstance(edit, kinds)]:
         raise GhostError(f"{unfit[0]} cannot be written as {source.format.name}")
     rows = by_row(data, edits)
-    return WriteRequest(
+    request = WriteRequest(
         source.match, source.options, data, rows, scratch, home, file, stands_alone, link
     )
+    return replace(request, edits=source.format.own_edits(request))
 
 
 def _new_ids(source: Source, request: WriteRequest) -> dict[str, str]:

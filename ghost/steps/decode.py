@@ -99,7 +99,9 @@ def decode(
     notes["warnings"] += reading.warnings if reading else []
     if listing.boxes is not None:
         whole = replace(image_listing(data), intensity_ranges=listing.intensity_ranges)
-        notes["whole_images"] = _write_beside(whole, out / WHOLE_IMAGES, notes, cores)
+        key = _write_beside(whole, out / WHOLE_IMAGES, notes, cores)
+        # Nothing is proposed inside a box that is left out, such as a crowd's.
+        notes["whole_images"] = key and key_of(key, listing.boxes[left_out])
     if rows := listing.unlabelled_rows:
         places = {"row": rows, "index": np.array(positions_in_split(listing.splits))[rows]}
         notes["unlabelled"] = _write_beside(

@@ -1,13 +1,16 @@
 """The interface of a form of detection set: what its reader gives, and what its writer is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from ghost.dataset.columns import ReadOptions
 from ghost.dataset.edits import Add, DropImage, MoveBox, MoveToSplit, Relabel, Remove
+from ghost.formats.boxes.tracing import Traced
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
 
@@ -15,6 +18,8 @@ from ghost.images.crops import Rectangle
 FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 BOX_EDITS = (Relabel, Remove, Add, MoveBox, DropImage, MoveToSplit)
 _SAMPLED_FILES = 50
+# An outline: its polygons in the source's units, or what gives its pixels for an image's size.
+Shape = list[list[float]] | Callable[[tuple[int, int]], np.ndarray]
 
 
 class Box(NamedTuple):
@@ -23,6 +28,7 @@ class Box(NamedTuple):
     rectangle: Rectangle = (0, 0, 0, 0)
     problem: str | None = None
     is_difficult: bool = False
+    has_outline: bool = False  # one that is more than its four corners
 
 
 @dataclass(slots=True, eq=False)
@@ -54,6 +60,8 @@ class SceneEdits:
     removed: set[int] = field(default_factory=set)
     moved: dict[int, Rectangle] = field(default_factory=dict)
     added: list[tuple[str, Rectangle]] = field(default_factory=list)
+    outlines: dict[int, Traced] = field(default_factory=dict)  # new ones, of boxes in `moved`
+    added_outlines: dict[int, Traced] = field(default_factory=dict)  # by the place in `added`
     written_as: str | None = None  # if the annotations must name the image differently
 
     @classmethod
@@ -83,6 +91,7 @@ class Form(ABC):
     flag: str  # what --subset calls it, where forms share their folders
     suffixes: tuple[str, ...] = ()  # if one file holds many images, and so can be a source
     columns: tuple[str, ...] = ()  # the fields of ReadOptions that name its columns
+    draws_in_order = False  # whether a later outline covers an earlier; else the smaller is on top
 
     def __init__(
         self,
@@ -114,6 +123,15 @@ class Form(ABC):
     @abstractmethod
     def write(self, edits: list[SceneEdits], plan: Plan) -> None:
         """Put the edited annotations into the plan, in which the images have their places."""
+
+    def shapes(self, scenes: list[Scene]) -> Iterator[dict[int, Shape]]:
+        """The outlines of each of these scenes, by their boxes' keys."""
+        return ({} for _ in scenes)
+
+    def own_contents(self, scenes: list[Scene]) -> Iterator[bytes]:
+        """Each scene's own annotation file, which is read only if it has boxes."""
+        files = self.tree.contents([scene.file for scene in scenes if scene.boxes])
+        return (next(files) if scene.boxes else b"" for scene in scenes)
 
     def describing_files(self) -> list[str]:
         """Those beside the annotations that would mislead a trainer if they alone were copied."""

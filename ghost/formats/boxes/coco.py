@@ -1,13 +1,26 @@
 """COCO JSON. It is read one annotation at a time, since its polygons can fill a memory."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 from ghost.dataset.columns import ReadOptions, split_in
+from ghost.dataset.regions import box_around
 from ghost.errors import GhostError
-from ghost.formats.boxes.base import FAULTS, Box, Form, Scene, SceneEdits, ascii_of, malformed
+from ghost.formats.boxes.base import (
+    FAULTS,
+    Box,
+    Form,
+    Scene,
+    SceneEdits,
+    Shape,
+    ascii_of,
+    malformed,
+)
 from ghost.formats.boxes.coco_draft import Draft, id_key
+from ghost.formats.boxes.coco_shapes import is_outline, shape_of
 from ghost.formats.boxes.json_text import (
+    Array,
     Members,
     text_of,
     value_at,
@@ -18,6 +31,7 @@ from ghost.formats.boxes.moving import move_between_files
 from ghost.formats.boxes.pairing import find_images, image_stems, images_tree, stem
 from ghost.formats.boxes.shapes import around, rectangle, turned
 from ghost.formats.tree import Folder, Plan
+from ghost.images.limits import Unreadable
 
 CROWD = "a crowd, and not one object"
 _MASK_OR_CROWD = "a mask that is marked as a crowd"
@@ -42,6 +56,7 @@ class Coco(Form):
     def read(self) -> list[Scene]:
         self.category_ids: dict[str, Any] = {}  # by name, over all the files
         self.used_ids: dict[str, Counter[str]] = {}
+        self._annotations: dict[str, Array] = {}
         scenes = []
         for file in self.files:
             try:
@@ -85,9 +100,21 @@ class Coco(Form):
                     unknown = f"category {box.label}" if key in scenes else f"image {key}"
                     problem = malformed(file, f", annotation {box.key}", KeyError(unknown))
                 label = names.get(box.label, "?")
-                scenes.get(key, orphans).boxes.append(Box(box.key, label, box.rectangle, problem))
+                scenes.get(key, orphans).boxes.append(box._replace(label=label, problem=problem))
         orphans.boxes.sort()
         return [*scenes.values(), *[orphans] * bool(orphans.boxes)]
+
+    def shapes(self, scenes: list[Scene]) -> Iterator[dict[int, Shape]]:
+        for scene in scenes:
+            if scene.boxes and scene.file not in self._annotations:
+                text = text_of(self.tree.read(scene.file))
+                self._annotations[scene.file] = Members(text).arrays["annotations"]
+            entries = {x.key: value_of(self._annotations[scene.file][x.key]) for x in scene.boxes}
+            yield {
+                key: shape
+                for key, entry in entries.items()
+                if isinstance(entry, dict) and (shape := shape_of(entry.get("segmentation")))
+            }
 
     def place(self, edits: list[SceneEdits]) -> None:
         move_between_files(self, edits)
@@ -167,12 +194,14 @@ def _box(key: int, entry: dict[str, Any], category: str, file: str) -> Box:
         problem = None
         if (crowd := entry.get("iscrowd")) and str(crowd).strip().lower() not in ("0", "false"):
             if not isinstance(entry.get("segmentation"), dict) or not entry.get("bbox"):
-                return Box(key, category, problem=CROWD)
+                return Box(key, category, rectangle(*entry.get("bbox") or (0, 0, 0, 0)), CROWD)
             problem = None if "occluded" in attributes else _MASK_OR_CROWD  # CVAT's attribute
         if entry.get("bbox"):
             found = turned(rectangle(*entry["bbox"]), float(attributes.get("rotation") or 0))
+        elif callable(shape := shape_of(entry["segmentation"])):
+            found = box_around(shape((0, 0)))
         else:
             found = around([value for polygon in entry["segmentation"] for value in polygon])
-    except FAULTS as error:
+    except (*FAULTS, GhostError, Unreadable) as error:
         return Box(key, category, problem=malformed(file, f", annotation {key}", error))
-    return Box(key, category, found, problem)
+    return Box(key, category, found, problem, has_outline=is_outline(entry.get("segmentation")))

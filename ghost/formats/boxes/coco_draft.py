@@ -3,17 +3,25 @@
 import json
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
 from typing import Any
 
-from ghost.formats.boxes.base import Box, Scene, SceneEdits
+from ghost.errors import GhostError
+from ghost.formats.boxes.base import FAULTS, Box, Scene, SceneEdits
+from ghost.formats.boxes.coco_shapes import outline_values, stretched
 from ghost.formats.boxes.json_text import (
     Members,
     bytes_of,
     value_of,
     with_values,
 )
-from ghost.formats.boxes.shapes import fitted, outline_of, tidy
+from ghost.formats.boxes.shapes import outline_of, tidy
 from ghost.images.crops import Rectangle
+from ghost.images.limits import Unreadable
+
+_ENTRIES_TO_INSPECT = 100
 
 
 def id_key(value: Any) -> str:
@@ -64,6 +72,15 @@ class Draft:
             self._annotation_ids = _Ids(e.get("id") for e in entries if isinstance(e, dict))
         return self._annotation_ids
 
+    @cached_property
+    def usual_segmentation(self) -> Any:
+        """That of one of the first annotations, which an added one is like; a polygon if any is."""
+        entries = map(value_of, islice(self.like.arrays["annotations"], _ENTRIES_TO_INSPECT))
+        found = [
+            x["segmentation"] for x in entries if isinstance(x, dict) and x.get("segmentation")
+        ]
+        return min(found, key=lambda segmentation: isinstance(segmentation, dict), default=None)
+
     def take_out(self, scene: Scene) -> None:
         self.images.pop(str(scene.key), None)
         for box in scene.boxes:
@@ -98,18 +115,20 @@ class Draft:
     def _edited(self, text: str, box: Box, edit: SceneEdits, values: dict[str, Any]) -> str:
         if box.key in edit.labels:
             values["category_id"] = self._category(edit.labels[box.key])
-        if box.key in edit.moved:
+        if traced := edit.outlines.get(box.key):
+            values |= outline_values(traced, value_of(text).get("segmentation"))
+        elif box.key in edit.moved:
             values |= _moved(value_of(text), box.rectangle, edit.moved[box.key])
         return with_values(text, values)
 
     def _add_boxes(self, edit: SceneEdits, image: Any) -> None:
-        first = next(iter(self.like.arrays["annotations"]), "{}")
-        has_outlines = bool(edit.added and value_of(first).get("segmentation"))
-        for label, box in edit.added:
+        for at, (label, box) in enumerate(edit.added):
             entry = {"id": self.annotation_ids.claim(), "image_id": image}
             entry |= {"category_id": self._category(label), "bbox": tidy(box)}
             entry |= {"area": tidy([box[2] * box[3]])[0], "iscrowd": 0}
-            entry["segmentation"] = [tidy(outline_of(box))] * has_outlines
+            entry["segmentation"] = [tidy(outline_of(box))] * bool(self.usual_segmentation)
+            if traced := edit.added_outlines.get(at):
+                entry |= outline_values(traced, self.usual_segmentation)
             self.annotations.append(json.dumps(entry))
 
     def _category(self, label: str) -> Any:
@@ -134,14 +153,10 @@ def _by_id(file: Members) -> Iterable[tuple[str, str]]:
 
 
 def _moved(entry: dict[str, Any], old: Rectangle, new: Rectangle) -> dict[str, Any]:
-    """The values of an annotation that follow its box. A mask of run lengths stays as it is."""
+    """The values of an annotation that follow its box."""
     values: dict[str, Any] = {"bbox": tidy(new)}
-    outlines, area = entry.get("segmentation"), new[2] * new[3]
-    if outlines and isinstance(outlines, list) and isinstance(outlines[0], list):
-        values["segmentation"] = [tidy(fitted(polygon, old, new)) for polygon in outlines]
-        area *= float(entry.get("area") or 0) / (old[2] * old[3] or 1) or 1
-    if "area" in entry and not isinstance(outlines, dict):
-        values["area"] = tidy([area])[0]
+    with suppress(*FAULTS, GhostError, Unreadable):  # a malformed outline stays as it is
+        values |= stretched(entry, old, new)
     if isinstance(entry.get("attributes"), dict) and entry["attributes"].get("rotation"):
         values["attributes"] = entry["attributes"] | {"rotation": 0}
     return values

@@ -4,17 +4,20 @@ import os
 import posixpath
 import re
 from collections import Counter
+from dataclasses import replace
 
 from ghost.dataset.edits import RowEdits
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.boxes.base import Form, SceneEdits
+from ghost.formats.boxes.mask_files import settle_masks
 from ghost.formats.boxes.objects_lines import ObjectsLines
 from ghost.formats.boxes.pairing import without_suffix
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.boxes.rows import scene_edits
 from ghost.formats.card import Holding
 from ghost.formats.companions import Companions
+from ghost.formats.masks.files import MaskFiles
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Plan
 from ghost.log import log
@@ -24,6 +27,30 @@ _CACHES = re.compile(r"\.cache(\.npy|3)?$|(^|/)(\w*_)?cache/.*\.(pkl|pickle|npy)
 _PACKED = (".record", ".tfrecord", ".tfrecords")
 
 
+def with_one_split_each(reading: Reading, rows: RowEdits) -> RowEdits:
+    """Return the edits as they are made where two lists share an image, which is two rows.
+
+    Dropping one of the rows takes the image out of that list alone. Lists that are written anew
+    have each image once: in the split that it was moved to, or else in the held-out one.
+    """
+    places = {scene: row for row, scene in enumerate(reading.scenes)}
+    pairs = [(places[scene], places[repeat]) for repeat, scene in reading.repeats.items()]
+    if not rows.splits and all((a in rows.dropped) == (b in rows.dropped) for a, b in pairs):
+        return rows
+    dropped, splits = set(rows.dropped), dict(rows.splits)
+    if shared := [a for a, b in pairs if {a, b}.isdisjoint({*dropped, *splits})]:
+        names = quoted([reading.scenes[row].image for row in shared], 3)
+        log.warning(f"two lists had {names}; in the copy, only the held-out one does")
+    for first, second in pairs:
+        if first in dropped and second in dropped:
+            continue
+        if first in dropped or (second in splits and first not in splits):
+            splits[first] = splits.get(second, reading.splits[second])
+        splits.pop(second, None)
+        dropped = dropped - {first} | {second}
+    return replace(rows, dropped=dropped, splits=splits)
+
+
 def placed_edits(reading: Reading, rows: RowEdits) -> dict[int, SceneEdits]:
     """The edits of each image by its row, with the places that its files are to have."""
     edits = dict(enumerate(scene_edits(reading.scenes, rows)))
@@ -31,12 +58,9 @@ def placed_edits(reading: Reading, rows: RowEdits) -> dict[int, SceneEdits]:
     splits = {e.scene: rows.splits.get(row, reading.splits[row]) for row, e in edits.items()}
     is_resplit = bool(rows.splits)
     for repeat, scene in reading.repeats.items():
-        if by_scene[scene].is_dropped != by_scene[repeat].is_dropped:  # it leaves one of its lists
-            staying, leaving = (repeat, scene) if by_scene[scene].is_dropped else (scene, repeat)
-            scene.split, splits[scene] = leaving.split, splits[staying]
-            by_scene[scene].is_dropped, is_resplit = False, True
-        elif is_resplit and splits[scene] == scene.split:
-            scene.split = repeat.split
+        if by_scene[repeat].is_dropped and not by_scene[scene].is_dropped:  # it leaves one list
+            scene.split = repeat.split if splits[scene] == scene.split else scene.split
+            is_resplit = True
     edits = {row: edit for row, edit in edits.items() if edit.scene not in reading.repeats}
     if is_resplit:
         for edit in edits.values():
@@ -47,7 +71,8 @@ def placed_edits(reading: Reading, rows: RowEdits) -> dict[int, SceneEdits]:
 
 
 def plan_copy(reading: Reading, request: WriteRequest) -> Plan:
-    form, edits = reading.form, list(placed_edits(reading, request.edits).values())
+    by_row, masks = placed_edits(reading, request.edits), request.data.masks
+    form, edits = reading.form, list(by_row.values())
     plan = _files_as_they_are(reading, request)
     form.warnings.clear()
     _name_images(form, edits, plan)
@@ -58,6 +83,10 @@ def plan_copy(reading: Reading, request: WriteRequest) -> Plan:
         plan |= request.corrected_card(Counter(edit.scene.file for edit in edits), after)
     if any(edit.changes_boxes or edit.changes_split or edit.is_dropped for edit in edits):
         _settle_other_forms(reading, edits, plan)
+    if isinstance(masks, MaskFiles):
+        settle_masks(reading, by_row, request.edits.repainted, masks, plan)
+    else:
+        settle_masks(reading, by_row, {}, None, plan)
     for warning in form.warnings:
         log.warning(warning)
     return _under_its_own_name(reading, request, plan)

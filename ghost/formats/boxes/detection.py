@@ -8,14 +8,20 @@ from functools import partial
 from pathlib import Path
 
 from ghost.dataset.columns import ReadOptions
+from ghost.dataset.edits import Repaint, RowEdits
+from ghost.dataset.masks import MaskSet
 from ghost.dataset.model import Dataset, image_table
-from ghost.formats.base import Format
+from ghost.errors import GhostError
+from ghost.formats.base import MASK_OPTIONS, Format
 from ghost.formats.boxes.base import BOX_EDITS, Form
-from ghost.formats.boxes.copying import placed_edits, plan_copy
+from ghost.formats.boxes.copying import placed_edits, plan_copy, with_one_split_each
+from ghost.formats.boxes.mask_files import mask_files_of
 from ghost.formats.boxes.objects_shards import ObjectsShards
+from ghost.formats.boxes.outlines import Outlines, has_outlines
 from ghost.formats.boxes.pairing import images_tree
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.boxes.recognition import FORMS, recognise
+from ghost.formats.boxes.redrawing import with_outline_edits
 from ghost.formats.boxes.rows import annotations_of, described, image_ids
 from ghost.formats.boxes.unread import UnreadBoxes
 from ghost.formats.boxes.voc import Voc
@@ -24,16 +30,17 @@ from ghost.formats.nesting import folder_labels
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Folder
 from ghost.formats.walk import is_image_name, printable
+from ghost.progress import counted
 
 
 class BoxFormat(Format):
-    edits = BOX_EDITS
-    tasks = ("classes", "boxes")
+    edits = (*BOX_EDITS, Repaint)
+    tasks = ("classes", "boxes", "masks")
 
     def __init__(self, form: type[Form]) -> None:
         self.form, self.name = form, form.name
         self.suffixes = tuple(dict.fromkeys(f".{s.rpartition('.')[2]}" for s in form.suffixes))
-        self.options = ("image_root", "subset", *form.columns)
+        self.options = ("image_root", "subset", *form.columns, *MASK_OPTIONS)
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:
         found = recognise(tree, options)
@@ -46,6 +53,15 @@ class BoxFormat(Format):
     def write(self, request: WriteRequest) -> None:
         request.carry_out(plan_copy(Reading(self.form, request.match, request.options), request))
 
+    def own_edits(self, request: WriteRequest) -> RowEdits:
+        data, edits = request.data, request.edits
+        if isinstance(data.masks, Outlines):
+            edits = with_outline_edits(data, data.masks, edits)
+        ids = set(data.images["id"].to_pylist())
+        if (edits.splits or edits.dropped) and any(f"{name} (2)" in ids for name in ids):
+            edits = with_one_split_each(Reading(self.form, request.match, request.options), edits)
+        return edits
+
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
         if not request.edits.splits:
             return {}
@@ -54,11 +70,7 @@ class BoxFormat(Format):
         return {row: printable(image) for row, image in moved.items()}
 
     def copy_to_read(self, request: WriteRequest) -> tuple[Path, ReadOptions] | None:
-        match, edits = request.match, request.edits
-        ids = set(request.data.images["id"].to_pylist())
-        has_repeats = not self.suffixes and any(f"{name} (2)" in ids for name in ids)
-        if has_repeats and (edits.splits or edits.dropped):
-            return None  # an image that two lists had is two rows here, and may be one there
+        match = request.match
         if (copy := super().copy_to_read(request)) is None:
             return None
         path, options = copy
@@ -104,6 +116,15 @@ def _dataset(reading: Reading) -> Dataset:
             problems[row] = scene.problem or "no image"
         elif scene.left_out and split != "train":
             problems[row] = scene.left_out
+    masks, is_by_masks = _audited_masks(reading), reading.options.task == "masks"
+    description = described(form.name + f", {form.how}" * bool(form.how), scenes)
+    if masks and is_by_masks:
+        kind = "outlines" if masks.are_outlines else "masks"
+        description = (
+            f"the {kind} of {counted(len(scenes), 'image')} that have boxes as {form.name}"
+        )
+    elif not masks and reading.options.task in (None, "auto") and mask_files_of(reading):
+        description += ". It has masks too, which --task masks audits"
     return Dataset(
         image_table(
             image_ids(scenes),
@@ -116,5 +137,22 @@ def _dataset(reading: Reading) -> Dataset:
         partial(images.blocks, files),
         images.picker(files),
         warnings=warnings,
-        description=described(form.name + f", {form.how}" * bool(form.how), scenes),
+        description=description,
+        masks=masks,
+        is_by_masks=is_by_masks,
     )
+
+
+def _audited_masks(reading: Reading) -> MaskSet | None:
+    """Outlines are audited beside their boxes, and mask files only instead of them."""
+    task = reading.options.task
+    if task not in ("boxes", "classes") and has_outlines(reading.scenes):
+        return Outlines(reading)
+    if task != "masks":
+        return None
+    if (files := mask_files_of(reading)) is None:
+        raise GhostError(
+            f"--task masks does not fit {reading.match.path}, which has boxes as "
+            f"{reading.form.name}, but neither masks nor outlines that can be read"
+        )
+    return files

@@ -1,9 +1,14 @@
 """LabelMe: a JSON file for each image, with its shapes as points."""
 
+import base64
 import json
 import math
 import posixpath
+from collections.abc import Iterator
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ghost.dataset.columns import ReadOptions, split_in
 from ghost.formats.boxes.base import (
@@ -12,6 +17,7 @@ from ghost.formats.boxes.base import (
     Form,
     Scene,
     SceneEdits,
+    Shape,
     any_file_has,
     malformed,
     spread,
@@ -27,9 +33,11 @@ from ghost.formats.boxes.pairing import (
     stem,
     without_suffix,
 )
-from ghost.formats.boxes.shapes import around, centred, edges_of, fitted, tidy
+from ghost.formats.boxes.shapes import around, centred, edges_of, fitted, outline_of, tidy
+from ghost.formats.boxes.tracing import Traced
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
+from ghost.images.mask_files import read_mask
 
 _KEYS = (b'"shapes"', b'"imagePath"')
 _WITHOUT_AREA = ("point", "points", "line", "linestrip")
@@ -37,6 +45,7 @@ _WITHOUT_AREA = ("point", "points", "line", "linestrip")
 
 class LabelMe(Form):
     name, flag = "LabelMe", "labelme"
+    draws_in_order = True
 
     @classmethod
     def find(cls, tree: Folder, files: list[str], options: ReadOptions) -> list[str]:
@@ -74,6 +83,11 @@ class LabelMe(Form):
         ]
         return broken + scenes
 
+    def shapes(self, scenes: list[Scene]) -> Iterator[dict[int, Shape]]:
+        for scene, content in zip(scenes, self.own_contents(scenes), strict=True):
+            shapes = value_of(text_of(content))["shapes"] if content else []
+            yield {x.key: _shape(shapes[x.key], x.rectangle) for x in scene.boxes if not x.problem}
+
     def place(self, edits: list[SceneEdits]) -> None:
         move_between_folders(self, edits, must_move=True)
 
@@ -101,11 +115,17 @@ class LabelMe(Form):
             values: dict[str, Any] = {}
             if box.key in edit.labels:
                 values["label"] = edit.labels[box.key]
-            if box.key in edit.moved:
+            if traced := edit.outlines.get(box.key):
+                values |= _as_polygon(traced) | (
+                    {"mask": None} if '"mask"' in shapes[box.key] else {}
+                )
+            elif box.key in edit.moved:
                 values |= _moved(value_of(shapes[box.key]), box.rectangle, edit.moved[box.key])
             texts.append(with_values(shapes[box.key], values))
-        for label, added in edit.added:
-            shape = {"label": label, **_as_rectangle(added), "group_id": None, "flags": {}}
+        for at, (label, added) in enumerate(edit.added):
+            traced = edit.added_outlines.get(at)
+            points = _as_polygon(traced) if traced else _as_rectangle(added)
+            shape = {"label": label, **points, "group_id": None, "flags": {}}
             texts.append(json.dumps(shape))
         renamed = {"imagePath": json.dumps(edit.written_as)} if edit.written_as else {}
         return record.replaced({"shapes": shapes.holding(texts)} | renamed)
@@ -123,11 +143,37 @@ def _box(key: int, shape: dict[str, Any], file: str) -> Box:
             raise KeyError("label")
         points = _flat(shape)
         if kind != "circle":
-            return Box(key, label, around(points))
+            return Box(
+                key, label, around(points), has_outline=kind == "mask" or len(points) not in (4, 8)
+            )
         across = 2 * math.dist(points[:2], points[2:4])  # from its centre and a point on it
         return Box(key, label, centred(*points[:2], across, across))
     except FAULTS as error:
         return Box(key, problem=malformed(file, f", shape {key}", error))
+
+
+def _shape(shape: dict[str, Any], box: Rectangle) -> Shape:
+    if (kind := shape.get("shape_type")) == "mask":
+        return partial(_pasted, shape, box)
+    if kind == "circle":
+        turns = np.linspace(0, 2 * np.pi, 64, endpoint=False)
+        unit = np.stack([np.cos(turns), np.sin(turns)], axis=1).ravel().tolist()
+        return [fitted(unit, (-1, -1, 2, 2), box)]
+    return [points if len(points := _flat(shape)) > 4 else outline_of(box)]
+
+
+def _pasted(shape: dict[str, Any], box: Rectangle, size: tuple[int, int]) -> np.ndarray:
+    """A brushed shape is a PNG file of its box."""
+    patch = read_mask(base64.b64decode(shape["mask"])).values > 0
+    pixels, (left, top) = np.zeros(size[::-1], bool), map(int, box[:2])
+    patch = patch[max(0, -top) :, max(0, -left) :]
+    window = pixels[max(0, top) :, max(0, left) :][: patch.shape[0], : patch.shape[1]]
+    window[:] = patch[: window.shape[0], : window.shape[1]]
+    return pixels
+
+
+def _as_polygon(traced: Traced) -> dict[str, Any]:
+    return {"points": _pairs(tidy(traced.polygon)), "shape_type": "polygon"}
 
 
 def _pairs(values: list[float]) -> list[list[float]]:

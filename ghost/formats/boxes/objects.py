@@ -91,7 +91,8 @@ class Objects:
             if isinstance(entry.get("id"), int):
                 self.highest_id = max(self.highest_id, entry["id"])
             if entry.get("iscrowd") or entry.get("is_crowd"):
-                return Box(key, problem="a crowd, and not one object")
+                around = entry.get(_first(BOX_FIELDS, entry) or "bbox") or (0, 0, 0, 0)
+                return Box(key, "?", rectangle(*around), "a crowd, and not one object")
             stored = entry.get(_first(LABEL_FIELDS, entry), _ONLY_CLASS)
             is_numbered = self.names and isinstance(stored, int)
             if stored is None or (is_numbered and not 0 <= stored < len(self.names or ())):

@@ -10,6 +10,7 @@ from ghost.formats.boxes.pairing import image_stems, images_tree, stem
 from ghost.formats.boxes.recognition import forms_in
 from ghost.formats.boxes.second_forms import SecondForm, without_restatements
 from ghost.formats.boxes.unread import READABLE, image_stem, unread_files
+from ghost.formats.masks.series import Chosen, choose_masks
 from ghost.formats.match import Match
 from ghost.formats.nesting import folder_labels
 
@@ -24,6 +25,9 @@ class Reading:
         self.images = images_tree(match.tree, options)
         self.form = form(match.tree, self.images, match.files, options, match.named_by)
         scenes, self._restated = self.form.read(), list[list[Scene]]()
+        if self.chosen_masks:  # one beside its image is no image with no box
+            masks = self.chosen_masks.files
+            scenes = [scene for scene in scenes if scene.boxes or scene.image not in masks]
         if form.suffixes and len(match.files) > 1:
             scenes, self._restated = without_restatements(scenes)
         # An image that two splits list is there again, with no boxes, so that the leak is found.
@@ -33,6 +37,14 @@ class Reading:
         scenes += self.repeats
         self.scenes = [scenes[at] for at in self.images.fastest_order([s.image for s in scenes])]
         self.is_chosen = bool(match.single_file or match.named_by or options.subset)
+
+    @cached_property
+    def chosen_masks(self) -> Chosen | None:
+        """The mask files that lie in the set too."""
+        if self.tree.named or self.images is not self.tree:
+            return None
+        subset = self.options.subset
+        return choose_masks(self.tree, None if subset == self.form.flag else subset)
 
     @cached_property
     def splits(self) -> list[str]:

@@ -8,6 +8,7 @@ from ghost.dataset.edits import RowEdits
 from ghost.dataset.model import annotation_table
 from ghost.errors import GhostError
 from ghost.formats.boxes.base import Box, Scene, SceneEdits
+from ghost.formats.boxes.tracing import Traced
 from ghost.formats.walk import printable
 from ghost.progress import counted
 
@@ -57,16 +58,22 @@ def scene_edits(scenes: list[Scene], rows: RowEdits) -> list[SceneEdits]:
     """What becomes of each scene's boxes, and whether it is dropped."""
     edits = [SceneEdits.none_for(scene) for scene in scenes]
     owners = [(edit, box.key) for edit in edits for box in _rows_of(edit.scene)]
+    sizes = {scenes[row]: size for row, size in rows.outline_sizes.items()}
     for row, label in rows.relabelled.items():
         owners[row][0].labels[owners[row][1]] = label
     for row, box in rows.moved_boxes.items():
         owners[row][0].moved[owners[row][1]] = box
+    for row, region in rows.reshaped.items():
+        owners[row][0].outlines[owners[row][1]] = Traced(region, sizes[owners[row][0].scene])
     for row in rows.removed:
         owners[row][0].removed.add(owners[row][1])
     for row, added in rows.added.items():
         if not all(add.box for add in added):
             raise GhostError(f"what is added to {added[0].image} needs a box")
         edits[row].added = [(add.label, add.box) for add in added if add.box]
+        if size := rows.outline_sizes.get(row):
+            outlined = ((at, add.region) for at, add in enumerate(added) if add.region)
+            edits[row].added_outlines = {at: Traced(region, size) for at, region in outlined}
     for row in rows.dropped:
         edits[row].is_dropped = True
     return edits

@@ -152,6 +152,9 @@ class SecondForm:
                     mirror.labels[box.key] = self.labels.get(label, label)
                 if moved := edit.moved.get(partner.key):
                     mirror.moved[box.key] = _scaled(moved, factors)
+                if outline := edit.outlines.get(partner.key):
+                    mirror.outlines[box.key] = outline
+            mirror.added_outlines = edit.added_outlines
             mirror.added = [(self.labels.get(n, n), _scaled(box, factors)) for n, box in edit.added]
         return list(found.values())
 

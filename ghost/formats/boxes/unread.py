@@ -13,6 +13,7 @@ from ghost.formats.base import Format
 from ghost.formats.boxes.base import ascii_of, spread
 from ghost.formats.boxes.pairing import image_stems, stem
 from ghost.formats.boxes.recognition import recognise
+from ghost.formats.masks.series import choose_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import CHANGE_LOG, WriteRequest
 from ghost.formats.tree import Folder
@@ -98,6 +99,7 @@ class UnreadBoxes(Format):
             or options.label
             or options.image
             or recognise(tree, options)
+            or (options.task != "boxes" and choose_masks(tree, options.subset))  # those are read
         ):
             return None
         files = tree.offered(options.subset)

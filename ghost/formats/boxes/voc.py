@@ -22,7 +22,6 @@ from ghost.formats.boxes.pairing import (
     files_for,
     image_size,
     image_stems,
-    is_derived,
     pair_by_name,
     stem,
 )
@@ -89,7 +88,6 @@ class Voc(Form):
             lacks_file = edit.scene in listed and edit.changes_split and edit.file not in plan
             if not edit.is_dropped and (edit.changes_boxes or is_renamed or lacks_file):
                 plan[edit.file] = self._edited(edit)
-        self._settle_masks(edits, plan)
 
     def _edited(self, edit: SceneEdits) -> bytes:
         name = posixpath.basename(edit.image)
@@ -111,21 +109,6 @@ class Voc(Form):
                 document.set_text(element, name)
         document.append(document.root, [_object(label, box) for label, box in edit.added])
         return document.edited()
-
-    def _settle_masks(self, edits: list[SceneEdits], plan: Plan) -> None:
-        """A dropped image's masks go with it. A mask cannot follow a change to a box."""
-        staying = {stem(edit.image) for edit in edits if not edit.is_dropped}
-        gone = {stem(edit.image) for edit in edits if edit.is_dropped} - staying
-        changed = {stem(edit.image) for edit in edits if edit.changes_boxes}
-        masks = list(filter(is_derived, plan))
-        for mask in masks:
-            if stem(mask) in gone:
-                del plan[mask]
-        if stale := [mask for mask in masks if stem(mask) in changed]:
-            self.warnings.append(
-                f"masks are copied as they are, so {len(stale):,} of them, such as {stale[0]!r}, "
-                "may still show what was corrected in the boxes"
-            )
 
 
 def _is_voc(content: bytes) -> bool:

@@ -56,11 +56,12 @@ class ImageSets:
             file: [Line(text, self._scene(file, text)) for text in lines_of(content)]
             for file, content in zip(files, form.tree.contents(files), strict=True)
         }
-        # The folder of each set's lists for detection. Other tasks split the images differently.
+        # The folder of each set's lists for its task. Other tasks split the images differently.
         self.homes: dict[str, str] = {}
-        for file in sorted(files, key=lambda file: "/main/" not in file.lower()):
+        own = "imagesets/segmentation" if form.options.task == "masks" else "imagesets/main"
+        for file in sorted(files, key=lambda file: f"{own}/" not in file.lower()):
             folder, root = posixpath.dirname(file), _root_of(file)
-            is_for_boxes = folder[len(root) :].lower() in ("imagesets/main", "imagesets", "")
+            is_for_boxes = folder[len(root) :].lower() in (own, "imagesets/main", "imagesets", "")
             if is_for_boxes and _splits_of(stem(file)) and any(x.scene for x in self.lines[file]):
                 self.homes.setdefault(root, folder)
         for root, home in self.homes.items():

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -16,6 +17,7 @@ from ghost.formats.boxes.base import (
     Form,
     Scene,
     SceneEdits,
+    Shape,
     ascii_of,
     malformed,
     spread,
@@ -31,6 +33,7 @@ from ghost.formats.boxes.pairing import (
     without_suffix,
 )
 from ghost.formats.boxes.shapes import around, centre_of, centred, fitted, outline_of
+from ghost.formats.boxes.tracing import Traced
 from ghost.formats.boxes.yolo_classes import CLASS_LISTS, ClassNames
 from ghost.formats.boxes.yolo_splits import YoloSplits
 from ghost.formats.boxes.yolo_yaml import Description, label_path
@@ -145,12 +148,13 @@ class Yolo(Form):
                 number = f"{first:.15g}"
                 if not number.isdigit() or (names and number not in names):
                     raise KeyError(f"class {number}")
-                boxes.append(Box(key, names.get(number, number), self._rectangle(values)))
+                is_outline, label = self._is_outline(values), names.get(number, number)
+                has_outline = is_outline and len(values) != 8  # which is a box, perhaps turned
+                boxes.append(Box(key, label, self._rectangle(values), has_outline=has_outline))
             except FAULTS as error:
                 boxes.append(Box(key, problem=malformed(file, f", line {key + 1}", error)))
                 shapes.add("unfit")
                 continue
-            is_outline = self._is_outline(values)
             checked = centre_of(boxes[-1].rectangle) if is_outline else values[:4]
             fits = min(checked) >= -_TRAINERS_SLACK and max(checked) <= 1 + _TRAINERS_SLACK
             shapes.add("outline" if is_outline else "box")
@@ -189,6 +193,13 @@ class Yolo(Form):
                 f"as {unfit[0]!r}: a line is malformed or out of bounds, or polygons and boxes mix"
             )
 
+    def shapes(self, scenes: list[Scene]) -> Iterator[dict[int, Shape]]:
+        for scene, content in zip(scenes, self.own_contents(scenes), strict=True):
+            lines = content.splitlines()
+            found = {x.key: lines[x.key].split()[1:] for x in scene.boxes if not x.problem}
+            numbers = {key: [*map(float, values)] for key, values in found.items()}
+            yield {key: [values] for key, values in numbers.items() if self._is_outline(values)}
+
     def place(self, edits: list[SceneEdits]) -> None:
         move_between_folders(self, edits, must_move=False)
         for edit in edits:
@@ -225,7 +236,9 @@ class Yolo(Form):
             first, *values = line.split()
             has_outlines = self._is_outline([*map(float, values)])
             if new := edit.moved.get(box.key):
-                if has_outlines:
+                if has_outlines and (traced := edit.outlines.get(box.key)):
+                    values = _written(_in_shares(traced))
+                elif has_outlines:
                     values = _written(fitted([*map(float, values)], box.rectangle, new))
                 else:
                     values[:4] = _written(centre_of(new))
@@ -237,9 +250,11 @@ class Yolo(Form):
         lines = [line for key, line in enumerate(lines) if key not in edit.removed]
         if edit.added and lines and not lines[-1].endswith((b"\n", b"\r")):
             lines[-1] += end
-        for label, added in edit.added:
+        for at, (label, added) in enumerate(edit.added):
             # Ultralytics skips an image whose lines are not all of one kind.
             values = _written(outline_of(added) if has_outlines else centre_of(added))
+            if has_outlines and (traced := edit.added_outlines.get(at)):
+                values = _written(_in_shares(traced))
             number = self.classes.number(label, edit.file)
             lines.append(b" ".join([number, *values, *[b"0"] * self.keypoints]) + end)
         return lines
@@ -258,6 +273,10 @@ def _has_boxes(content: bytes) -> bool:
             if number.is_integer() and are_shares and b"." in line:
                 return True
     return False
+
+
+def _in_shares(traced: Traced) -> list[float]:
+    return [value / traced.size[at % 2] for at, value in enumerate(traced.polygon)]
 
 
 def _written(values: Rectangle | list[float]) -> list[bytes]:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, parse_sheet, text_lines
+from ghost.files.yaml_in import read_yaml
 from ghost.formats.tree import Folder
 
 _FILE = re.compile(
     r"[_.]?(\w*[_-])?(class(es)?|labels?|colou?rs?|codes|palette|id2label|categories|dataset_meta)"
     r"([_ -]?(dict|map|names?|list|colou?rs?|colou?rmap|ids?|rgb|defs?|seg|classes|\d+))*"
-    r"\.(csv|tsv|txt|json|names)",
+    r"\.(csv|tsv|txt|json|names|ya?ml)|(data(set)?|config)\.ya?ml",
     re.IGNORECASE,
 )
 _NAME = ("name", "class", "classname", "classnames", "label", "labelname", "title", "category")
@@ -24,6 +25,7 @@ _CHANNELS = (("r", "red"), ("g", "green"), ("b", "blue"))
 _NUMBERS = r"(?:(?:-?\d+|#[0-9a-fA-F]{6})(?:[\s,;:()\[\]]+|$))+"
 _NUMBERS_FIRST = re.compile(rf"[(\[]?(?P<numbers>{_NUMBERS})(?P<name>.+)")
 _NAME_FIRST = re.compile(rf"(?P<name>.+?)[\s,;:=(\[]+(?P<numbers>{_NUMBERS})(?:(?<=:).*)?")
+_KEYS = ("label_map", "id2label", "names", "classes", "labels", "categories")
 _MOST_CLASSES = 5000
 
 
@@ -62,9 +64,12 @@ def class_tables(tree: Folder, files: list[str]) -> list[ClassTable]:
 
 
 def _entries(path: Path, lines: list[str]) -> list[Entry]:
-    if path.suffix.lower() == ".json":
+    if path.suffix.lower() in (".json", ".yaml", ".yml"):
         try:
-            return _from_json(json.loads("".join(lines)), path)
+            if path.suffix.lower() == ".json":
+                return _from_json(json.loads("".join(lines)), path)
+            settings = read_yaml("".join(lines), path, as_text=True) or {}
+            return _from_json(next((settings[key] for key in _KEYS if key in settings), []), path)
         except (ValueError, TypeError, AttributeError) as error:
             raise GhostError(f"{path} is not a table of classes: {error}") from None
     known = {*_NAME, *_VALUE, *_COLOUR, *(name for names in _CHANNELS for name in names)}
@@ -134,8 +139,7 @@ def _from_json(content: Any, path: Path) -> list[Entry]:
     colours = None
     if isinstance(content, dict):
         colours = content.get("segmentation_colors")
-        keys = ("label_map", "id2label", "classes", "labels", "categories")
-        content = next((content[key] for key in keys if content.get(key)), content)
+        content = next((content[key] for key in _KEYS if content.get(key)), content)
     if isinstance(content, dict):
         content = [
             {"id": key, "name": x}
@@ -143,6 +147,8 @@ def _from_json(content: Any, path: Path) -> list[Entry]:
             else {"name": key} | (x if isinstance(x, dict) else {_kind(x): x})
             for key, x in content.items()
         ]
+    if not isinstance(content, list):  # such as a count of the classes
+        return []
     records = [x if isinstance(x, dict) else {"name": x} for x in content]
     if colours and len(colours) == len(records):
         records = [x | {"color": colour} for x, colour in zip(records, colours, strict=True)]
@@ -150,7 +156,7 @@ def _from_json(content: Any, path: Path) -> list[Entry]:
 
 
 def _kind(cell: Any) -> str:
-    return "id" if isinstance(cell, int) else "color"
+    return "id" if str(cell).isdigit() else "color"
 
 
 def _whole(cell: Any, where: str) -> int:

@@ -56,6 +56,7 @@ class MaskFiles(MaskSet):
         self.files = [sorted(chosen.masks.get(image, ())) for image in images]
         self.images, self.tables, self.expected = images, tables, expected
         self.known_habits: Habits | None = None
+        self.rename: Callable[[Legend], Legend] | None = None  # for values that no table names
 
     def names(self) -> list[str]:
         return [printable(files[0]) if files else "" for files in self.files]
@@ -85,8 +86,14 @@ class MaskFiles(MaskSet):
     def read(self, rows: np.ndarray, cores: int = 1) -> Iterator[Mask]:
         self.habits(cores)
         jobs = zip(rows.tolist(), self.items(rows), self.contents(rows), strict=True)
-        with own_limits():
-            yield from threaded_map(lambda job: self._mask(*job), jobs, cores)
+        while True:
+            with own_limits():  # never across a yield, since two readers may take turns
+                masks = [
+                    *threaded_map(lambda job: self._mask(*job), islice(jobs, 2 * cores), cores)
+                ]
+            if not masks:
+                return
+            yield from masks
 
     @cached_property
     def own_classes(self) -> list[str]:
@@ -116,7 +123,34 @@ class MaskFiles(MaskSet):
         legend = infer_legend(survey, tables, self.options, self.chosen.is_named_for_objects)
         are_scaled = 2 * fits["other"] > fits.total() > 2
         self.known_habits = Habits(legend, fits["unturned"] > fits["turned"], are_scaled)
+        if self.rename:  # which may read masks by the legend so far
+            self.known_habits = self.known_habits._replace(legend=self.rename(legend))
         return self.known_habits
+
+    def frames(self, rows: np.ndarray) -> Iterator[Frame | None]:
+        """Yield the size and the turn of each of these rows' images."""
+        for item in self.items(rows):
+            with own_limits():
+                frame = frame_of(item)
+            yield frame
+
+    def read_as(self, original: MaskSet) -> None:
+        if isinstance(original, MaskFiles):
+            self.known_habits, self.own_classes = original.habits(), original.own_classes
+
+    def agrees(self, row: int, meant: np.ndarray, found: np.ndarray, painted: np.ndarray) -> bool:
+        from scipy.ndimage import binary_erosion
+
+        # Where files overlap, the smaller shows, and a repaint may change which that is.
+        wrong = (meant != found) & (
+            painted if len(self.files[row]) > 1 or self.own_classes else True
+        )
+        with own_limits():
+            raws = [*map(_raw, next(self.contents(np.array([row]))))]
+        scale = max(max(meant.shape) / max(raw.values.shape) for raw in raws)
+        if any(raw.is_lossy or sorted(raw.values.shape) != sorted(meant.shape) for raw in raws):
+            wrong = binary_erosion(wrong, iterations=int(np.ceil(scale)) + 1)  # all but the edges
+        return not wrong.any()
 
     def turn_of(self, raw: Raw, frame: Frame) -> int | None:
         """Return the EXIF orientation that sets this mask upright."""

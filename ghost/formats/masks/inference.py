@@ -7,22 +7,21 @@ from dataclasses import replace
 import numpy as np
 
 from ghost.dataset.columns import ReadOptions
-from ghost.dataset.masks import BACKGROUND, VOID
+from ghost.dataset.masks import BACKGROUND, VOID, VOID_NAMES
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
 from ghost.formats.masks.class_table import ClassTable
-from ghost.formats.masks.legend import Legend, distances, spelled
+from ghost.formats.masks.legend import Legend, border_of, distances, spelled
 from ghost.formats.masks.naming import Naming, best_naming
 from ghost.formats.masks.survey import Survey, Tally
 
 FOREGROUND, OBJECT = "foreground", "object"
-_VOID_NAMES = {"void", "unlabeled", "unlabelled", "ignore", "ignored", "ignoreregions"}
-_VOC_BORDER = 0xE0E0C0
 _LOSSY_REACH = 32
 _SOLID_SHARE = 0.3  # of a value's pixels, for it to be a class and not a blend of two
 _FEWEST_BLENDS = 8  # thin values, for the edges to count as soft
 _LEAST_LOSSY_SHARE = 0.0002
 _MOST_CLASSES = 255
+_MOST_STRAYS = 0.2  # of the masks, in a set that is otherwise black and white
 _PER_CLASS = 1000  # Cityscapes numbers its objects as class x 1000 + object
 
 
@@ -78,6 +77,7 @@ def infer_legend(
         meanings | dict.fromkeys(voids, VOID),
         0 if is_index else reach,
         is_soft=is_soft or bool(survey.lossy),
+        is_named=bool(naming.table),
         how=how,
         warnings=warnings,
     )
@@ -140,7 +140,7 @@ def _have_class_and_object(levels: list[int]) -> bool:
 
 
 def _objects(survey: Survey, tally: Tally, in_colours: bool, void: list[str] | None) -> Legend:
-    border = _VOC_BORDER if in_colours else 255
+    border = border_of(in_colours)
     is_border = border in tally.pixels and (in_colours or 254 not in tally.pixels)
     voids = [border] * (is_border and (in_colours or bool(survey.highest)))
     if void is not None:
@@ -155,8 +155,17 @@ def _objects(survey: Survey, tally: Tally, in_colours: bool, void: list[str] | N
 def _by_values(survey: Survey, tally: Tally, levels: list[int], in_colours: bool) -> Naming:
     """Names for masks that have no table."""
     others = sorted((value for value in levels if value), key=lambda value: -tally.masks[value])
-    is_mixed = {*others} == {1, 255} and not in_colours and not survey.mixes_1_and_255
-    if (len(others) == 1 and 0 in levels) or is_mixed:
+    # Tools differ on white, and a few masks may hold stray values, which are then reported.
+    white = [
+        v for v in others if (v == 1 or 240 <= v <= 255) and 2 * survey.alone[v] > tally.masks[v]
+    ]
+    most_marked = max((tally.masks[value] for value in others), default=0)
+    strays = max((tally.masks[value] for value in others if value not in white), default=0)
+    if white and not in_colours and max(white) > 1 and strays <= _MOST_STRAYS * most_marked:
+        others = white
+    elif {*others} == {1, 255} and not in_colours:  # the second is void
+        others = [1]
+    if 0 in levels and others and (len(others) == 1 or others is white):
         values = " or ".join(spelled(value, in_colours) for value in others)
         names = {0: BACKGROUND} | dict.fromkeys(others, FOREGROUND)
         return Naming(names, in_colours, f"{values} is the foreground")
@@ -177,13 +186,13 @@ def _void_values(
     how: list[str],
 ) -> list[int]:
     """The values that are no class. It says so in `how`."""
-    usual = [value for value, name in names.items() if column_key(name) in _VOID_NAMES]
+    usual = [value for value, name in names.items() if column_key(name) in VOID_NAMES]
     # Some tools call the background so. Without it, nothing would tell an object from the rest.
     is_most = 2 * sum(tally.pixels[value] for value in usual) > tally.pixels.total()
     if usual and (is_most or len({*names.values()}) - len(usual) < 2):
         how += [f"{names[usual[0]]!r} is taken for the background"] * (void is None)
         usual = []
-    border = _VOC_BORDER if in_colours else 255
+    border = border_of(in_colours)
     if border in tally.pixels and names.get(border, "") in ("", spelled(border, in_colours)):
         rest = [value for value in levels if value != border]
         # Among 0, 128 and 255 it is one more grey.

@@ -71,8 +71,8 @@ def expected_masks(images: list[str], splits: list[str], chosen: Chosen) -> list
     """Return whether each image ought to have a mask. A whole folder or split may have none."""
     homes = [(posixpath.dirname(image), split) for image, split in zip(images, splits, strict=True)]
     masked = {home for home, image in zip(homes, images, strict=True) if image in chosen.masks}
-    sizes = Counter(homes)
-    return [home in masked or sizes[home] == 1 for home in homes]
+    sizes, masked_splits = Counter(homes), {split for _, split in masked}
+    return [home in masked or (sizes[home] == 1 and home[1] in masked_splits) for home in homes]
 
 
 def _shape(folder: str) -> tuple[str, ...]:

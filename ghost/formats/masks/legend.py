@@ -14,6 +14,11 @@ def spelled(value: int, in_colours: bool) -> str:
     return f"#{value:06x}" if in_colours else str(value)
 
 
+def border_of(in_colours: bool) -> int:
+    """Return the value that is void by custom: 255, which VOC's palette shows as cream."""
+    return 0xE0E0C0 if in_colours else 255
+
+
 def distances(values: np.ndarray, others: np.ndarray, in_colours: bool) -> np.ndarray:
     """Return [values, others]: the largest difference in any channel."""
     if not in_colours:
@@ -31,6 +36,7 @@ class Legend:
     otherwise: int = UNKNOWN  # the class of any other value
     is_soft: bool = False  # whether thin lines of other values are only the edges between classes
     numbers_objects: bool = False
+    is_named: bool = False  # by a table
     how: list[str] = field(default_factory=list)  # what had to be inferred, in words
     warnings: list[str] = field(default_factory=list)
 

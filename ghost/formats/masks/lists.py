@@ -65,11 +65,10 @@ class Lists:
         """Whether a table pairs images with masks, or only lists them, and so holds no classes."""
         line = next((line for line in self.lines[file] if line.image), Line("", None))
         cells = [cell.strip() for cell in _CELLS.findall(line.text)]
-        named = {
-            f for cell in cells if "." in cell for f in self._named.get(cell.split("/")[-1], ())
-        }
-        is_bare = len([cell for cell in cells if not split_named(cell)]) == 1
-        return is_bare or any(self.owners[name] != name for name in named)
+        files = [
+            x for x in cells if "." in x and x.replace("\\", "/").split("/")[-1] in self._named
+        ]
+        return len(files) > 1 or len([cell for cell in cells if not split_named(cell)]) == 1
 
     def splits(self) -> dict[str, str]:
         """Return each listed image's split; a held-out one where two lists have it."""

@@ -7,12 +7,13 @@ from ghost.dataset.columns import split_named
 from ghost.formats.nesting import folders_of
 
 _MASK_NAME = re.compile(
-    r"mask|annot|label|seg|trimap|matte|manual|ground.?truth|(?<![a-z])(gt|ann)", re.IGNORECASE
+    r"mask|annot|label|seg|trimap|matte|manual|semantic|instance|ground.?truth|(?<![a-z])(gt|ann)",
+    re.IGNORECASE,
 )
 _MASK_WORDS = (
     r"mask(?:s|ed)?|seg(?:mentations?|mented|ments?|maps?|m|s)?|gt(?:fine|coarse|s)?"
     r"|label(?:s|l?ed|ids|trainids)?|ann(?:otations?|otated|ots?|os?|s)?|trimaps?|mattes?|manual"
-    r"|ground.?truths?"
+    r"|ground.?truths?|instance(?:ids|s)?|semantic"
 )
 _IMAGE_WORDS = (
     r"(?:jpeg|png)?images?|leftimg8bit|imgs?|photos?|pictures?|frames?|inputs?|originals?|orig"
@@ -34,6 +35,10 @@ _SIGNS = "_.- "
 
 def is_named_for_masks(name: str) -> bool:
     return bool(_MASK_NAME.search(name))
+
+
+def is_named_for_images(name: str) -> bool:
+    return bool(re.search(_IMAGE_WORDS, name, re.IGNORECASE))
 
 
 def image_key(stem: str) -> str:

@@ -9,7 +9,7 @@ from ghost.dataset.masks import BACKGROUND
 from ghost.errors import GhostError
 from ghost.files.csv_in import column_key
 from ghost.formats.masks.class_table import ClassTable
-from ghost.formats.masks.legend import distances, spelled
+from ghost.formats.masks.legend import border_of, distances, spelled
 from ghost.formats.masks.survey import Survey
 
 BACKGROUND_NAMES = {BACKGROUND, "bg", "bkg", "backgroud", "none", "unlabeled", "unlabelled"}
@@ -53,8 +53,9 @@ def best_naming(
 
 def _named_share(naming: Naming, survey: Survey, reach: int) -> float:
     tally = survey.colours if naming.in_colours else survey.numbers
-    is_void = 255 not in naming.names and not naming.in_colours and len(tally.solid) > 2
-    counts = {v: n for v, n in tally.solid.items() if v and n and not (is_void and v == 255)}
+    border = border_of(naming.in_colours)
+    is_void = border not in naming.names and len(tally.solid) > 2
+    counts = {v: n for v, n in tally.solid.items() if v and n and not (is_void and v == border)}
     if not counts:
         return float(0 in naming.names and len(tally.solid) < 2)
     gaps = distances(np.array([*counts]), np.array([*naming.names]), naming.in_colours)

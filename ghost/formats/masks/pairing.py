@@ -1,6 +1,7 @@
 """Tells segmentation masks from images, and finds the image of each."""
 
 import posixpath
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -12,6 +13,7 @@ from ghost.errors import GhostError
 from ghost.formats.masks.names import (
     affix_and_keys,
     image_key,
+    is_named_for_images,
     is_named_for_masks,
     plain_folders,
     series_name,
@@ -26,7 +28,9 @@ _FEW_COLOURS, _MANY_COLOURS = 40, 200
 _OTHER_FOLDERS = 8  # where more hold one name, each class numbers its files afresh
 _MOST_NAMESAKES = 200
 _PAIRED_SHARE = 0.8  # of the files of a type or a folder; a stray pair says nothing
+_LOSSY_COLOURS, _LOSSY_REACH, _LEAST_PAINTED = 12, 24, 0.003
 _LEAST_MASKED_SHARE = 0.02
+_SUFFIXED = re.compile(r"(.+)[_.\- ](\d*[A-Za-z]+\d?)")
 
 
 class Pairing(NamedTuple):
@@ -113,7 +117,8 @@ def _nearest(mask: str, images: list[str]) -> str | None:
     """The one image that shares the most folders with the mask, in no other split."""
     folders, split = set(plain_folders(posixpath.dirname(mask))), split_within(mask)
     shared = {
-        image: len(folders & set(plain_folders(posixpath.dirname(image))))
+        image: 2 * len(folders & set(plain_folders(home := posixpath.dirname(image))))
+        + is_named_for_images(home)
         for image in images
         if not split or split_within(image) in (None, split)
     }
@@ -146,7 +151,7 @@ def _is_no_accident(pairs: dict[str, str], files: list[str]) -> bool:
 
 
 def _unnamed_series(files: list[str]) -> dict[str, dict[str, str]]:
-    """Namesakes whose paths differ in their suffix or in one folder, by that part of the mask's."""
+    """Namesakes whose paths differ in their type, in one folder, or by a last word."""
     by_stem = defaultdict(list)
     for file in files:
         by_stem[_stem(file)].append(file)
@@ -157,12 +162,19 @@ def _unnamed_series(files: list[str]) -> dict[str, dict[str, str]]:
             for file, other, parts in _near_pairs(namesakes):
                 suffixes = posixpath.splitext(file)[1], posixpath.splitext(other)[1]
                 pairs[parts or suffixes][file] = other
+    suffixed: dict[str, dict[str, str]] = defaultdict(dict)
+    for stem, namesakes in by_stem.items():
+        if (found := _SUFFIXED.fullmatch(stem)) and found[1] in by_stem:
+            homes = {posixpath.dirname(image): image for image in by_stem[found[1]]}
+            beside = ((file, homes.get(posixpath.dirname(file))) for file in namesakes)
+            suffixed[found[2]] |= {file: image for file, image in beside if image}
+    series = {word: found for word, found in suffixed.items() if 5 * len(found) > len(files) > 3}
     if not pairs:
-        return {}
+        return series
     sizes = Counter(posixpath.splitext(file)[1] for file in files)
     for folders, count in Counter(map(folders_of, files)).items():
         sizes.update(dict.fromkeys(folders, count))
-    return {
+    return series | {
         " by ".join(parts): found
         for parts, found in pairs.items()
         if len(found) >= max(2, _PAIRED_SHARE * sizes[parts[0]])
@@ -198,7 +210,7 @@ def _are_masks(tree: Folder, pairs: dict[str, str], is_named: bool) -> bool:
         elif (second := _pixels(tree, image)) is not None:
             fewest = _FEW_COLOURS if is_named or is_beside else _MANY_COLOURS
             is_alike = is_named or second.shape[:2] == first.shape[:2]
-            verdicts.append(is_alike and len(_colours(second)) > fewest)
+            verdicts.append(is_alike and len(_colours(second)[0]) > fewest)
     return bool(verdicts) and np.mean(verdicts) > (0.5 if is_named else 0.99)
 
 
@@ -206,7 +218,9 @@ def _is_plainly_apart(mask: str, image: str) -> bool:
     """As masks/ is from images/, and trainannot/ from train/; face_mask/ may be a class."""
     own = set(folders_of(image)) - set(folders_of(mask))
     its = set(folders_of(mask)) - set(folders_of(image))
-    are_pictures = all(PICTURE_FOLDER.fullmatch(x) or not image_key(x) for x in own)
+    are_pictures = all(
+        PICTURE_FOLDER.fullmatch(x) or not re.search(r"[^\d_]", image_key(x)) for x in own
+    )
     return are_pictures or all(map(split_within, (f"{x}/" for x in (*own, *its))))
 
 
@@ -216,19 +230,33 @@ def _pixels(tree: Folder, name: str) -> np.ndarray | None:
     return None
 
 
-def _colours(pixels: np.ndarray) -> np.ndarray:
-    """How many of a sample of its pixels each has, the commonest first."""
+def _sample(pixels: np.ndarray) -> np.ndarray:
     step = max(1, max(pixels.shape) // 256)
-    sample = pixels[::step, ::step].reshape(-1, pixels.shape[2]).astype(np.int64)
-    return -np.sort(-np.unique(sample @ 256 ** np.arange(sample.shape[1]), return_counts=True)[1])
+    return pixels[::step, ::step].reshape(-1, pixels.shape[2]).astype(np.int64)
+
+
+def _colours(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The colours in a sample of the pixels, and the share of each, the commonest first."""
+    sample = _sample(pixels)
+    packed = sample @ 256 ** np.arange(sample.shape[1])
+    _, firsts, counts = np.unique(packed, return_index=True, return_counts=True)
+    order = np.argsort(-counts)
+    return sample[firsts[order]], counts[order] / len(sample)
 
 
 def _is_flat(pixels: np.ndarray, may_be_lossy: bool) -> bool:
-    counts = _colours(pixels)
-    if counts[:_FEW_COLOURS].sum() >= (0.95 if may_be_lossy else 1) * counts.sum():
-        return True
+    colours, shares = _colours(pixels)
+    if len(colours) <= _FEW_COLOURS or not may_be_lossy:
+        return len(colours) <= _FEW_COLOURS
     rows = pixels[:: max(1, len(pixels) // 256)]  # of many objects, or with soft edges
-    return may_be_lossy and (rows[:, 1:] == rows[:, :-1]).all(axis=2).mean() > 0.7
+    if (rows[:, 1:] == rows[:, :-1]).all(axis=2).mean() > 0.7 or shares[:_FEW_COLOURS].sum() > 0.95:
+        return True
+    # JPEG leaves a mask's pixels near a few colours that lie far apart.
+    near = np.zeros(len(colours), bool)
+    for _ in range(_LOSSY_COLOURS):
+        if shares[first := int(near.argmin())] >= _LEAST_PAINTED:
+            near |= np.abs(colours - colours[first]).max(axis=1) <= _LOSSY_REACH
+    return np.ptp(colours, axis=1).max() > 64 and shares[near].sum() > 0.8
 
 
 def _unpaired(
@@ -237,7 +265,7 @@ def _unpaired(
     masks = {mask: image for pairs in series.values() for mask, image in pairs.items()}
     images = set(masks.values())
     shared = set(map(posixpath.dirname, images))
-    homes = set(map(posixpath.dirname, masks))
+    homes, stems = set(map(posixpath.dirname, masks)), set(map(_stem, images))
     previews = {file for pairs in named.values() for file, x in pairs.items() if x in images}
     types = {posixpath.splitext(mask)[1] for mask in masks}
     types -= {posixpath.splitext(image)[1] for image in images}
@@ -246,8 +274,9 @@ def _unpaired(
         home = posixpath.dirname(file)
         if home not in shared:
             return home in homes
+        is_derived = not named or any(_stem(file).rsplit("_", n)[0] in stems for n in (1, 2))
         return home in homes and (
-            bool(affix_and_keys(_stem(file))) or (not named and file.endswith((*types,)))
+            bool(affix_and_keys(_stem(file))) or (is_derived and file.endswith((*types,)))
         )
 
     rest = (file for file in files if file not in masks and file not in images)

@@ -6,18 +6,29 @@ from collections import defaultdict
 from ghost.dataset.columns import NO_SPLIT, split_named
 from ghost.errors import GhostError
 from ghost.formats.companions import Companions, FreeNames
+from ghost.formats.masks.class_table import table_files
 from ghost.formats.masks.layout import MaskLayout
-from ghost.formats.masks.names import split_within, split_word
+from ghost.formats.masks.names import affix_and_keys, image_key, split_within, split_word
 from ghost.formats.request import WriteRequest
 
 
 def own_files(request: WriteRequest, layout: MaskLayout) -> Companions:
-    """Return the files that go with each image: its masks, and such as its a.json."""
+    """Return the files that go with each image: its masks, and others that have its name."""
     chosen = layout.chosen
     groups = (*chosen.masks.items(), *chosen.others.items())
     masks = {mask: image for image, files in groups for mask in files}
-    stems = {_stem(image): image for image in layout.images}
-    masks |= {file: stems[_stem(file)] for file in chosen.unpaired if _stem(file) in stems}
+    named = defaultdict(list)
+    for image in layout.images:
+        for key in {_stem(image), image_key(_stem(image))}:
+            named[key].append(image)
+    tree = request.match.tree
+    rest = {*tree.files} - {*tree.images, *layout.lists.lines, *table_files(tree)}
+    for file in sorted({*chosen.unpaired, *rest}):
+        stem = _stem(file)
+        keys = [stem, *(key for key, _ in affix_and_keys(stem)), stem.rpartition("_")[0]]
+        images = next((named[key] for key in keys if key in named), [])
+        if len(images) == 1 and split_within(file) in (None, split_within(images[0])):
+            masks[file] = images[0]
     return Companions(request.match.tree.files, layout.images, masks)
 
 
@@ -27,7 +38,7 @@ def new_paths(
     """Return the new path of each file that moves. `added` has images' new masks."""
     tree, edits = request.match.tree, request.edits
     moves = {} if layout.is_split_by_lists else dict(edits.splits)
-    folders = _SplitFolders(tree.files, layout)
+    folders = SplitFolders(tree.files, [*layout.images, *layout.chosen.files])
     if moves and not layout.is_split_by_lists:  # those that lie in no split's folder get one too
         moves = {
             row: split
@@ -66,16 +77,16 @@ def _in_class(path: str, old: str, new: str) -> str:
     return "/".join([*folders, name])
 
 
-class _SplitFolders:
+class SplitFolders:
     """It learns from the set's own folders, so that `valid` is used where there is one."""
 
-    def __init__(self, files: list[str], layout: MaskLayout) -> None:
+    def __init__(self, files: list[str], members: list[str]) -> None:
         self.words: dict[str, str] = defaultdict(str)
         for folder in sorted(set(map(posixpath.dirname, files))):
             for word in filter(None, map(split_word, folder.split("/"))):
                 self.words[split_named(word[0]) or ""] = word[0]
         self.folders = {part for file in files for part in file.split("/")[:-1]}
-        chains = [file.split("/")[:-1] for file in (*layout.images, *layout.chosen.files)]
+        chains = [file.split("/")[:-1] for file in members]
         shared = posixpath.commonprefix(chains) or []
         self.depth = len(shared)  # of the folders that merely hold the whole set
 

@@ -34,7 +34,7 @@ class Chosen(NamedTuple):
     others: dict[str, list[str]]  # each image's other masks, which only go with it
     unpaired: list[str]
     names: list[str]  # of the audited series
-    passed_over: list[str]  # those of the rest
+    passed_over: list["Chosen"]  # each of the rest, as if it were the only one
 
     @property
     def files(self) -> set[str]:
@@ -73,13 +73,19 @@ def _chosen(tree: Folder, subset: str | None) -> Chosen | None:
         if name not in names and covered.isdisjoint(series[name].values()) and not classes:
             names.append(name)
             covered.update(series[name].values())
-    masks, others = defaultdict(list), defaultdict(list)
-    for name, pairs in series.items():
-        for mask, image in pairs.items():
-            (masks if name in names else others)[image].append(mask)
     by_file = {mask: label for name, label in classes.items() for mask in series[name]}
     rest = [name for name in series if name not in names]
-    return Chosen(dict(masks), by_file, dict(others), pairing.unpaired, names, rest)
+    alone = [Chosen(_by_image(series, [name]), {}, {}, [], [name], []) for name in rest]
+    masks, others = _by_image(series, names), _by_image(series, rest)
+    return Chosen(masks, by_file, others, pairing.unpaired, names, alone)
+
+
+def _by_image(series: dict[str, dict[str, str]], names: list[str]) -> dict[str, list[str]]:
+    masks = defaultdict(list)
+    for name in names:
+        for mask, image in series[name].items():
+            masks[image].append(mask)
+    return dict(masks)
 
 
 def _rank(name: str) -> int:

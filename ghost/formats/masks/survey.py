@@ -81,7 +81,7 @@ class Survey:
     palettes_differ: bool = False
     # The highest value of each mask that holds 0, 1, 2... with no gap; -1 for another mask.
     highest: Counter[int] = field(default_factory=Counter)
-    mixes_1_and_255: bool = False
+    alone: Counter[int] = field(default_factory=Counter)  # masks that have only this value and 0
 
     def add(self, seen: Seen) -> None:
         self.count += 1
@@ -95,7 +95,8 @@ class Survey:
         if seen.has_palette:
             for value, colour in zip(values, seen.colours.tolist(), strict=True):
                 self.palettes_differ |= self.palette.setdefault(value, colour) != colour
-        self.mixes_1_and_255 |= 1 in values and 255 in values
+        if len(marked := [value for value in values if value]) == 1:
+            self.alone[marked[0]] += 1
         if counted := [value for value in values if value not in (0, 255)]:
             self.highest[
                 counted[-1] if counted[-1] <= len(counted) + (counted[-1] > 255) else -1

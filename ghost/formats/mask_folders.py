@@ -13,15 +13,17 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
 from ghost.formats.base import MASK_OPTIONS, Format
 from ghost.formats.boxes.recognition import recognise
+from ghost.formats.boxes.unread import unread_files
 from ghost.formats.masks.class_table import class_tables, table_files
 from ghost.formats.masks.files import MaskFiles
 from ghost.formats.masks.layout import MaskLayout, mask_layout
+from ghost.formats.masks.other_series import with_other_series
 from ghost.formats.masks.placing import new_paths, own_files
-from ghost.formats.masks.repainting import repainted_files
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Folder, Plan, in_subset
 from ghost.formats.walk import printable
+from ghost.log import log
 from ghost.progress import counted
 
 
@@ -81,14 +83,18 @@ class MaskFolders(Format):
     def write(self, request: WriteRequest) -> None:
         layout, edits = _layout(request.match, request.options), request.edits
         masks, tree = request.data.masks, request.match.tree
-        painted = repainted_files(masks, edits.repainted) if isinstance(masks, MaskFiles) else {}
+        painted = with_other_series(masks, edits.repainted) if isinstance(masks, MaskFiles) else {}
         dropped = {layout.images[row] for row in edits.dropped}
-        gone = dropped | own_files(request, layout).only_of(dropped)
+        companions = own_files(request, layout)
+        gone = dropped | companions.only_of(dropped)
         contents: Plan = {file: file for file in tree.files if file not in gone}
         added = defaultdict(list)
         for image, files in painted.items():
             added[image] += [file for file in files if file not in contents]
             contents |= files
+        unread = set().union(*unread_files(tree, tree.files, ())) if painted else set()
+        if stale := [file for image in painted for file in companions.of(image) if file in unread]:
+            log.warning(f"{quoted(stale, 3)} cannot be read, and may still show the old outlines")
         paths = new_paths(request, layout, added)
         plan = {paths.get(file, file): content for file, content in contents.items()}
         splits = {layout.images[row]: split for row, split in edits.splits.items()}
@@ -122,10 +128,10 @@ def _layout(match: Match, options: ReadOptions) -> MaskLayout:
 
 def _passed_over(tree: Folder, layout: MaskLayout) -> list[str]:
     chosen, warnings = layout.chosen, []
-    if chosen.passed_over:
+    if others := [other.names[0] for other in chosen.passed_over]:
         warnings.append(
             f"the masks named {quoted(chosen.names, 3)} are audited, and not those named "
-            f"{quoted(chosen.passed_over, 3)}; --subset with such a name chooses them"
+            f"{quoted(others, 3)}; --subset with such a name chooses them"
         )
     homes = {posixpath.dirname(file) for files in chosen.masks.values() for file in files}
     if lost := [file for file in chosen.unpaired if posixpath.dirname(file) in homes]:
