@@ -24,7 +24,14 @@ from ghost.formats.unlabelled import list_images
 from ghost.log import quietly
 from ghost.presentation.charts import FeatureMap, by_label
 from ghost.presentation.notebook import SUSPECT_COLUMNS, Report
-from ghost.presentation.overview import EXAMPLE_SIDE, EXAMPLES, audit_examples, audit_findings
+from ghost.presentation.overview import (
+    EXAMPLE_SIDE,
+    EXAMPLES,
+    audit_bars,
+    audit_examples,
+    audit_findings,
+    table_bars,
+)
 from ghost.presentation.problems import Findings, example_rows, findings_of, table_counts
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
@@ -49,8 +56,8 @@ def report(
         splits: for a table, each row's split. They divide the chart of the classes' sizes.
 
     Returns:
-        An object that a notebook shows inline. It has `verdict`, `problems`, `suspects` (a table)
-        and `figures` (matplotlib's, by name).
+        An object that a notebook shows inline. It has `verdict`, `problems`, `suspects` and
+        `proposals` (tables), and `figures` (matplotlib's, by name).
     """
     if isinstance(audit, pa.Table):
         return _of_a_table(audit, images, features, splits)
@@ -78,10 +85,12 @@ def _of_a_folder(folder: Path) -> Report:
     return Report(
         audit_findings(page),
         table,
-        rows_to_review(table),
+        np.arange(0) if page.store.has_masks else rows_to_review(table),
         drawn,
         lambda rows: page.store.pictures(in_store[rows]),
         partial(audit_examples, page),
+        audit_bars(page),
+        page,
     )
 
 
@@ -109,7 +118,13 @@ def _of_a_table(table: pa.Table, images: Any, features: Any, splits: Any) -> Rep
         None if features is None else _mapped(arrays.as_matrix(features, "features", count), table)
     )
     return Report(
-        findings, table, suspects, drawn, pictures, partial(_examples, table, suspects, pictures)
+        findings,
+        table,
+        suspects,
+        drawn,
+        pictures,
+        partial(_examples, table, suspects, pictures),
+        table_bars(table),
     )
 
 

@@ -6,7 +6,9 @@ from itertools import islice
 import numpy as np
 import pyarrow as pa
 
+from ghost.checks.grouping import members
 from ghost.checks.spares import ranked_groups
+from ghost.presentation.scenes import Scenes
 from ghost.results.copies import ImageGroups, saved_groups
 from ghost.results.readers import taken_decisions
 from ghost.results.store import Store
@@ -14,38 +16,48 @@ from ghost.results.store import Store
 
 @dataclass(frozen=True)
 class PageGroups:
-    """Groups with different labels come first, then leaks. In each, the best to keep is first."""
+    """Groups with different labels come first, then leaks. In each, the best to keep is first.
+
+    In a set of boxes they are of the rows of whole images, which follow the store's.
+    """
 
     copies: list[np.ndarray]
     related: list[np.ndarray]  # those that hold more than the copies of one picture
-    is_disputed: np.ndarray  # for each row
+    is_disputed: np.ndarray  # for each row, up to the last that can be in a group
     is_train: np.ndarray
-    are_of_scenes: bool  # whether each row is a box that stands for its whole image
 
     @classmethod
-    def of(cls, store: Store, audit: pa.Table, has_related: bool) -> "PageGroups":
+    def of(
+        cls, store: Store, audit: pa.Table, has_related: bool, scenes: Scenes | None
+    ) -> "PageGroups":
         """`audit` has a row for each of the store's."""
-        copies, related = _ranked(store, audit), []
-        if has_related:
+        is_disputed, is_train = np.zeros(len(store), bool), store.is_train
+        copies, related = ranked_groups(audit, store.sizes), []
+        if has_related and (store.has_boxes or store.has_masks):
+            images = ImageGroups.of(store, taken_decisions(store))
+            copies, is_disputed = images.ranked(audit), images.disputed
+            related = _beyond_copies(members(images.related), images.copies)
+        elif has_related:
             of_copies, numbers = saved_groups(store)
             column = pa.array(numbers, mask=numbers < 0)
-            related = _ranked(
-                store, audit.drop_columns("copy_group").append_column("copy_group", column)
-            )
-            related = [
-                rows for rows in related if of_copies[rows[0]] < 0 or np.ptp(of_copies[rows])
-            ]
-        is_disputed = np.zeros(len(store), bool)
-        if are_of_scenes := store.has_boxes and has_related:
-            images = ImageGroups.of(store, taken_decisions(store))
-            is_disputed = images.disputed[images.of_rows]
-        else:
+            table = audit.drop_columns("copy_group").append_column("copy_group", column)
+            related = _beyond_copies(ranked_groups(table, store.sizes), of_copies)
+        elif store.has_boxes and scenes:  # the audit table has its image's group for each box
+            copies = [np.unique(scenes.of_rows[rows]) for rows in copies]
+            is_disputed = np.zeros(len(scenes), bool)
+        if not store.has_boxes and not store.has_masks:
             for rows in copies:
                 is_disputed[rows] = len(store.index["label"].take(rows).unique()) > 1
-        found = cls(copies, related, is_disputed, store.is_train, are_of_scenes)
-        for groups in (copies, related):
+        first = 0
+        if store.has_boxes and scenes:
+            first, is_train = len(store), scenes.index["split"].to_numpy() == "train"
+        found = cls(
+            *([first + rows for rows in groups if len(rows) > 1] for groups in (copies, related)),
+            *(np.pad(values, (first, 0)) for values in (is_disputed, is_train)),
+        )
+        for groups in (found.copies, found.related):
             groups.sort(
-                key=lambda rows: (not is_disputed[rows[0]], not found.leaks(rows), -len(rows))
+                key=lambda rows: (not found.is_disputed[rows[0]], not found.leaks(rows), -len(rows))
             )
         return found
 
@@ -67,8 +79,5 @@ def joined(groups: list[np.ndarray]) -> np.ndarray:
     return np.concatenate([np.arange(0), *groups])
 
 
-def _ranked(store: Store, audit: pa.Table) -> list[np.ndarray]:
-    groups = ranked_groups(audit, store.sizes)
-    if store.has_boxes:  # a group is of whole images, and one box stands for each
-        groups = [rows[np.unique(store.scenes[rows], return_index=True)[1]] for rows in groups]
-    return [rows for rows in groups if len(rows) > 1]
+def _beyond_copies(related: list[np.ndarray], copies: np.ndarray) -> list[np.ndarray]:
+    return [rows for rows in related if copies[rows[0]] < 0 or np.ptp(copies[rows])]

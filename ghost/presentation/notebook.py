@@ -13,8 +13,11 @@ from ghost.presentation import charts
 from ghost.presentation.html import render_for_notebook
 from ghost.presentation.overview import map_facts, summary_facts
 from ghost.presentation.problems import Findings, Problem, in_conflict
+from ghost.presentation.scene_pictures import ScenePictures
+from ghost.presentation.table import PageTable
 from ghost.presentation.terminal import findings_lines
 from ghost.presentation.thumbnails import thumbnail
+from ghost.results.proposals import SCHEMA
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,6 +37,8 @@ class Report:
     _feature_map: charts.FeatureMap | None
     _pictures: Callable[[np.ndarray], np.ndarray] | None  # of rows of the table
     _examples: Callable[[str], list[str]]
+    _bars: dict[str, charts.Bars]
+    _page: PageTable | None = None
 
     @property
     def verdict(self) -> str:
@@ -50,17 +55,19 @@ class Report:
         """The rows of the table that are worth reading, worst first."""
         return self.table.select(SUSPECT_COLUMNS).take(self._suspect_rows)
 
+    @property
+    def proposals(self) -> pa.Table:
+        """The suspected faults of boxes and masks that are worth a look, surest first."""
+        if self._page is None:
+            return SCHEMA.empty_table()
+        return self._page.proposals.table.select(SCHEMA.names).take(self._page.proposals.open)
+
     @cached_property
     def figures(self) -> dict[str, "Figure"]:
         """`errors_by_class`, `class_balance` and, with features, `feature_map`."""
         from ghost.presentation.figures.charts import bars_figure, map_figure
 
-        figures = {
-            "errors_by_class": bars_figure(charts.errors_by_class(self.table), "Errors by class"),
-            "class_balance": bars_figure(
-                charts.class_balance(self.table), "Class balance by split"
-            ),
-        }
+        figures = {name: bars_figure(bars, bars.title) for name, bars in self._bars.items()}
         if self._feature_map:
             figures["feature_map"] = map_figure(self._feature_map, self.table)
         for figure in figures.values():
@@ -72,9 +79,18 @@ class Report:
         return "\n".join(findings_lines(self.findings))
 
     def _repr_html_(self) -> str:
-        facts = summary_facts(self.findings, self.table, self._examples)
+        facts = summary_facts(self.findings, self._bars, self._examples)
         facts |= map_facts(self._feature_map, self.table)
-        return render_for_notebook(facts | {"suspects": self._worst_suspects()})
+        shown = {"suspects": self._worst_suspects(), "proposals": self._surest_proposals()}
+        return render_for_notebook(facts | shown)
+
+    def _surest_proposals(self) -> list[dict[str, Any]]:
+        page, proposals = self._page, self.proposals.slice(0, SUSPECTS_SHOWN).to_pylist()
+        if page is None or not page.scenes or not proposals:
+            return []
+        rows = page.first_proposal + page.proposals.open[:SUSPECTS_SHOWN]
+        pictures = ScenePictures(page, page.scenes).examples(rows, SIDE)
+        return [p | {"picture": picture} for p, picture in zip(proposals, pictures, strict=True)]
 
     def _worst_suspects(self) -> list[dict[str, Any]]:
         rows = self._suspect_rows[:SUSPECTS_SHOWN]

@@ -1,12 +1,14 @@
 """What the page's templates show of an audit: the findings, and the tables under them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ghost.analysis.sanity import sanity_cells
 from ghost.checks.flaws import FLAWS, flaw_matrix
@@ -14,10 +16,12 @@ from ghost.files.csv_in import read_sheet
 from ghost.files.csv_out import unguard
 from ghost.presentation import charts
 from ghost.presentation.problems import Findings, findings_of
+from ghost.presentation.scene_pictures import ScenePictures
 from ghost.presentation.selection import MOST_CLASSES_IN_A_SQUARE
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
+from ghost.results.reviewed_proposals import PROPOSED_KINDS
 from ghost.results.store import class_numbers
 
 TOP_PAIRS = 100
@@ -33,19 +37,61 @@ VIEWS = {
     "flaws": "flaws",
     "ambiguous": "suspects=ambiguous",
     "unlabelled": "unlabelled",
+    **{kind: f"proposals={kind}" for kind in PROPOSED_KINDS},
 }
 
 
 def summary_facts(
-    findings: Findings, table: pa.Table, examples: Callable[[str], list[str]]
+    findings: Findings, bars: dict[str, charts.Bars], examples: Callable[[str], list[str]]
 ) -> dict[str, Any]:
     """For summary.html.j2, with `map_facts`. `examples` gives base64 pictures of a problem."""
     return {
         "findings": findings,
         "examples": {problem.kind: examples(problem.kind) for problem in findings.problems},
-        "errors": charts.errors_by_class(table),
-        "balance": charts.class_balance(table),
+        "bars": bars,
     }
+
+
+def table_bars(table: pa.Table) -> dict[str, charts.Bars]:
+    return {
+        "errors_by_class": charts.errors_by_class(table),
+        "class_balance": charts.class_balance(table),
+    }
+
+
+def audit_bars(page: PageTable) -> dict[str, charts.Bars]:
+    """A set of masks has no label for each image, and counts its pixels instead."""
+    table, proposed = page.remaining, page.proposals.by_class()
+    if not page.store.has_masks:
+        return table_bars(table) | {"errors_by_class": charts.errors_by_class(table, proposed)}
+    return {
+        "errors_by_class": charts.errors_by_class(table.slice(0, 0), proposed),
+        "class_balance": charts.pixel_balance({row.name: row.pixels for row in _pixels(page)}),
+    }
+
+
+class PixelCount(NamedTuple):
+    name: str
+    images: int
+    pixels: Counter[str]  # by split
+
+
+def _pixels(page: PageTable) -> list[PixelCount]:
+    """For each class of the masks, the largest first, over the images that stay."""
+    if not page.scenes or (masks := page.scenes.masks) is None:
+        return []
+    index, stays = page.scenes.index, masks.usable
+    if not page.store.has_boxes:
+        stays = stays & pc.is_in(index["id"], page.remaining["id"].combine_chunks()).to_numpy()
+    counts, splits = masks.counts[stays], index["split"].filter(stays).to_numpy()
+    sums = {split: counts[splits == split].sum(axis=0) for split in charts.in_split_order(splits)}
+    rows = [
+        PixelCount(name, images, Counter({split: int(part[k]) for split, part in sums.items()}))
+        for k, (name, images) in enumerate(
+            zip(masks.classes, np.count_nonzero(counts, axis=0).tolist(), strict=True)
+        )
+    ]
+    return sorted(rows, key=lambda row: -row.pixels.total())
 
 
 def map_facts(feature_map: charts.FeatureMap | None, table: pa.Table) -> dict[str, Any]:
@@ -72,8 +118,8 @@ def audit_findings(page: PageTable) -> Findings:
 def audit_examples(page: PageTable, problem: str) -> list[str]:
     """A few base64 pictures of a kind of problem."""
     store, rows = page.store, page.examples(problem, EXAMPLES)
-    if VIEWS.get(problem, "").startswith("copies") and page.groups.are_of_scenes:
-        store, rows = store.images_store, store.image_rows[rows]
+    if page.scenes and (rows >= len(store)).any():
+        return ScenePictures(page, page.scenes).examples(rows, EXAMPLE_SIDE)
     return [thumbnail(pixels, EXAMPLE_SIDE) for pixels in store.pictures(rows)] if len(rows) else []
 
 
@@ -84,14 +130,19 @@ def overview(page: PageTable) -> dict[str, Any]:
     places = (class_numbers(counted[c], store.classes).tolist() for c in ("label", "ghost_class"))
     cells = dict(zip(zip(*places, strict=True), counted["count"].to_pylist(), strict=True))
     flawed = flaw_matrix(table["flaws"])[page.lists["flaws"]]
+    pixels = _pixels(page)
     return {
-        **summary_facts(audit_findings(page), page.remaining, partial(audit_examples, page)),
+        **summary_facts(audit_findings(page), audit_bars(page), partial(audit_examples, page)),
         **map_facts(page.feature_map, page.labelled_table),
         "notes": page.notes,
         "views": VIEWS,
         "classes": store.classes,
         "noun": store.task.noun,
         "has_tags": store.has_tags,
+        "has_labels": page.has_labels,
+        "proposal_kinds": page.proposals.checked,
+        "pixels": pixels,
+        "split_pixels": sum((row.pixels for row in pixels), Counter()),
         "by_split": _tallies(page, "split", "splits"),
         "by_class": _tallies(page, "label", "classes"),
         "totals": page.totals,
@@ -106,6 +157,8 @@ def overview(page: PageTable) -> dict[str, Any]:
 
 def _tallies(page: PageTable, column: str, key: str) -> list[dict[str, Any]]:
     """Most errors first. `key` is the column's part of the summary."""
+    if not page.has_labels:
+        return []
     parts = page.summary[key] if "bounds" in page.notes["checked"] else {}
     table = charts.by_label(page.remaining) if column == "label" else page.remaining
     rows = [

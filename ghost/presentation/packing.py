@@ -10,42 +10,71 @@ from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.analysis.verdicts import VERDICTS
 from ghost.checks.flaws import FLAWS, flaw_matrix
 from ghost.decisions.shifted_ids import shifts_of
-from ghost.files.arrow import to_array
 from ghost.presentation.groups import joined
+from ghost.presentation.scenes import Scenes
 from ghost.presentation.table import PageTable
 from ghost.results.answers import answers_of, has_answers
+from ghost.results.proposal_decisions import MOVABLE, WITH_A_CLASS
+from ghost.results.proposals import MASK_KINDS
+from ghost.results.reviewed_proposals import PROPOSED_KINDS
 from ghost.results.rows import split_names
-from ghost.results.store import Store, class_numbers
+from ghost.results.store import class_numbers
 
 NO_CHANCE = 65_535
+KINDS = [
+    {
+        "name": name,
+        "hasClass": name in WITH_A_CLASS,
+        "isMovable": name in MOVABLE,
+        "isOfAWholeMask": name in MASK_KINDS and name not in WITH_A_CLASS,
+    }
+    for name in PROPOSED_KINDS
+]
+_BOX = ("boxX", "boxY", "boxWidth", "boxHeight")
 _CLASSES = {"label": "label", "suggested": "suggested", "rival": "rival", "ghost": "ghost_class"}
 _CHANCES = {"pWrong": "p_wrong", "pRival": "p_rival", "pGhost": "p_ghost"}
 
 
 def packed(page: PageTable, rows: np.ndarray) -> dict[str, Any]:
     """Only these rows, in the form that data.js describes."""
-    store, places = page.store, np.full(len(page.store), -1)
+    store, places = page.store, np.full(len(page), -1)
     places[rows] = np.arange(len(rows))
     lists = {name: places[listed] for name, listed in page.lists.items()}
+    columns = {name: values[rows] for name, values in _columns(page).items()}
+    if page.scenes:  # these two hold rows, which get their new places
+        columns |= {name: np.append(0, places + 1)[columns[name]] for name in ("image", "subject")}
+    mask_classes, parts = _mask_classes(page, rows)
+    columns |= parts
     return {
-        "ids": store.index["id"].take(rows).to_pylist(),
+        "ids": page.ids.take(rows).to_pylist(),
+        "firstImage": int(np.searchsorted(rows, len(store))),
+        "firstProposal": int(np.searchsorted(rows, page.first_proposal)),
+        "isOfMasks": store.has_masks,
+        "knowsSizes": not page.scenes or page.scenes.images is not None,
+        "colours": [*page.colours.items()],
+        "maskClasses": page.mask_classes,
+        "kinds": KINDS,
+        "remarks": _remarks(page, rows),
         "answers": _answers(page, rows),
         "classes": store.classes,
         "labels": page.label_names,
         "hasTags": store.has_tags,
         "holdsTwoLabels": store.notes["holds_two_labels"],
-        "splits": split_names(store),
+        "splits": _splits(page),
         "verdicts": VERDICTS,
         "flaws": FLAWS,
         "stopBelow": WORTH_READING_FROM,
-        "isWhole": len(rows) == len(store),
+        "isWhole": bool((places[: len(store)] >= 0).all()),
         "hasEveryCopy": bool((lists["copies"] >= 0).all()),
         "hasShiftedIds": any(shifts_of(store)),
         "noun": "box" if store.has_boxes else "image",
         "totals": page.totals,
-        "columns": {name: _packed(values[rows]) for name, values in _columns(page).items()},
-        "lists": {name: _packed(listed[listed >= 0]) for name, listed in lists.items()},
-        "digests": _packed(store.full_digests[rows], "<u8") if store.has_full_digests else None,
+        "columns": {name: _packed(values) for name, values in columns.items()},
+        "lists": {name: _packed(listed[listed >= 0]) for name, listed in lists.items()}
+        | {"in_masks": _packed(mask_classes)},
+        "digests": _packed(store.full_digests[rows[rows < len(store)]], "<u8")
+        if store.has_full_digests
+        else None,
     }
 
 
@@ -57,7 +86,71 @@ def _answers(page: PageTable, rows: np.ndarray) -> list[str]:
     return [votes[row] if row < len(votes) else "" for row in rows.tolist()]
 
 
+def _remarks(page: PageTable, rows: np.ndarray) -> dict[int, str]:
+    first = int(np.searchsorted(rows, page.first_proposal))
+    remarks = page.proposals.table["remark"].take(rows[first:] - page.first_proposal).to_pylist()
+    return {place: remark for place, remark in enumerate(remarks, first) if remark}
+
+
+def _splits(page: PageTable) -> list[str]:
+    """A split may have images, and no box."""
+    of_images = page.scenes.index["split"].unique().to_pylist() if page.scenes else []
+    return list(dict.fromkeys([*split_names(page.store), *of_images]))
+
+
 def _columns(page: PageTable) -> dict[str, np.ndarray]:
+    """For all the page's rows, with zeros where a column does not apply."""
+    parts = [(0, _audit_columns(page))]
+    if page.scenes:
+        parts += _scene_columns(page, page.scenes)
+    columns: dict[str, np.ndarray] = {}
+    for first, part in parts:
+        for name, values in part.items():
+            kind = np.float32 if name in _BOX else np.uint32
+            columns.setdefault(name, np.zeros(len(page), kind))[first:][: len(values)] = values
+    return columns
+
+
+def _scene_columns(page: PageTable, scenes: Scenes) -> list[tuple[int, dict[str, np.ndarray]]]:
+    """Each part comes with the row from which it stands. A row is held as its number plus one."""
+    table, splits = page.proposals.table, class_numbers(scenes.index["split"], _splits(page))
+    numbers = page.scene_numbers
+    of_all = {"image": np.where(numbers < 0, 0, page.first_scene + numbers + 1)}
+    of_images = {"split": splits, "width": scenes.sizes[:, 0], "height": scenes.sizes[:, 1]}
+    of_proposals = {
+        **{
+            name: class_numbers(table[name], page.label_names) + 1
+            for name in ("label", "suggested")
+        },
+        **dict(zip(_BOX, page.proposals.boxes.T, strict=True)),
+        **dict(zip(("width", "height"), np.ceil(page.windows[:, 2:]).T, strict=True)),
+        "pWrong": np.ceil(table["chance"].to_numpy() * (NO_CHANCE - 1)),
+        "split": splits[page.proposals.images],
+        "kind": class_numbers(table["kind"], list(PROPOSED_KINDS)),
+        "subject": page.proposals.subjects + 1,
+    }
+    return [
+        (0, of_all | dict(zip(_BOX, scenes.boxes.T, strict=True))),
+        (page.first_scene, of_images),
+        (page.first_proposal, of_proposals),
+    ]
+
+
+def _mask_classes(page: PageTable, rows: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """The classes of these rows' masks in one list, the largest first; and where each row's end."""
+    if not page.scenes or (masks := page.scenes.masks) is None:
+        return np.arange(0), {}
+    places = np.flatnonzero((rows >= page.first_scene) & (rows < page.first_scene + len(masks)))
+    found = masks.table.select(["present", "pixels"]).take(rows[places] - page.first_scene)
+    classes, pixels = (pc.list_flatten(column).to_numpy() for column in found.columns)
+    owners = places[pc.list_parent_indices(found["present"].combine_chunks()).to_numpy()]
+    order = np.lexsort((-pixels, owners))
+    order = order[(classes[order] >= 0) & (classes[order] != masks.background)]
+    ends = np.bincount(owners[order], minlength=len(rows)).cumsum()
+    return classes[order], {"maskEnd": ends}
+
+
+def _audit_columns(page: PageTable) -> dict[str, np.ndarray]:
     store, table = page.store, page.table
 
     def chances(column: str) -> np.ndarray:
@@ -71,7 +164,7 @@ def _columns(page: PageTable) -> dict[str, np.ndarray]:
     return {
         **{n: class_numbers(table[c], page.label_names) + 1 for n, c in _CLASSES.items()},
         **{name: chances(column) for name, column in _CHANCES.items()},
-        "split": class_numbers(table["split"], split_names(store)),
+        "split": class_numbers(table["split"], _splits(page)),
         "verdict": class_numbers(table["verdict"], list(VERDICTS)),
         "votes": table["ghost_votes"].fill_null(0).to_numpy(),
         "hits": table["hits"].fill_null(0).to_numpy(),
@@ -79,29 +172,18 @@ def _columns(page: PageTable) -> dict[str, np.ndarray]:
         "height": store.sizes[:, 1],
         "flaws": flaw_matrix(table["flaws"]) @ (1 << np.arange(len(FLAWS))),
         "reason": class_numbers(table["reason"], list(FLAWS)) + 1,
-        "copies": _group_numbers(page.groups.copies, len(store)),
-        "related": _group_numbers(page.groups.related, len(store)),
-        "disputed": np.pad(page.groups.is_disputed, (0, len(store) - len(page.labelled))),
+        "copies": _group_numbers(page.groups.copies, len(page)),
+        "related": _group_numbers(page.groups.related, len(page)),
+        "disputed": page.groups.is_disputed,
         "x": points[:, 0],
         "y": points[:, 1],
         "identical": counts[each],
-        **(_box_columns(store) if store.has_boxes else {}),
-    }
-
-
-def _box_columns(store: Store) -> dict[str, np.ndarray]:
-    """Each edge's distance from its side of the image."""
-    corners, sides = np.split(to_array(store.index["view"]), 2, axis=1)
-    edges = (np.hstack([corners, 1 - corners - sides]).clip(0, 1) * NO_CHANCE).round().T
-    named = dict(zip(("left", "top", "right", "bottom"), edges, strict=True))
-    return named | {
-        "scene": store.scenes,
-        "aspect": np.ceil(1000 * store.index["aspect"].to_numpy()),
     }
 
 
 def _packed(values: np.ndarray, kind: str | None = None) -> dict[str, str]:
-    values = values.astype(kind or np.min_scalar_type(int(values.max(initial=0))))
+    if values.dtype != np.float32:
+        values = values.astype(kind or np.min_scalar_type(int(values.max(initial=0))))
     return {"type": values.dtype.name, "bytes": base64.b64encode(values.tobytes()).decode()}
 
 

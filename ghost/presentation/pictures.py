@@ -15,6 +15,7 @@ from ghost.images.codecs import own_limits
 from ghost.images.items import Item
 from ghost.parallel import threaded_map
 from ghost.presentation.groups import joined
+from ghost.presentation.scene_pictures import ENTRY_BYTES, ScenePacker
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
@@ -23,14 +24,17 @@ from ghost.results.originals import Originals
 # When not everything fits, the lists grow in these proportions.
 SHARES = {"suspects": 12, "spot": 6, "matrix": 4, "copies": 4, "flaws": 1, "strangers": 1}
 SHARES |= {"overlap": 1, "strange": 1, "all": 1, "unlabelled": 6, "related": 1}
+SHARES |= {"proposals": 12, "spot_proposals": 6, "unboxed": 1}
 DOUBTFUL = 200  # of all images, beyond the suspects
 MOST_COPIES_SHOWN = 12  # of one picture
 LARGE_SIDE, SIDE = 512, 192
-LARGE_SHARE, TYPICAL_SHARE = 0.4, 0.25  # of the budget, at most
+LARGE_SHARE, TYPICAL_SHARE, SCENE_SHARE = 0.4, 0.25, 0.75  # of the budget, at most
 TYPICAL_SIDES, SMALL_SIDES = (256, 192, 128, 96, 64, 32), (96, 80, 64, 48)
 MANY_CLASSES = 100
 SAMPLE = 24
-_ENTRY_BYTES = 14
+FIRST_LISTS, FIRST_PAGE = ("proposals", "suspects"), 60
+WEBP = "image/webp;base64,"
+_ENTRY_BYTES = ENTRY_BYTES + len(WEBP)
 
 
 def typical_count(classes: int) -> int:
@@ -62,13 +66,40 @@ def _with_every_verdict(page: PageTable) -> np.ndarray:
     return suspects[np.argsort(place, kind="stable")]
 
 
+def packed_pictures(
+    page: PageTable,
+    typical: np.ndarray,
+    wanted: np.ndarray,
+    rows: np.ndarray,
+    room: int,
+    cores: int,
+) -> dict[tuple[str, int], str]:
+    """Return the pictures that fit in `room` bytes, by name and row, in the order of their use.
+
+    `rows` are all that the file lists. Each picture is a `data:` address without those letters.
+    """
+    pictures: dict[tuple[str, int], str] = {}
+    if page.scenes:
+        scenes = ScenePacker(page, page.scenes, rows, cores)
+        room -= scenes.pack(wanted, rows, SCENE_SHARE * room)
+        pictures = scenes.pictures
+    packer, count = Packer(page, room, cores), len(page.store)
+    packer.pack(typical, wanted[wanted < count], rows[rows < count], is_small=bool(page.scenes))
+    pictures |= {("small", row): WEBP + picture for row, picture in packer.pictures.items()}
+    first = np.concatenate([*(page.lists[name][:FIRST_PAGE] for name in FIRST_LISTS), typical])
+    images = (page.first_scene + page.scene_numbers[first[:1]]).tolist() if page.scenes else []
+    names = [
+        (name, row) for row in [*images, *first.tolist()] for name in ("scene", "mask", "small")
+    ]
+    return {name: pictures[name] for name in names if name in pictures} | pictures
+
+
 class Packer:
-    """Fills `pictures`, base64 WebP by row, until the budget of bytes is spent."""
+    """Fills `pictures`, base64 WebP by row of the store, until the budget of bytes is spent."""
 
     def __init__(self, page: PageTable, budget: int, cores: int) -> None:
         self.store, self.originals, self.cores = page.store, Originals(page.store), cores
         self.pictures: dict[int, str] = {}
-        self.scenes: dict[int, str] = {}
         self.budget = self.left = budget
         # The page is written again for the matrix and for each round of decisions.
         self.path, self.used = (
@@ -82,12 +113,13 @@ class Packer:
             if notes["key"] == self.key:
                 self.known = {(r["row"], r["side"]): r["picture"] for r in table.to_pylist()}
 
-    def pack(self, typical: np.ndarray, wanted: np.ndarray, others: np.ndarray) -> None:
+    def pack(
+        self, typical: np.ndarray, wanted: np.ndarray, others: np.ndarray, is_small: bool
+    ) -> None:
+        """`is_small` says that the whole images are seen large in another way."""
         share = TYPICAL_SHARE * self.budget
         self._add(typical, self._fitting(typical, TYPICAL_SIDES, share) or TYPICAL_SIDES[-1], share)
-        if self.store.has_boxes:
-            self._add_scenes(wanted)
-        if self.originals.sizes.max() > self.store.picture_side:
+        if not is_small and self.originals.sizes.max() > self.store.picture_side:
             each = self._mean_size(wanted, LARGE_SIDE)
             self._add(wanted[: int(LARGE_SHARE * self.budget / each)], LARGE_SIDE, self.left)
         self._add(self._lacking(wanted), min(SIDE, self.store.picture_side), self.left)
@@ -99,18 +131,6 @@ class Packer:
             write_arrow(
                 self.path, pa.Table.from_pylist(rows), classes=[], settings={}, key=self.key
             )
-
-    def _add_scenes(self, wanted: np.ndarray) -> None:
-        """The whole images of the first boxes."""
-        firsts = wanted[np.sort(np.unique(self.store.scenes[wanted], return_index=True)[1])]
-        end = self.left - LARGE_SHARE * self.budget
-        for block in blocks(len(firsts), SAMPLE):
-            for row, pixels in self.originals.scenes(np.sort(firsts[block])):
-                picture = thumbnail(pixels, LARGE_SIDE)
-                if self.left - len(picture) - _ENTRY_BYTES < end:
-                    return
-                self.scenes[int(self.store.scenes[row])] = picture
-                self.left -= len(picture) + _ENTRY_BYTES
 
     def _lacking(self, rows: np.ndarray) -> np.ndarray:
         return rows[~np.isin(rows, list(self.pictures))]

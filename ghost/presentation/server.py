@@ -20,6 +20,7 @@ from ghost.errors import GhostError
 from ghost.files.atomic import atomic
 from ghost.log import log
 from ghost.presentation.pictures import SIDE
+from ghost.presentation.scene_pictures import ScenePictures
 from ghost.presentation.session import Message, ReviewSession
 from ghost.presentation.thumbnails import webp
 from ghost.progress import counted
@@ -28,7 +29,6 @@ from ghost.results.originals import Originals
 from ghost.results.store import Store
 
 HOST = "127.0.0.1"
-SCENE_SIDE = 2048
 MOST_BYTES_POSTED = 256 << 20
 HEADERS = {
     "X-Content-Type-Options": "nosniff",
@@ -43,32 +43,29 @@ def make_app(session: ReviewSession, secret: str) -> Flask:
     app, pages = Flask(__name__, static_folder=None), Blueprint("review", __name__)
     # Another name would be a web site's, pointed at this machine.
     app.config |= {"TRUSTED_HOSTS": [HOST, "localhost"], "MAX_CONTENT_LENGTH": MOST_BYTES_POSTED}
-    originals = Originals(session.store)
+    originals, audited = Originals(session.store), session.audited
+    scenes = audited.scenes and ScenePictures(audited, audited.scenes)
 
     @pages.before_request
     def admit() -> None:
         if request.method == "POST" and f"{request.origin}/" != request.host_url:
             abort(403)
-        if (request.view_args or {}).get("row", 0) >= len(session.store):
+        if (request.view_args or {}).get("row", 0) >= len(audited):
             abort(404)
 
     @pages.get("/")
     def page() -> Response:
         return Response(session.html(), mimetype="text/html", headers={"Cache-Control": "no-store"})
 
-    @pages.get("/small/<int:row>")
-    def small(row: int) -> Response:
-        return _image(webp(session.store.pictures(np.array([row]))[0], SIDE), "webp")
-
-    @pages.get("/full/<int:row>")
-    def full(row: int) -> Response:
-        [(_, content, suffix)] = originals.files(np.array([row]))
-        return _image(content, suffix.replace("jpg", "jpeg"))
-
-    @pages.get("/scene/<int:row>")
-    def scene(row: int) -> Response:
-        found = [pixels for _, pixels in originals.scenes(np.array([row]))]
-        return _image(webp(found[0], SCENE_SIDE), "webp") if found else abort(404)
+    @pages.get("/<name>/<int:row>")
+    def picture(name: str, row: int) -> Response:
+        if name == "small" and row < len(session.store):
+            return _image(webp(session.store.pictures(np.array([row]))[0], SIDE), "webp")
+        if name == "full" and row < len(session.store):
+            [(_, content, suffix)] = originals.files(np.array([row]))
+            return _image(content, suffix.replace("jpg", "jpeg"))
+        found = scenes and scenes.named(name, row)
+        return _image(*found) if found else abort(404)
 
     @pages.post("/exchange")
     def exchange() -> dict:

@@ -2,21 +2,32 @@
 
 import os
 import time
+from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from tempfile import TemporaryDirectory
 from threading import Lock
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from pydantic import BaseModel, Field
 
-from ghost.decisions.history import Change
+from ghost.decisions.history import Change, Entry
 from ghost.decisions.reading import read_decisions
 from ghost.decisions.shared_file import SharedFile
 from ghost.errors import GhostError
-from ghost.presentation.html import decision_rows, page_data, render, render_findings, storage_key
+from ghost.files.keys import key_of
+from ghost.presentation.html import (
+    decision_rows,
+    lines_of,
+    page_data,
+    proposed_lines,
+    render,
+    render_findings,
+    row_costs,
+    storage_key,
+)
 from ghost.presentation.overview import overview
 from ghost.presentation.pictures import typical_count
 from ghost.presentation.table import PageTable
@@ -24,11 +35,13 @@ from ghost.results.copies import ImageGroups
 from ghost.results.judged import judge_with
 from ghost.results.notes import GHOST_COLUMNS, ROW_COLUMNS
 from ghost.results.readers import Outcomes, taken_decisions
+from ghost.results.reviewed_proposals import ReviewedProposals
 from ghost.results.store import Store
 from ghost.results.summary import summarise
 from ghost.results.tags import judge_tags
 
 CLAIM_SECONDS = 10  # a page renews its claim each second
+LINE_BYTES = 8_000_000
 
 
 class Message(BaseModel):
@@ -40,7 +53,8 @@ class Message(BaseModel):
     run: str
     version: int = Field(ge=0)
     changes: list[Change]
-    claim: list[int] | None = Field(max_length=100)  # the rows that it is about to show
+    # The rows that it is about to show.
+    claim: list[Annotated[int, Field(ge=0, lt=2**32)]] | None = Field(max_length=100)
 
 
 class Claim(NamedTuple):
@@ -54,6 +68,7 @@ class Ranking(NamedTuple):
     ranked_from: int  # how many decisions
     data: dict[str, Any]
     facts: dict[str, Any]
+    page: PageTable
 
 
 def _judged(
@@ -67,13 +82,33 @@ def _judged(
     return judged.table, summarise(judged), judged.verdicts.recognised
 
 
+def _served_key(page: PageTable) -> str:
+    """A page asks for pictures by row, so one with other proposals is another audit's."""
+    proposals = page.proposals.table["id"].to_pylist()
+    return storage_key(page) + (f":{key_of(proposals)}" if proposals else "")
+
+
+def _first_lines(page: PageTable) -> list[dict[str, str]]:
+    """What lets a page download its decisions with no server. Past these, a line has its id."""
+    rows = np.concatenate([page.lists["spot_proposals"], page.lists["proposals"]])
+    return proposed_lines(page, np.unique(rows[row_costs(page)[rows].cumsum() <= LINE_BYTES]))
+
+
+def _as_kept(name: str, entry: Entry | None) -> tuple[Any, ...]:
+    """As `Kept` in keeper.js."""
+    if entry is None:
+        return name, None, ""
+    return name, entry.action, entry.label, entry.stamp, entry.by, *filter(None, [entry.box])
+
+
 class ReviewSession:
     def __init__(self, folder: Path, file: Path) -> None:
         self.labelled = Store.open(folder)
         self.audited = PageTable.read(self.labelled)
         self.store, self.earlier = self.audited.store, taken_decisions(self.labelled)
-        self.file = SharedFile(self.store, file, self.earlier)
-        self.key, self.run = storage_key(self.audited), token_hex(8)
+        self.file = SharedFile(self.store, file, self.earlier, self.audited.proposals.earlier)
+        self.key, self.run = _served_key(self.audited), token_hex(8)
+        self._lines = _first_lines(self.audited)
         self._lock, self._ranking_lock = Lock(), Lock()
         self._claims: dict[str, Claim] = {}
         self._ranking = self._ranked(self.audited, 0)
@@ -82,12 +117,14 @@ class ReviewSession:
         with self._lock:
             self.file.follow()
             ranking, served = self._ranking, self._reply("", None)
-        data = ranking.data | {"served": served | {"ranking": ranking.key}}
+            decided = lines_of(self.labelled, self.file.on_proposals().values())
+        data = ranking.data | {"key": self.key, "served": served | {"ranking": ranking.key}}
+        data |= {"proposedLines": self._lines, "decidedLines": decided}
         return render(data, ranking.facts)
 
     def ranking(self) -> dict[str, Any]:
         """What an open page needs to follow a new ranking."""
-        key, ranked_from, data, facts = self._ranking
+        key, ranked_from, data, facts, _ = self._ranking
         changing = {name: data[name] for name in ("labels", "columns", "lists", "totals")}
         return changing | {
             "ranking": key,
@@ -116,38 +153,52 @@ class ReviewSession:
             (path := Path(scratch, Path(name).name or "file")).write_bytes(content)
             os.utime(path, (modified, modified))  # its age tells which rows its ids named
             try:
-                decided = read_decisions(self.store, [path])
+                earlier = self.audited.proposals.earlier.values()
+                decided = read_decisions(self.store, [path], earlier=earlier)
             except GhostError as error:
                 raise GhostError(str(error).replace(str(path), path.name)) from error
+        with self._lock:
+            self.file.know(decided.on_proposals)
         return {
-            "decisions": decision_rows(self.store, decided.outcomes),
+            "decisions": decision_rows(self.store, decided.outcomes, decided.on_proposals),
+            "lines": lines_of(self.labelled, decided.on_proposals.values()),
             "remarks": decided.remarks,
         }
 
     def rank_again(self) -> None:
         """The result folder stays as the audit left it."""
-        if "labels" not in self.audited.notes["checked"]:
+        page = self.audited
+        if not page.has_labels and not page.proposals.checked:
             raise GhostError("no label was judged, so there is nothing to rank")
         with self._ranking_lock:
             with self._lock:
                 self.file.follow()
-                outcomes = self.file.outcomes()
-            audit = self.audited.labelled_table
-            ghosts = audit.select([*ROW_COLUMNS, *GHOST_COLUMNS.names])
-            table, summary, recognised = _judged(self.labelled, ghosts, audit["flaws"], outcomes)
+                outcomes, on_proposals = self.file.outcomes(), self.file.on_proposals()
+            audit = page.labelled_table
             decided = [row for row in outcomes if row < len(audit)]
-            if "related" in self.audited.notes["checked"]:
-                groups = ImageGroups.of(self.labelled, outcomes)
-                summary |= groups.summary(recognised)
+            if page.has_labels:
+                ghosts = audit.select([*ROW_COLUMNS, *GHOST_COLUMNS.names])
+                table, summary, recognised = _judged(
+                    self.labelled, ghosts, audit["flaws"], outcomes
+                )
+            else:
+                dropped = [row for row in decided if outcomes[row] is None]
+                table = audit.take(np.delete(np.arange(len(audit)), dropped))
+                summary, recognised = {}, None
+            if "related" in page.notes["checked"]:
+                summary |= ImageGroups.of(self.labelled, outcomes).summary(recognised)
             summary["unlabelled"] = len(self.store) - len(audit) - (len(outcomes) - len(decided))
-            page = self.audited.ranked_again(table, decided, summary)
-            self._ranking = self._ranked(page, len(outcomes))
+            review = ReviewedProposals.of(self.labelled, outcomes, on_proposals)
+            page = page.ranked_again(table, decided, summary | review.summary())
+            page = replace(page, proposals=page.proposals.ranked_again(review))
+            self._ranking = self._ranked(page, len(outcomes) + len(on_proposals))
 
     def _ranked(self, page: PageTable, ranked_from: int) -> Ranking:
         typical = page.typical(typical_count(0))
-        data = page_data(page, np.arange(len(self.store)), typical, self.earlier)
+        data = page_data(page, np.arange(len(page)), typical, self.earlier)
         facts = overview(page) | {"file": self.file.path, "ranked_from": ranked_from}
-        return Ranking(token_hex(8), ranked_from, data, facts | {"pictured": facts["totals"]})
+        facts["pictured"] = facts["totals"]
+        return Ranking(token_hex(8), ranked_from, data, facts, page)
 
     def _claim(self, message: Message) -> None:
         """The first to claim a row holds it."""
@@ -155,8 +206,17 @@ class ReviewSession:
         self._claims = {who: claim for who, claim in self._claims.items() if claim.until > now}
         if message.claim is not None:
             held = self._held_by_others(message.reviewer)
-            rows = [row for row in message.claim if row not in held]
+            rows = [row for row in self._with_their_images(message.claim) if row not in held]
             self._claims[message.reviewer] = Claim(message.name, rows, now + CLAIM_SECONDS)
+
+    def _with_their_images(self, rows: list[int]) -> list[int]:
+        """The proposals of one image bear on each other, so one person gets them all."""
+        page = self._ranking.page
+        listed, asked = page.lists["proposals"], np.array(rows, np.intp)
+        images = page.scene_numbers[asked[(asked >= page.first_proposal) & (asked < len(page))]]
+        return list(
+            dict.fromkeys([*rows, *listed[np.isin(page.scene_numbers[listed], images)].tolist()])
+        )
 
     def _held_by_others(self, reviewer: str) -> dict[int, str]:
         claims = (claim for who, claim in self._claims.items() if who != reviewer)
@@ -171,9 +231,7 @@ class ReviewSession:
             "run": self.run,
             "version": len(ledger.changed),
             "isAll": ids is None,
-            "decisions": [
-                (i, e.action, e.label, e.stamp, e.by) if e else (i, None, "") for i, e in entries
-            ],
+            "decisions": [_as_kept(name, entry) for name, entry in entries],
             "clashes": [(i, *choice) for i, choice in ledger.clashes.get(reviewer, {}).items()],
             "held": [*self._held_by_others(reviewer).items()] if reviewer else [],
             "ranking": self._ranking.key,

@@ -13,8 +13,11 @@ from ghost.analysis.suspects import rows_to_review, suspect_rows
 from ghost.checks.flaws import flaw_matrix
 from ghost.files.matrix import read_matrix
 from ghost.presentation.charts import FeatureMap
+from ghost.presentation.drawing import class_colours, windows
 from ghost.presentation.groups import PageGroups, joined
+from ghost.presentation.page_proposals import PageProposals
 from ghost.presentation.problems import example_rows, read_summary, table_counts
+from ghost.presentation.scenes import Scenes
 from ghost.presentation.selection import sanity_rows
 from ghost.results import layout
 from ghost.results.extended import extended
@@ -33,6 +36,8 @@ NEXT_STRANGEST = 100
 
 @dataclass(frozen=True)
 class PageTable:
+    """The page's rows are the store's, then the whole images of a set of boxes, then proposals."""
+
     labelled: Store
     store: Store  # with the unlabelled images after the audit's own
     table: pa.Table  # a row for each of the store's
@@ -44,13 +49,15 @@ class PageTable:
     asking_order: np.ndarray  # of the unlabelled rows
     spot_check: np.ndarray
     feature_map: FeatureMap | None
+    scenes: Scenes | None
+    proposals: PageProposals
 
     @classmethod
     def read(cls, store: Store) -> "PageTable":
         """Of the audit in the store's folder."""
         remaining, notes = read_audit_table(store)
         audit, whole = beside_store(remaining, store), extended(store)
-        waiting = read_suggestions(store)
+        waiting, scenes = read_suggestions(store), Scenes.of(store)
         return cls(
             labelled=store,
             store=whole,
@@ -59,11 +66,69 @@ class PageTable:
             remaining=remaining,
             notes=notes,
             summary=read_summary(store.folder, remaining, notes),
-            groups=PageGroups.of(store, audit, "related" in notes["checked"]),
+            groups=PageGroups.of(store, audit, "related" in notes["checked"], scenes),
             asking_order=len(store) + np.argsort(waiting["place"].to_numpy()),
             spot_check=_spot_check(store, notes),
             feature_map=_feature_map(store, audit),
+            scenes=scenes,
+            proposals=PageProposals.read(store),
         )
+
+    def __len__(self) -> int:
+        return self.first_proposal + len(self.proposals)
+
+    @property
+    def first_scene(self) -> int:
+        """The row of the first whole image."""
+        return len(self.store) if self.store.has_boxes else 0
+
+    @property
+    def first_proposal(self) -> int:
+        return len(self.store) + (len(self.scenes) if self.store.has_boxes and self.scenes else 0)
+
+    @cached_property
+    def ids(self) -> pa.ChunkedArray:
+        images = [self.scenes.index] if self.store.has_boxes and self.scenes else []
+        tables = [self.store.index, *images, self.proposals.table]
+        return pa.chunked_array([c for table in tables for c in table["id"].chunks], pa.string())
+
+    @cached_property
+    def scene_numbers(self) -> np.ndarray:
+        """For each row, the number of the whole image that it lies in, or -1."""
+        numbers = np.full(len(self), -1)
+        if self.scenes:
+            numbers[: len(self.labelled)] = self.scenes.of_rows
+            numbers[self.first_scene :][: len(self.scenes)] = np.arange(len(self.scenes))
+            numbers[self.first_proposal :] = self.proposals.images
+        return numbers
+
+    @cached_property
+    def given_boxes(self) -> np.ndarray:
+        """[proposals, 4]: the box that each is about, or zeros."""
+        boxes = self.scenes.boxes if self.scenes else np.zeros((0, 4))
+        return np.vstack([boxes, np.zeros(4)])[self.proposals.subjects]
+
+    @cached_property
+    def windows(self) -> np.ndarray:
+        """[proposals, 4]: the part of its image that each one's small picture shows."""
+        sizes = self.scenes.sizes[self.proposals.images] if self.scenes else np.zeros((0, 2))
+        return windows(self.proposals.boxes, self.given_boxes, sizes)
+
+    @property
+    def mask_classes(self) -> list[str]:
+        return [] if not self.scenes or self.scenes.masks is None else self.scenes.masks.classes
+
+    @cached_property
+    def colours(self) -> dict[str, str]:
+        """Of the classes of boxes and of masks, by name."""
+        boxed = self.store.classes if self.store.has_boxes else []
+        names = list(dict.fromkeys([*boxed, *self.mask_classes]))
+        return dict(zip(names, class_colours(len(names)), strict=True))
+
+    @property
+    def has_labels(self) -> bool:
+        """Whether the rows of the store have labels that were judged."""
+        return "labels" in self.notes["checked"] and not self.store.has_masks
 
     def ranked_again(
         self, remaining: pa.Table, decided: list[int], summary: dict[str, Any]
@@ -100,9 +165,13 @@ class PageTable:
             "flaws": _each_flaw_in_turn(table, strangest),
             "strange": strangest[has_class[strangest]][:NEXT_STRANGEST],
         }
+        suspects = _conflicts_first(table, pc.unique(issues["row"]).to_numpy())
         return {
             "all": worst,
-            "suspects": _conflicts_first(table, pc.unique(issues["row"]).to_numpy()),
+            "suspects": suspects[:0] if self.store.has_masks else suspects,
+            "proposals": self.first_proposal + self.proposals.listed,
+            "spot_proposals": self.first_proposal + self.proposals.spot_check,
+            "unboxed": self.first_scene + (self.scenes.unboxed if self.scenes else np.arange(0)),
             "spot": self.spot_check,
             "unlabelled": self.asking_order,
             "copies": joined(self.groups.copies),
@@ -113,9 +182,9 @@ class PageTable:
 
     @cached_property
     def label_names(self) -> list[str]:
-        """The classes; or the tags, and after them each set of tags that the table names."""
+        """The classes, those of masks included; or the tags, and then the sets of tags in use."""
         if not self.store.has_tags:
-            return self.store.classes
+            return list(dict.fromkeys([*self.store.classes, *self.mask_classes]))
         columns = (self.table[name].drop_null() for name in ("label", "suggested", "rival"))
         sets = (label for column in columns for label in column.unique().to_pylist())
         return list(dict.fromkeys([*self.store.classes, *sets]))
@@ -128,6 +197,8 @@ class PageTable:
         """The rows that show a kind of problem best."""
         if problem in ("flaws", "unlabelled"):
             return self.lists[problem][:count]
+        if problem in self.proposals.checked:
+            return self.first_proposal + self.proposals.open_of_kind(problem)[:count]
         suspects = example_rows(self.table, self.lists["suspects"], problem)
         return suspects[:count] if len(suspects) else self.groups.examples(problem, count)
 
@@ -169,7 +240,7 @@ def _conflicts_first(table: pa.Table, suspects: np.ndarray) -> np.ndarray:
 
 
 def _spot_check(store: Store, notes: AuditNotes) -> np.ndarray:
-    if "bounds" not in notes["checked"]:
+    if "bounds" not in notes["checked"] or store.has_masks:
         return np.arange(0)
     return spot_check_rows(store, decided=taken_decisions(store))
 

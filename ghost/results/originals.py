@@ -13,7 +13,7 @@ from ghost.images.codecs import Unreadable, own_limits
 from ghost.images.crops import Crop, cut
 from ghost.images.intensity import IntensityRanges
 from ghost.images.items import Item, pixel_digest
-from ghost.images.pixels import cut_out, whole_image
+from ghost.images.pixels import cut_out, sized_picture, whole_image
 from ghost.images.shown import as_png, shown_file, shown_pixels
 from ghost.images.squares import stretched
 from ghost.results.audited_source import listing_behind
@@ -40,6 +40,18 @@ class Originals:
                     whole = whole_image(crop.whole, self.store.intensity_ranges)
                     if pixel_digest(cut(crop, whole).pixels) == self.store.full_digests[row]:
                         yield row, whole.pixels
+
+    def large(self, rows: np.ndarray, side: int) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each of these whole images with enough pixels for a longer edge of `side`."""
+        if side <= self.store.picture_side:
+            yield from ((row, self._stored(row)) for row in rows.tolist())
+            return
+        for row, item in self.items(rows):
+            (digest, ranges), size = self._identity(row), self.sizes[row]
+            shorter = side * size.min() // size.max()
+            with own_limits():
+                found = item is not None and sized_picture(item, 2 * int(shorter) // 3, ranges)
+            yield row, found[0] if found and found[1] == digest else self._stored(row)
 
     def _found(self, rows: np.ndarray) -> Iterator[Item]:
         index = self.store.index.take(rows)

@@ -21,7 +21,7 @@ def read_page(folder, **options):
 def listed(data, name):
     packed = data["lists"][name]
     rows = np.frombuffer(base64.b64decode(packed["bytes"]), packed["type"]).tolist()
-    return [int(data["ids"][row][6:]) for row in rows if str(row) in data["pictures"]]
+    return [int(data["ids"][row][6:]) for row in rows if f"small/{row}" in data["pictures"]]
 
 
 def test_a_thousand_classes_stay_within_budget_and_say_what_is_left_out(tmp_path):

@@ -9,6 +9,11 @@ import numpy as np
 import pytest
 from audits import GHOST, audited, write_source
 from fake_audit import fake_audit
+from fake_proposals import box_audit
+
+from ghost.decisions.reading import read_decisions
+from ghost.presentation.html import decision_rows
+from ghost.results.store import Store
 
 pytestmark = pytest.mark.slow
 
@@ -26,8 +31,8 @@ GATE = """() => {
 }"""
 
 
-def arrive(reviewer, name, address, folder):
-    reviewer.join(address, folder)
+def arrive(reviewer, name, address, folder, view="suspects"):
+    reviewer.join(address, folder, view)
     reviewer.page.evaluate(GATE)
     reviewer.page.fill("#name", name)
     reviewer.press("Enter")
@@ -46,10 +51,10 @@ def hold(reviewer):
     reviewer.until("!window.busy")
 
 
-def together(pair, folder):
+def together(pair, folder, view="suspects"):
     address = pair[0].switch.serve(folder)
     for reviewer, name in zip(pair, ("Anna", "Ben"), strict=True):
-        arrive(reviewer, name, address, folder)
+        arrive(reviewer, name, address, folder, view)
     return pair
 
 
@@ -157,43 +162,49 @@ def test_what_waits_for_a_killed_server_is_delivered_even_after_a_reload(pair, t
         reviewer.faults[:] = [fault for fault in reviewer.faults if "net::" not in str(fault)]
 
 
-def test_random_actions_leave_both_pages_and_the_file_agreeing(pair, tmp_path):
-    together(pair, fake_audit(tmp_path, flagged=dict(list(SUSPECTS.items())[:6])))
+@pytest.mark.parametrize("view", ["suspects", "proposals"])
+def test_random_actions_leave_both_pages_and_the_file_agreeing(pair, tmp_path, view):
+    keys = ["k", "d", "a", "u", "r", "m", "t", "Control+a a Escape"]
+    keys += ["ArrowLeft", "ArrowUp", "ArrowRight"]
+    if view == "proposals":
+        folder, views = box_audit(tmp_path), [view, view, "all"]
+        keys += ["n ArrowLeft a", "n Shift+ArrowDown a", "c n Enter Escape"]
+    else:
+        folder, views = fake_audit(tmp_path, flagged=dict(list(SUSPECTS.items())[:6])), [view, view]
+    together(pair, folder, view)
     chance = random.Random(0)
-    keys = [
-        "k",
-        "d",
-        "a",
-        "u",
-        "r",
-        "m",
-        "t",
-        "Control+a a Escape",
-        "ArrowLeft",
-        "ArrowUp",
-        "ArrowRight",
-    ]
-    for _ in range(120):
+    for _ in range(100):
         reviewer, roll = chance.choice(pair), chance.random()
         if roll < 0.2:
             reviewer.page.evaluate(f"window.isHeld = {json.dumps(roll < 0.08)}")
         elif roll < 0.3:
-            view = chance.choice(["suspects", "suspects", "decided", "clashes"])
-            reviewer.page.evaluate(f"location.hash = '{view}'")
+            reviewer.page.evaluate(
+                f"location.hash = '{chance.choice([*views, 'decided', 'clashes'])}'"
+            )
         else:
             reviewer.press(chance.choice(keys))
     for reviewer in (*pair, pair[0]):
         catch_up(reviewer)
 
-    saved = {image: rest for image, *rest in pair[0].saved()}
+    store = Store.open(folder)
+
+    def choices(path):
+        decided = read_decisions(store, [path])
+        rows = decision_rows(store, decided.outcomes, decided.on_proposals)
+        return {name: json.loads(json.dumps(choice)) for name, *choice in rows}
+
+    saved = choices(pair[0].file)
     for reviewer in pair:
-        lines = reviewer.download().read_text().splitlines()[1:]
-        assert {line.split(",")[0]: line.split(",")[1:3] for line in lines} == saved
-        last = {c["id"]: [c["action"], c["label"]] for c in reviewer.page.evaluate("window.sent")}
-        gone = {image for image, wish in last.items() if wish[0] and wish != saved.get(image)}
+        assert choices(reviewer.download()) == saved
+        last = {
+            change["id"]: [change["action"], change["label"], *filter(None, [change.get("box")])]
+            for change in reviewer.page.evaluate("window.sent")
+        }
+        gone = {name for name, wish in last.items() if wish[0] and wish != saved.get(name)}
         assert reviewer.page.is_visible("#clashes-tab") == bool(gone)
         if gone:
             listed(reviewer, "findings")
             assert set(listed(reviewer, "clashes")) == gone
-    history = (tmp_path / "decisions.history.jsonl").read_text()
+    history = (folder / "decisions.history.jsonl").read_text()
     assert '"taken":false' in history and '"by":"Anna"' in history and '"by":"Ben"' in history
+    assert ('"box":[' in history) == (view == "proposals")

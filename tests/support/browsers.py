@@ -131,7 +131,7 @@ class Reviewer:
             return []
         with path.open(newline="", encoding="utf-8") as file:
             header, *rows = csv.reader(file)
-        assert header == ["id", "action", "label", "old_label", "picture"]
+        assert header[:5] == ["id", "action", "label", "old_label", "picture"]
         return [row[:3] for row in rows]
 
     def load(self, content):

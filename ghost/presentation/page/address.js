@@ -1,6 +1,6 @@
 // The view and its filters are in the address, so Back and reload keep one's place.
 
-export const FILTERS = /** @type {const} */ (["find", "flaw", "verdict", "class", "split"]);
+export const FILTERS = /** @type {const} */ (["find", "flaw", "kind", "verdict", "class", "split"]);
 
 /** @typedef {Record<(typeof FILTERS)[number] | "undecided", string>} Filters */
 /** @typedef {{name: string, detail: string, filters: Filters}} Address */
@@ -12,8 +12,13 @@ export function readAddress() {
   const given = new URLSearchParams(query);
   const pairs = [...FILTERS, "undecided"].map((key) => [key, given.get(key) ?? ""]);
   const filters = /** @type {Filters} */ (Object.fromEntries(pairs));
-  const shorthand = /** @type {const} */ ({ suspects: "verdict", flaws: "flaw" });
-  if (name !== "suspects" && name !== "flaws") return { name, detail, filters };
+  const shorthand = /** @type {const} */ ({
+    suspects: "verdict",
+    flaws: "flaw",
+    proposals: "kind",
+  });
+  if (name !== "suspects" && name !== "flaws" && name !== "proposals")
+    return { name, detail, filters };
   filters[shorthand[name]] ||= detail;
   return { name, detail: "", filters };
 }

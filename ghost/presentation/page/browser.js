@@ -3,18 +3,34 @@
 import { DATA } from "./data.js";
 import { warnUnsaved } from "./dom.js";
 import { recall, remember } from "./keeper.js";
+import { adopt, isOnAProposal, lineFor } from "./lines.js";
 
-/** @typedef {import("./data.js").DecisionRow} DecisionRow */
+/**
+ * It notes the decision that the audit was run with, and yields if that has changed.
+ * @typedef {[id: string, action: import("./data.js").Action, label: string, over?: string,
+ *   box?: import("./proposals.js").Box, line?: import("./lines.js").Line]} Stored
+ */
 
-// Each row notes the decision that the audit was run with, and yields if that has changed.
-const earlier = new Map(DATA.earlier.map(([id, ...decision]) => [id, decision.join(" ")]));
+/** @type {(action: string, label: string, box?: number[]) => string} */
+const asText = (action, label, box) => [action, label, ...(box ?? [])].join(" ");
+const earlier = new Map(DATA.earlier.map(([id, ...decision]) => [id, asText(...decision)]));
 
-/** @returns {DecisionRow[]} */
+/** @returns {import("./keeper.js").Kept[]} */
 function load() {
-  /** @type {[...DecisionRow, string?][]} */
+  /** @type {Stored[]} */
   const rows = recall(DATA.key) ?? [];
-  const standing = rows.filter(([id, , , over]) => (over ?? undefined) === earlier.get(id));
-  return standing.map(([id, action, label]) => [id, action, label]);
+  return rows
+    .filter(
+      ([id, , , over, , line]) => (over ?? undefined) === earlier.get(id) && (!line || adopt(line)),
+    )
+    .map(([id, action, label, , box]) => [
+      id,
+      action,
+      label,
+      undefined,
+      undefined,
+      box ?? undefined,
+    ]);
 }
 
 /** @type {import("./keeper.js").Keeper} */
@@ -24,8 +40,13 @@ export const inBrowser = {
     addEventListener("storage", ({ key }) => key === DATA.key && take(load(), true));
   },
   save(_, all) {
-    const fresh = all().filter(([id, ...decision]) => decision.join(" ") !== earlier.get(id));
-    const rows = fresh.map((row) => [...row, earlier.get(row[0])]);
+    const fresh = [...all].filter(
+      ([id, d]) => asText(d.action, d.label, d.box) !== earlier.get(id),
+    );
+    const rows = fresh.map(([id, d]) => [
+      ...[id, d.action, d.label, earlier.get(id)],
+      ...(isOnAProposal(d.action) ? [d.box, lineFor(id, d)] : []),
+    ]);
     const warning = "This browser will not keep your decisions. Save them before you leave.";
     warnUnsaved(remember(DATA.key, rows) ? "" : warning);
   },

@@ -1,7 +1,8 @@
 // The dialog that picks any class, or any tags, by typing part of a name.
 
 import { CLASSES, typicalOf } from "./data.js";
-import { $, control, dialog, element, number, openDialog, picture } from "./dom.js";
+import { $, control, dialog, element, number, openDialog } from "./dom.js";
+import { picture } from "./pictures.js";
 import { folded, matcher } from "./search.js";
 
 const MATCHES_SHOWN = 40;
@@ -23,11 +24,12 @@ function bestFirst(typed, names) {
 
 /**
  * @param {string} title
+ * @param {string[]} classes
  * @param {(string | undefined)[]} likely
  * @param {(name: string) => void} onChoice
  */
-export function chooseClass(title, likely, onChoice) {
-  choose(title, likely, null, onChoice);
+export function chooseClass(title, classes, likely, onChoice) {
+  choose(title, [...likely, ...classes], null, onChoice);
 }
 
 /**
@@ -36,18 +38,18 @@ export function chooseClass(title, likely, onChoice) {
  */
 export function chooseTags(title, given, likely, onDone) {
   const ticked = new Set(given);
-  choose(title, [...given, ...likely], ticked, () => onDone([...ticked]));
+  choose(title, [...given, ...likely, ...CLASSES], ticked, () => onDone([...ticked]));
 }
 
 /**
  * @param {string} title
- * @param {(string | undefined)[]} likely
+ * @param {(string | undefined)[]} names the likeliest first
  * @param {Set<string> | null} ticked null if one class is wanted
  * @param {(name: string) => void} onChoice
  */
-function choose(title, likely, ticked, onChoice) {
+function choose(title, names, ticked, onChoice) {
   const [chooser, search] = [dialog("chooser"), control("search")];
-  const ordered = [...new Set([...likely.flatMap((name) => name ?? []), ...CLASSES])];
+  const ordered = [...new Set(names.flatMap((name) => name ?? []))];
   const untyped = ticked ? [DONE, ...ordered] : ordered;
   let [matches, at] = [untyped, 0];
 

@@ -2,35 +2,42 @@
 
 import { chooseClass, chooseTags } from "./chooser.js";
 import { copiesOf, isDisputed, lastCopies, spareCopies } from "./copies.js";
-import { canBeKept, DATA, IDS, NOUN } from "./data.js";
+import { canBeKept, DATA, IDS, isProposal, itemAt, NOUN } from "./data.js";
 import {
   DROP,
   decide,
   decidedLabel,
+  decisionAt,
   EARLIER,
-  isOpen,
   isTheirs,
   KEEP,
+  REJECT,
   relabelling,
+  settledBy,
   undo,
   withdraw,
 } from "./decisions.js";
 import { counted, number, redraw, say } from "./dom.js";
 import { bothLabels, entryAt } from "./lists.js";
+import { endNudge, nudgedBox, toggleNudge } from "./nudge.js";
 import {
   chosenPositions,
   isListed,
   moveOn,
   moveTo,
+  offeredLabels,
+  offeredProposals,
   PAGE,
   pageStart,
   place,
-  proposals,
   selectRange,
   targetPositions,
 } from "./place.js";
+import { classesFor, kindAt, subjectOf } from "./proposals.js";
+import { toggleOverlay } from "./scene.js";
 import { joinedTags, tagChanges, tagsIn } from "./tags.js";
 import { team } from "./team.js";
+import { chosenNoun } from "./words.js";
 import { toggleZoom } from "./zoom.js";
 
 /** @typedef {[row: number, decision: import("./decisions.js").Decision]} RowChange */
@@ -52,53 +59,75 @@ function report(...remarks) {
  * @param {string} [why] the other undecided ones were left
  */
 function act(changes, done, why = "") {
-  const [chosen, targets] = [chosenPositions().length, targetPositions().length];
+  const [chosen, targets, noun] = [
+    chosenPositions().length,
+    targetPositions().length,
+    chosenNoun(),
+  ];
   report(
-    chosen > 1 && `${done}: ${counted(changes.length, NOUN)}.`,
+    chosen > 1 && `${done}: ${counted(changes.length, noun)}.`,
     changes.length < targets &&
-      `${counted(targets - changes.length, NOUN)} left unchanged: ${why}.`,
+      `${counted(targets - changes.length, noun)} left unchanged: ${why}.`,
     targets < chosen && `Already decided, and left alone: ${number(chosen - targets)}.`,
   );
   if (!changes.length) return;
-  decide(
-    changes.map(([row, decision]) => [IDS[row], decision]),
-    { overrules: overrules() },
-  );
+  // Several proposals may lead to one image, which is dropped once.
+  decide([...new Map(changes.map(([row, decision]) => [IDS[row], decision]))], {
+    overrules: overrules(),
+  });
+  endNudge();
   moveOn();
 }
 
-/** @param {import("./decisions.js").Decision} decision */
-const alike = (decision) =>
-  rowsAt(targetPositions()).map((row) => /** @type {RowChange} */ ([row, decision]));
+/**
+ * With the class that was chosen, and the box as it was nudged.
+ * @type {(row: number, name?: string) => RowChange}
+ */
+function accepting(row, name = decisionAt(row)?.label) {
+  const { label, suggested = label } = itemAt(row);
+  return [
+    row,
+    { action: "accept", label: name === suggested ? "" : (name ?? ""), box: nudgedBox(row) },
+  ];
+}
 
 /** @param {{isForced?: boolean}} how */
 function drop({ isForced = false } = {}) {
   const isFree = place.list.isBlind || (isForced && chosenPositions().length === 1);
-  const lasts = lastCopies(isFree ? [] : rowsAt(targetPositions()));
+  // From a proposal on a mask it drops the image. The other proposals have nothing to drop.
+  const rows = rowsAt(targetPositions()).flatMap((row) =>
+    !isProposal(row) ? row : NOUN === "image" ? (subjectOf(row) ?? []) : [],
+  );
+  const lasts = lastCopies(isFree ? [] : rows);
   /** @param {number} row */
   const isSafe = (row) =>
     place.selected.size < 2 || (place.list.about !== "related" && !isDisputed(copiesOf(row)));
   act(
-    alike(DROP).filter(([row]) => !lasts.has(row) && isSafe(row)),
+    rows.filter((row) => !lasts.has(row) && isSafe(row)).map((row) => [row, DROP]),
     "Dropped",
     "the last copy of a picture stays unless you drop it alone with Shift held, and copies under " +
       "different labels and related images are dropped only one by one",
   );
 }
 
+/** Whether a class can be given to this row. @param {number} row */
+export const canChoose = (row) => kindAt(row)?.hasClass ?? !DATA.isOfMasks;
+
 function choose() {
   const targets = targetPositions();
   if (!targets.length) return act([], "Relabelled");
-  const { item, proposal, other } = entryAt(place.list, targets[0]);
-  const title = `Relabel ${targets.length > 1 ? counted(targets.length, NOUN) : `this ${NOUN}`} as`;
-  const likely = place.list.isBlind ? [] : [proposal, other, item.rival, item.ghost];
-  const rows = rowsAt(targets);
+  const [{ item, offered, other }, noun] = [entryAt(place.list, targets[0]), chosenNoun()];
+  const [verb, done] = isProposal(item.row) ? ["Accept", "Accepted"] : ["Relabel", "Relabelled"];
+  const title = `${verb} ${targets.length > 1 ? counted(targets.length, noun) : `this ${noun}`} as`;
+  const likely = place.list.isBlind ? [] : [offered, other, item.rival, item.ghost];
+  const rows = rowsAt(targets).filter(canChoose);
   place.wasHanded = false;
   if (DATA.hasTags) return editTags(rows, likely);
-  chooseClass(title, likely, (name) =>
+  chooseClass(title, classesFor(item.row), likely, (name) =>
     act(
-      rows.map((row) => [row, relabelling(row, name)]),
-      `Relabelled as ${name}`,
+      rows.map((row) => (isProposal(row) ? accepting(row, name) : [row, relabelling(row, name)])),
+      `${done} as ${name}`,
+      "there is no class to give",
     ),
   );
 }
@@ -110,7 +139,7 @@ function choose() {
 function editTags(rows, likely) {
   const own = rows.map((row) => tagsIn(decidedLabel(row)));
   const shared = own[0].filter((tag) => own.every((tags) => tags.includes(tag)));
-  const title = `The tags of ${rows.length > 1 ? counted(rows.length, NOUN) : "this image"}`;
+  const title = `The tags of ${rows.length > 1 ? counted(rows.length, "image") : "this image"}`;
   chooseTags(title, shared, likely.flatMap(tagsIn), (tags) => {
     const { added, removed } = tagChanges(joinedTags(shared), joinedTags(tags));
     const labels = own.map((its) => [...its, ...added].filter((tag) => !removed.includes(tag)));
@@ -130,14 +159,17 @@ function both() {
 }
 
 function reset() {
-  const decided = rowsAt(chosenPositions()).flatMap((row) => (isOpen(row) ? [] : IDS[row]));
+  const sources = rowsAt(chosenPositions()).flatMap((row) =>
+    decisionAt(row) ? row : (settledBy(row) ?? []),
+  );
+  const decided = [...new Set(sources)].map((row) => IDS[row]);
   const ids = decided.filter((id) => overrules() || !isTheirs(id));
   decide(
     ids.map((id) => [id, undefined]),
     { overrules: overrules() },
   );
   report(
-    ids.length > 1 && `Undecided: ${counted(ids.length, NOUN)}.`,
+    ids.length > 1 && `Undecided: ${counted(ids.length, chosenNoun())}.`,
     ids.length < decided.length &&
       `Decided by others, and left alone: ${number(decided.length - ids.length)}. Under Decided you can change them one by one.`,
     ids.some((id) => EARLIER.has(id)) &&
@@ -185,14 +217,21 @@ function dropSpares(leaksOnly) {
 export const DECIDING = {
   keep: () =>
     act(
-      alike(KEEP).filter(([row]) => canBeKept(row)),
-      "Kept",
+      rowsAt(targetPositions())
+        .filter((row) => isProposal(row) || canBeKept(row))
+        .map((row) => [row, isProposal(row) ? REJECT : KEEP]),
+      chosenNoun() === "proposal" ? "Rejected" : "Kept",
       "there is no label to keep",
     ),
   accept: () =>
     act(
-      proposals().map(([row, label]) => [row, relabelling(row, label)]),
-      "Relabelled",
+      [
+        ...offeredProposals().map((row) => accepting(row)),
+        ...offeredLabels().map(
+          ([row, label]) => /** @type {RowChange} */ ([row, relabelling(row, label)]),
+        ),
+      ],
+      chosenNoun() === "proposal" ? "Accepted" : "Relabelled",
       place.selected.size ? "no suggestion is sure enough" : "no other class is suggested",
     ),
   both,
@@ -209,16 +248,22 @@ export const COMMANDS = {
   undo() {
     const { undone, left } = undo();
     const ids = new Set(undone);
-    const position = Array.from(place.list.rows).findIndex((row) => ids.has(IDS[row]));
+    const position = Array.from(place.list.rows).findIndex(
+      (row) => ids.has(IDS[row]) || (NOUN === "image" && ids.has(IDS[subjectOf(row) ?? row])),
+    );
     report(
-      (ids.size > 1 || (ids.size > 0 && position < 0)) && `Undone for ${counted(ids.size, NOUN)}.`,
+      (ids.size > 1 || (ids.size > 0 && position < 0)) &&
+        `Undone: ${counted(ids.size, "decision")}.`,
       left > 0 && `Not undone, since another decision stands now: ${number(left)}.`,
     );
     place.selected.clear();
+    endNudge();
     if (position < 0) redraw();
     else moveTo(position);
   },
   enlarge: toggleZoom,
+  nudge: toggleNudge,
+  overlay: toggleOverlay,
   "drop-spares": () => dropSpares(false),
   "drop-leaks": () => dropSpares(true),
   "select-page"() {

@@ -1,6 +1,6 @@
 // Groups of copies: which of them can go, and the guard on a picture's last copy.
 
-import { COLUMN, isTrain, LIST, NOUN } from "./data.js";
+import { COLUMN, DATA, isTrain, LIST, NOUN } from "./data.js";
 import { decidedLabel, isDropped, isOpen } from "./decisions.js";
 
 /** @type {WeakMap<object, Map<number, number[]>>} */
@@ -22,18 +22,17 @@ export function groupsOf(kind) {
   return groups;
 }
 
-/**
- * A box's group is that of its whole image, and says nothing of the box.
- * @param {number} row
- */
-export const copiesOf = (row) =>
-  (NOUN === "image" && groupsOf("copies").get(COLUMN.copies[row])) || [];
+/** @param {number} row */
+export const copiesOf = (row) => groupsOf("copies").get(COLUMN.copies[row]) ?? [];
 /** @param {number[]} group */
 export const isLeak = (group) => group.some(isTrain) && !group.every(isTrain);
 /** @param {number[]} group */
 export const remaining = (group) => group.filter((row) => !isDropped(row));
 /** @param {number[]} group */
-export const isDisputed = (group) => new Set(remaining(group).map(decidedLabel)).size > 1;
+export const isDisputed = (group) =>
+  NOUN === "box" || DATA.isOfMasks
+    ? remaining(group).length > 1 && COLUMN.disputed[group[0]] > 0 // by their boxes or masks
+    : new Set(remaining(group).map(decidedLabel)).size > 1;
 
 /**
  * As `spare_copies` in ghost/checks/spares.py, which a page without a server cannot call.

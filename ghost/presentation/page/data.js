@@ -1,8 +1,11 @@
-// The audit, as packing.py and html.py pack it. A row is a position in this page's own table.
+// The audit, as packing.py and html.py pack it. A row is a position in this page's own table,
+// which has the audit's rows, then the whole images of a set of boxes, and then the proposals.
 
 /** @typedef {{type: string, bytes: string}} Packed */
-/** @typedef {"keep" | "relabel" | "drop"} Action */
-/** @typedef {[id: string, action: Action, label: string]} DecisionRow */
+/** @typedef {"keep" | "relabel" | "drop" | "accept" | "reject"} Action */
+/** @typedef {import("./proposals.js").Box} Box */
+/** @typedef {[id: string, action: Action, label: string, box?: Box]} DecisionRow */
+/** @typedef {{name: string, hasClass: boolean, isMovable: boolean, isOfAWholeMask: boolean}} Kind of a proposal */
 /**
  * @typedef {object} Data
  * @property {string} key of this audit, in the browser's storage
@@ -27,8 +30,17 @@
  * @property {Record<string, Packed>} columns
  * @property {Record<string, Packed>} lists
  * @property {Packed | null} digests
- * @property {Record<number, string>} pictures
- * @property {Record<number, string>} scenes the whole images of boxes
+ * @property {string[]} pictures the names of those in this file, in its order
+ * @property {number} firstImage the row of the first whole image of a set of boxes
+ * @property {number} firstProposal
+ * @property {boolean} isOfMasks whether the audit's rows are images with a mask each
+ * @property {boolean} knowsSizes false if the audit kept only the shapes of its whole images
+ * @property {[name: string, colour: string][]} colours of the classes of boxes and masks
+ * @property {string[]} maskClasses
+ * @property {Kind[]} kinds
+ * @property {Record<number, string>} remarks on proposals, by row
+ * @property {import("./lines.js").Line[]} proposedLines
+ * @property {import("./lines.js").Line[]} decidedLines
  * @property {Record<number, number[]>} typical
  */
 
@@ -37,8 +49,14 @@ export const DATA = JSON.parse(document.getElementById("data")?.textContent ?? "
 export const { ids: IDS, classes: CLASSES, noun: NOUN } = DATA;
 
 const NO_CHANCE = 65535;
-/** @type {Record<string, new (buffer: ArrayBuffer) => Uint8Array | Uint16Array | Uint32Array>} */
-const ARRAYS = { uint8: Uint8Array, uint16: Uint16Array, uint32: Uint32Array };
+/** @typedef {Uint8Array | Uint16Array | Uint32Array | Float32Array} Numbers */
+/** @type {Record<string, new (buffer: ArrayBuffer) => Numbers>} */
+const ARRAYS = {
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  float32: Float32Array,
+};
 
 /** @param {Packed} packed */
 function bufferOf(packed) {
@@ -98,7 +116,10 @@ export const rowOf = (id) => rowsById().get(id);
 /** @param {number} row */
 export const labelOf = (row) => DATA.labels[COLUMN.label[row] - 1] ?? "";
 /** An image that still waits for a label has none to keep. @param {number} row */
-export const canBeKept = (row) => Boolean(labelOf(row)) || !CLASSES.length;
+export const canBeKept = (row) => Boolean(labelOf(row)) || !CLASSES.length || DATA.isOfMasks;
+/** @param {number} row */
+export const isProposal = (row) => row >= DATA.firstProposal;
+
 /** @param {number} row */
 export const isTrain = (row) => DATA.splits[COLUMN.split[row]] === "train";
 
@@ -134,6 +155,13 @@ export function itemAt(row) {
   };
 }
 /** @typedef {ReturnType<typeof itemAt>} Item */
+
+/** The classes in the mask of a whole image, the largest first. */
+export const classesInMask = (/** @type {number} */ image) =>
+  Array.from(
+    LIST.in_masks.subarray(COLUMN.maskEnd?.[image - 1] ?? 0, COLUMN.maskEnd?.[image] ?? 0),
+    (number) => DATA.maskClasses[number],
+  );
 
 /** @param {string} name */
 export const typicalOf = (name) => DATA.typical[CLASSES.indexOf(name)] ?? [];

@@ -4,18 +4,22 @@ import { inBrowser } from "./browser.js";
 import { DATA, IDS, labelOf, rowOf } from "./data.js";
 import { redraw } from "./dom.js";
 import { isAnothers, newStamp } from "./keeper.js";
+import { kindAt, subjectOf } from "./proposals.js";
 import { onDisk } from "./server.js";
 
-/** @typedef {{action: import("./data.js").Action, label: string, stamp?: string, by?: string}} Decision */
+/** @typedef {{action: import("./data.js").Action, label: string, box?: import("./proposals.js").Box, stamp?: string, by?: string}} Decision */
 /** @typedef {[id: string, decision: Decision | undefined]} Change */
 
 /** @type {Decision} */
 export const KEEP = { action: "keep", label: "" };
 /** @type {Decision} */
 export const DROP = { action: "drop", label: "" };
+/** @type {Decision} */
+export const REJECT = { action: "reject", label: "" };
 
 /** @type {(rows: import("./data.js").DecisionRow[]) => Map<string, Decision>} */
-export const byId = (rows) => new Map(rows.map(([id, action, label]) => [id, { action, label }]));
+export const byId = (rows) =>
+  new Map(rows.map(([id, action, label, box]) => [id, { action, label, box }]));
 
 export const EARLIER = byId(DATA.earlier);
 /** @type {Map<string, Decision>} */
@@ -27,11 +31,25 @@ const undoSteps = [];
 const keeper = DATA.served ? onDisk : inBrowser;
 
 /** @param {number} row */
-export const isOpen = (row) => !isDecided[row];
+export const isOpen = (row) => !isDecided[row] && settledBy(row) === undefined;
 /** @param {number} row */
 export const decisionAt = (row) => decisions.get(IDS[row]);
 /** @param {number} row */
-export const isDropped = (row) => !isOpen(row) && decisionAt(row)?.action === "drop";
+export const isDropped = (row) => isDecided[row] > 0 && decisionAt(row)?.action === "drop";
+
+/**
+ * The row whose decision leaves nothing to decide of this proposal, as `ReviewedProposals.states`
+ * has it: a box that goes or is vouched for, or an image whose mask does or is.
+ * @param {number} row
+ * @returns {number | undefined}
+ */
+export function settledBy(row) {
+  const subject = subjectOf(row);
+  if (subject === undefined || !isDecided[subject]) return undefined;
+  const isDoubted = DATA.isOfMasks || kindAt(row)?.name === "background_box";
+  return isDropped(subject) || (isDoubted && !isDecided[row]) ? subject : undefined;
+}
+
 /** @param {number} row */
 export const decidedLabel = (row) => decisionAt(row)?.label || labelOf(row);
 /** @param {string} id */
@@ -39,18 +57,16 @@ export const isTheirs = (id) => isAnothers(decisions.get(id)?.stamp);
 export const canUndo = () => undoSteps.length > 0;
 
 /** @type {(a?: Decision, b?: Decision) => boolean} */
-export const differ = (a, b) => a?.action !== b?.action || a?.label !== b?.label;
+export const differ = (a, b) =>
+  a?.action !== b?.action || a?.label !== b?.label || `${a?.box}` !== `${b?.box}`;
 
 /** @type {(row: number | undefined, label: string) => Decision} */
 export const relabelling = (row, label) =>
   row !== undefined && label === labelOf(row) ? KEEP : { action: "relabel", label };
 
-/** @type {() => import("./data.js").DecisionRow[]} */
-export const decisionRows = () => [...decisions].map(([id, d]) => [id, d.action, d.label]);
-
 /** @param {import("./keeper.js").Kept} kept */
-function take([id, action, label, stamp, by]) {
-  const [decision, row] = [action ? { action, label, stamp, by } : EARLIER.get(id), rowOf(id)];
+function take([id, action, label, stamp, by, box]) {
+  const [decision, row] = [action ? { action, label, box, stamp, by } : EARLIER.get(id), rowOf(id)];
   decisions.delete(id);
   if (decision) decisions.set(id, decision);
   if (row !== undefined) isDecided[row] = decision ? 1 : 0;
@@ -64,12 +80,13 @@ function take([id, action, label, stamp, by]) {
 function store(changes, mayReplace) {
   const sent = changes.map(([id, decision]) => {
     const [action, label, stamp] = [decision?.action ?? null, decision?.label ?? "", newStamp()];
-    if (!mayReplace(id)) return { id, action, label, stamp, replaces: "" };
+    const box = decision?.box;
+    if (!mayReplace(id)) return { id, action, label, box, stamp, replaces: "" };
     const replaces = decisions.get(id)?.stamp ?? "";
-    take([id, action, label, stamp]);
-    return { id, action, label, stamp, replaces };
+    take([id, action, label, stamp, undefined, box]);
+    return { id, action, label, box, stamp, replaces };
   });
-  keeper.save(sent, decisionRows);
+  keeper.save(sent, decisions);
 }
 
 /**
@@ -121,7 +138,7 @@ keeper.follow((rows, isAll) => {
   if (isAll) {
     decisions.clear();
     isDecided.fill(0);
-    DATA.earlier.forEach(take);
+    for (const id of EARLIER.keys()) take([id, null, ""]);
   }
   rows.forEach(take);
   redraw();

@@ -1,7 +1,5 @@
 // Elements are built from nodes and strings, never from markup, so users' names stay text.
 
-import { COLUMN, DATA, IDS } from "./data.js";
-
 /** @param {string} id */
 export const $ = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 /** @param {string} id of a button, a field or a list to choose from */
@@ -33,22 +31,6 @@ export function element(tag, className = "", ...children) {
   if (className) node.className = className;
   for (const child of children) if (child) node.append(child);
   return node;
-}
-
-/**
- * Small pictures are squashed to a square; this stretches one back to its own shape.
- * @param {number} row
- */
-export function picture(row, { className = "", isLarge = false } = {}) {
-  const [image, aspect] = [element("img"), COLUMN.width[row] / COLUMN.height[row]];
-  image.alt = image.title = IDS[row];
-  if (DATA.served) image.src = `${isLarge ? "full" : "small"}/${row}?${DATA.key}`;
-  else if (DATA.pictures[row]) image.src = `data:image/webp;base64,${DATA.pictures[row]}`;
-  else return element("div", `picture absent ${className}`, image);
-  image.draggable = false;
-  image.style.width = `${100 * Math.min(1, aspect)}%`;
-  image.style.height = `${100 * Math.min(1, 1 / aspect)}%`;
-  return element("div", `picture ${className}`, image);
 }
 
 /**

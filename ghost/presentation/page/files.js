@@ -2,18 +2,26 @@
 
 import { formatCsv } from "./csv.js";
 import { DATA, labelOf, pixelHashOf, rowOf } from "./data.js";
-import { byId, decide, decisionRows, decisions, differ, isTheirs } from "./decisions.js";
+import { byId, decide, decisions, differ, isTheirs } from "./decisions.js";
 import { counted, element, number, say, warnUnsaved } from "./dom.js";
+import { adopt, isOnAProposal, lineFor } from "./lines.js";
 import { COLUMNS, readPlainFile } from "./loading.js";
 import { ask } from "./server.js";
 
+/** @type {(id: string, decision: import("./decisions.js").Decision) => import("./lines.js").Line} */
+function lineOf(id, decision) {
+  const [{ action, label }, row] = [decision, rowOf(id)];
+  if (isOnAProposal(action)) return lineFor(id, decision);
+  if (row === undefined) return { id, action, label };
+  return { id, action, label, old_label: labelOf(row), picture: pixelHashOf(row) };
+}
+
 export function saveDecisions() {
-  const rows = decisionRows().map((cells) => {
-    const row = rowOf(cells[0]);
-    return row === undefined ? [...cells, "", ""] : [...cells, labelOf(row), pixelHashOf(row)];
-  });
+  const lines = [...decisions].map(([id, decision]) => lineOf(id, decision));
+  const header = [...new Set([...COLUMNS, ...lines.flatMap(Object.keys)])];
+  const rows = lines.map((line) => header.map((name) => line[name] ?? ""));
   const link = element("a");
-  link.href = URL.createObjectURL(new Blob([formatCsv([COLUMNS, ...rows])], { type: "text/csv" }));
+  link.href = URL.createObjectURL(new Blob([formatCsv([header, ...rows])], { type: "text/csv" }));
   link.download = "decisions.csv";
   link.click();
   if (!DATA.served) warnUnsaved("");
@@ -39,6 +47,7 @@ export async function loadDecisions(file) {
     const refusal = `Nothing was loaded from ${file.name}; your decisions are as they were.`;
     return say(`${refusal}\n${/** @type {Error} */ (error).message}`, { problem: true });
   }
+  found.lines?.forEach(adopt);
   const changes = [...byId(found.decisions)].filter(([id, d]) => differ(d, decisions.get(id)));
   const replaced = changes.filter(([id]) => decisions.has(id) && !isTheirs(id)).length;
   const remarks = [

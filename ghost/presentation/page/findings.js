@@ -4,13 +4,11 @@ import { DATA } from "./data.js";
 import { $ } from "./dom.js";
 import { recall, remember } from "./keeper.js";
 
-const SORTED = `${DATA.key}:sorted`;
+const SORTED = `${DATA.key}:sorted:`;
 const STEP = 40;
 
-/** @type {(column: number, isRising: boolean) => void} */
-function sortClasses(column, isRising) {
-  const table = /** @type {HTMLTableElement | null} */ (document.querySelector("#by-class"));
-  if (!table) return;
+/** @type {(table: HTMLTableElement, column: number, isRising: boolean) => void} */
+function sortClasses(table, column, isRising) {
   /** @param {HTMLTableRowElement} row */
   const value = (row) => row.cells[column].dataset.value ?? "";
   const { compare } = new Intl.Collator("en", { numeric: true });
@@ -22,7 +20,7 @@ function sortClasses(column, isRising) {
   for (const heading of table.rows[0].cells) {
     heading.ariaSort = heading.cellIndex !== column ? null : isRising ? "ascending" : "descending";
   }
-  remember(SORTED, [column, isRising], "sessionStorage");
+  remember(SORTED + table.id, [column, isRising], "sessionStorage");
 }
 
 /** A region is dragged out with a pointer, or moved with the arrows. @param {SVGSVGElement} map */
@@ -87,8 +85,10 @@ export function showFindings(markup) {
   if (markup) $("findings").innerHTML = markup;
   const map = document.querySelector("svg#map");
   if (map instanceof SVGSVGElement) listenToMap(map);
-  const sorted = recall(SORTED, "sessionStorage");
-  if (sorted) sortClasses(sorted[0], sorted[1]);
+  for (const table of document.querySelectorAll("table")) {
+    const sorted = recall(SORTED + table.id, "sessionStorage");
+    if (sorted) sortClasses(table, sorted[0], sorted[1]);
+  }
 }
 
 addEventListener("click", ({ target }) => {
@@ -96,9 +96,9 @@ addEventListener("click", ({ target }) => {
   if (!button) return;
   // The address holds the view, so a skip link cannot be an anchor.
   if (button.dataset.skip) $(button.dataset.skip).focus();
-  const heading = button.closest("#by-class th");
-  if (heading instanceof HTMLTableCellElement) {
+  const [heading, table] = [button.closest("th"), button.closest("table")];
+  if (heading && table) {
     const { cellIndex, ariaSort } = heading;
-    sortClasses(cellIndex, ariaSort ? ariaSort === "descending" : !cellIndex);
+    sortClasses(table, cellIndex, ariaSort ? ariaSort === "descending" : !cellIndex);
   }
 });

@@ -1,15 +1,19 @@
-// The panel that shows what the keys would decide, and the buttons under it.
+// The panel that shows what the keys would decide.
 
+import { drawActions } from "./actions.js";
 import { copiesOf } from "./copies.js";
-import { CLASSES, canBeKept, DATA, IDS, itemAt, labelOf, NOUN, typicalOf } from "./data.js";
-import { canUndo, decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
-import { $, control, counted, element, number, percent, picture } from "./dom.js";
-import { bothLabels, entryAt } from "./lists.js";
-import { chosenPositions, isPending, moveTo, place, proposals, targetPositions } from "./place.js";
-import { sceneOf } from "./scene.js";
-import { changeInWords, tagChanges, tagsIn, worded } from "./tags.js";
+import { DATA, IDS, isProposal, itemAt, LIST, typicalOf } from "./data.js";
+import { decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
+import { $, counted, element, number, percent } from "./dom.js";
+import { entryAt } from "./lists.js";
+import { currentDraft } from "./nudge.js";
+import { picture } from "./pictures.js";
+import { chosenPositions, isPending, moveTo, place } from "./place.js";
+import { imageOf, kindAt, rowsIn, sizeOf, subjectOf, wordsFor } from "./proposals.js";
+import { classToGive, legend, sceneOf, thumbnail } from "./scene.js";
+import { tagChanges, tagsIn, worded } from "./tags.js";
 import { team } from "./team.js";
-import { decisionChip, decisionName, reasonFor, verdictTag } from "./words.js";
+import { chosenNoun, decisionChip, decisionName, reasonFor, verdictTag } from "./words.js";
 
 /** @typedef {import("./data.js").Item} Item */
 
@@ -21,17 +25,21 @@ const named = (role, name, className = "") =>
 
 /** @param {number} row */
 const subject = (row) =>
-  (place.list.isReadOnly && sceneOf(row, false)) ||
+  (imageOf(row) === row && sceneOf(row, { className: "subject" })) ||
   picture(row, { className: "subject", isLarge: true });
 
 /**
  * The original's size, and the size that is shown if this page has only a smaller copy.
- * @type {(item: Item, frame: HTMLElement) => HTMLElement}
+ * @type {(row: number, frame: HTMLElement) => HTMLElement}
  */
-function sizeLine({ width, height }, frame) {
+function sizeLine(row, frame) {
   const [line, image] = [element("p", "muted size"), frame.querySelector("img")];
-  if (!image?.src) line.append("This file has no room for its picture. `ghost review` shows it.");
-  else if (!place.list.isReadOnly) {
+  const isCutOut = imageOf(row) !== undefined && !frame.matches(".whole");
+  const [width, height] = sizeOf(imageOf(row) ?? row);
+  if (!image || isCutOut || frame.matches(".absent")) {
+    const what = frame.matches(".absent") ? "picture" : "whole image";
+    line.append(`This file has no room for its ${what}. \`ghost review\` shows it.`);
+  } else if (DATA.knowsSizes) {
     line.append(`${width} × ${height}`);
     image.onload = () => {
       const side = Math.max(image.naturalWidth, image.naturalHeight);
@@ -42,50 +50,97 @@ function sizeLine({ width, height }, frame) {
   return line;
 }
 
+/** A link to the proposals that are worth a look on a row's image, unless it is the only one. @param {number} row */
+function proposalsLink(row) {
+  const image = imageOf(row);
+  if (image === undefined || place.list.isBlind) return null;
+  const listed = rowsIn(image).filter(
+    (other) => isProposal(other) && LIST.proposals.includes(other),
+  );
+  const link = element("a", "", `${counted(listed.length, "proposal")} on this image`);
+  link.href = `#image=${image}`;
+  return listed.some((other) => other !== row) && link.hash !== location.hash.split("?")[0]
+    ? element("p", "muted", link)
+    : null;
+}
+
+/** What a decision on a proposal already does to this box. @param {number} row */
+function acceptedChange(row) {
+  const image = imageOf(row);
+  const accepted = (image === undefined || image === row ? [] : rowsIn(image)).find(
+    (other) => subjectOf(other) === row && decisionAt(other)?.action === "accept",
+  );
+  if (accepted === undefined) return null;
+  return element(
+    "p",
+    "other",
+    `Accepted under Proposals: ${wordsFor(itemAt(accepted)).accept.toLowerCase()}.`,
+  );
+}
+
 /** @type {(item: Item, frame: HTMLElement) => (HTMLElement | false | null)[]} */
-function details(item, frame) {
-  const { row, id, split } = item;
-  const name = place.list.isReadOnly ? id.replace(/#\d+$/, "") : id;
+function details({ row, id, split }, frame) {
+  const name = isProposal(row) ? IDS[imageOf(row) ?? row] : id;
   const [copies, holder] = [copiesOf(row).length, isOpen(row) && team.held.get(row)];
   return [
-    sizeLine(item, frame),
+    sizeLine(row, frame),
     copies > 0 && !place.list.isBlind && element("p", "muted", `One of ${number(copies)} copies`),
     element(
       "p",
       "muted id",
-      element("bdi", "", id.startsWith(`${split}/`) ? name : `${name} (${split})`),
+      element("bdi", "", name.startsWith(`${split}/`) ? name : `${name} (${split})`),
     ),
+    proposalsLink(row),
+    acceptedChange(row),
     Boolean(holder) && element("p", "muted", `${holder} is about to decide it.`),
-    !place.list.isReadOnly && decisionChip(row),
+    decisionChip(row),
+  ];
+}
+
+/** @param {import("./lists.js").Entry} entry of a proposal */
+function aboutAProposal(entry) {
+  const { item } = entry;
+  const [decision, remark] = [decisionAt(item.row), DATA.remarks[item.row]];
+  const decided =
+    (decision?.label || decision?.box) && named("Decided", decisionName(decision), "other");
+  if (place.list.isBlind) return [element("p", "reason", wordsFor(item).question), decided];
+  return [
+    element("p", "reason", verdictTag("span", "chip", entry), " ", reasonFor(place.list, entry)),
+    remark && !kindAt(item.row)?.isOfAWholeMask && element("p", "muted", remark),
+    decided,
+    !EARLIER.has(item.id) &&
+      element("p", "muted", `Chance that this is a fault: ${percent(item.pWrong ?? 0)}`),
   ];
 }
 
 /** @param {import("./lists.js").Entry} entry */
 function opinion(entry) {
-  const { item, proposal, isTentative } = entry;
+  const { item, offered, isTentative } = entry;
   const decision = decisionAt(item.row);
   const given = item.label && named(DATA.hasTags ? "Given tags" : "Given label", item.label);
   if (place.list.about === "clashes") {
     const standing = decision?.by ? `Standing, from ${decision.by}` : "Standing";
     const mine = team.clashes.get(item.id);
     return [
-      given,
+      isProposal(item.row) ? element("p", "reason", reasonFor(place.list, entry)) : given,
       mine && named("Yours", decisionName(mine), "other"),
       named(standing, decisionName(decision)),
     ];
   }
+  if (isProposal(item.row)) return aboutAProposal(entry);
   const decided =
     decision?.label &&
     named(DATA.hasTags ? "Decided tags" : "Decided label", decision.label, "other");
   if (place.list.isBlind || EARLIER.has(item.id)) return [given, decided];
   const wrong = DATA.hasTags ? "a tag is missing or extra" : "the label is wrong";
-  const chance = `Chance that ${item.label ? wrong : "this is right"}: `;
+  const unlabelled = DATA.isOfMasks ? "the mask has a fault" : "this is right";
+  const chance = `Chance that ${item.label ? wrong : unlabelled}: `;
   return [
     element("p", "reason", verdictTag("span", "chip", entry), " ", reasonFor(place.list, entry)),
     given,
     decision
       ? decided
-      : proposal && named(isTentative ? "Or perhaps" : "Suggested", proposal, "other"),
+      : offered && named(isTentative ? "Or perhaps" : "Suggested", offered, "other"),
     Boolean(item.answers) && element("p", "muted", `People answered ${item.answers}`),
     item.pWrong !== null &&
       !entry.isDisputed &&
@@ -109,18 +164,29 @@ function examples(name, row, className) {
  * The two to show typical images of: one that the image has, and one that it may be given.
  * @type {(item: Item, other?: string) => (string | undefined)[]}
  */
-function comparedClasses({ label, rival }, other) {
+function comparedClasses({ row, label, rival }, other) {
+  if (DATA.isOfMasks) return [];
+  if (isProposal(row)) return [kindAt(row)?.name === "wrong_region" ? undefined : classToGive(row)];
   const { added, removed } = tagChanges(label, other);
   return DATA.hasTags
     ? [removed[0] ?? tagsIn(label)[0], added[0]]
     : [label || rival, added[0] ?? other];
 }
 
+const nudgingHelp = () =>
+  element(
+    "p",
+    "key",
+    "Drag the box or its handles.",
+    element("span", "keys", "Arrows move it, Shift+arrows size it. Enter accepts, Esc cancels."),
+  );
+
 /** @param {number} position */
 function evidence(position) {
   const [entry, { isReadOnly, about }] = [entryAt(place.list, position), place.list];
   const { item, twin, other } = entry;
-  const frame = subject(item.row);
+  const scene = twin === undefined ? sceneOf(item.row, { className: "subject" }) : null;
+  const frame = scene ?? subject(item.row);
   const facts = element(
     "div",
     "facts",
@@ -132,14 +198,21 @@ function evidence(position) {
     first && !isReadOnly ? examples(first, item.row, "") : "",
     second === undefined ? "" : examples(second, item.row, "other"),
   ];
-  if (twin === undefined) {
-    const scene = sceneOf(item.row);
-    return { layout: scene ? "boxed" : "", parts: [frame, scene ?? "", facts, ...typical] };
+  if (scene) {
+    const isCutOut = imageOf(item.row) !== item.row && !kindAt(item.row)?.isOfAWholeMask;
+    const closeUp = isCutOut && picture(item.row, { className: "close-up", isLarge: true });
+    const main = element("div", "main", scene, currentDraft() ? nudgingHelp() : legend(item.row));
+    return {
+      layout: "in-scene",
+      parts: [main, element("div", "side", facts, closeUp, ...typical)],
+    };
   }
+  if (twin === undefined) return { layout: "", parts: [frame, facts, ...typical] };
   const [twinFrame, what] = [subject(twin), about === "related" ? "A related image" : "Its copy"];
-  const title = isReadOnly
-    ? element("p", "", what)
-    : named(`${what} is labelled`, decidedLabel(twin));
+  const title =
+    isReadOnly || DATA.isOfMasks
+      ? element("p", "", what)
+      : named(`${what} is labelled`, decidedLabel(twin));
   const twinFacts = element("div", "facts", title, ...details(itemAt(twin), twinFrame));
   return { layout: "twins", parts: [frame, twinFrame, facts, twinFacts, ...typical] };
 }
@@ -147,8 +220,8 @@ function evidence(position) {
 /** @param {number[]} positions */
 function selection(positions) {
   const more = positions.length - SELECTED_SHOWN;
-  const title = `${counted(positions.length, NOUN)} selected. The keys act on these; Esc unselects.`;
-  const pictures = positions.slice(0, SELECTED_SHOWN).map((at) => picture(place.list.rows[at]));
+  const title = `${counted(positions.length, chosenNoun())} selected. The keys act on these; Esc unselects.`;
+  const pictures = positions.slice(0, SELECTED_SHOWN).map((at) => thumbnail(place.list.rows[at]));
   const rest = more > 0 ? element("p", "muted", `And ${number(more)} more.`) : "";
   return { layout: "selection", parts: [element("h3", "", title), ...pictures, rest] };
 }
@@ -176,52 +249,6 @@ function listEnd() {
     layout: "end",
     parts: [element("h3", "", "End of this list"), ...parts, free.length ? back : ""],
   };
-}
-
-function drawActions() {
-  const [chosen, targets, offered] = [chosenPositions(), targetPositions(), proposals()];
-  const { rows, about, isBlind, isReadOnly } = place.list;
-  const many = chosen.length > 1 && number(targets.length);
-  let accept = many ? `Accept ${counted(offered.length, "suggestion")}` : "Accept";
-  if (new Set(offered.map(([, label]) => label)).size === 1) {
-    accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${worded(offered[0][1])}`;
-  }
-  if (DATA.hasTags && offered.length && !many) {
-    const words = changeInWords(labelOf(offered[0][0]), offered[0][1], ["add", "remove"]);
-    accept = words.replace(/^./, (letter) => letter.toUpperCase()) || accept;
-  }
-  const label = chosen.length ? labelOf(rows[chosen[0]]) : "";
-  const texts = {
-    keep: many ? `Keep ${many} labels` : `${isBlind ? "Yes, it is" : "Keep"} ${label}`,
-    accept,
-    choose: many ? `Relabel ${many}…` : isBlind ? "No, another class…" : "Other…",
-    drop: many ? `Drop ${many}` : isBlind ? "No class" : "Drop",
-  };
-  if (DATA.hasTags) {
-    texts.keep = many
-      ? `Keep ${many} as tagged`
-      : isBlind
-        ? "Yes, just these tags"
-        : "Keep the tags";
-    texts.choose = isBlind ? "No, edit…" : "Edit tags…";
-    texts.drop = many ? `Drop ${many}` : "Drop";
-  }
-  $("both").hidden = !targets.some((position) => bothLabels(place.list, position));
-  for (const [id, text] of Object.entries(texts)) {
-    $(`${id}-text`).textContent = text;
-    control(id).disabled = !(id === "accept" ? offered : targets).length;
-    $(id).hidden = about === "clashes" || Boolean(isReadOnly || (isBlind && id === "accept"));
-  }
-  control("keep").disabled ||= !many && !canBeKept(rows[chosen[0]]);
-  $("choose").hidden ||= !CLASSES.length;
-  for (const id of ["mine", "theirs"]) {
-    $(id).hidden = about !== "clashes";
-    control(id).disabled = !targets.some((at) => team.clashes.has(IDS[rows[at]]));
-  }
-  for (const id of ["undo", "select-page", "select-all"]) $(id).hidden = Boolean(isReadOnly);
-  $("reset").hidden = about === "clashes" || Boolean(isReadOnly);
-  control("reset").disabled = chosen.every((position) => isOpen(rows[position]));
-  control("undo").disabled = !canUndo();
 }
 
 export function drawFocus() {

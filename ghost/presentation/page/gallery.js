@@ -1,11 +1,12 @@
 // The tiles of the list under review, its pager and its progress.
 
-import { chanceOf, DATA, LIST } from "./data.js";
-import { decisionAt, isOpen } from "./decisions.js";
-import { $, control, counted, element, number, picture } from "./dom.js";
+import { chanceOf, DATA, isProposal, LIST } from "./data.js";
+import { decisionAt, isOpen, settledBy } from "./decisions.js";
+import { $, control, counted, element, number } from "./dom.js";
 import { entryAt } from "./lists.js";
 import { isListed, isPending, moveTo, PAGE, pageStart, place, toggleSelected } from "./place.js";
-import { sceneOf } from "./scene.js";
+import { kindAt } from "./proposals.js";
+import { classToGive, thumbnail } from "./scene.js";
 import { changeInWords, worded } from "./tags.js";
 import { decisionChip, flawNames, verdictTag } from "./words.js";
 
@@ -19,29 +20,33 @@ export const tilesInARow = () =>
 function tile(position) {
   const { list, selected } = place;
   const entry = entryAt(list, position);
-  const { item, proposal, isTentative, isDisputed } = entry;
+  const { item, offered, isTentative, isDisputed } = entry;
   const box = element("input");
   Object.assign(box, { type: "checkbox", checked: selected.has(position), tabIndex: -1 });
   box.ariaLabel = `Select ${item.id}`;
   const decision = decisionAt(item.row);
-  const next = decision ? decision.label : proposal;
+  const given =
+    kindAt(item.row)?.hasClass && decision?.action !== "reject" ? classToGive(item.row) : "";
+  const next = (given !== item.label && given) || (decision ? decision.label : offered);
   const isOffer = isTentative && !decision;
   const change = DATA.hasTags
     ? `${changeInWords(item.label, next, ["+", "−"], " ")}${isOffer ? "?" : ""}`
-    : `${isOffer ? "or" : "→"} ${worded(next ?? "")}`;
+    : `${isOffer ? "or" : item.label || !isProposal(item.row) ? "→" : "+"} ${worded(next ?? "")}`;
   const isFirst = list.groups && list.groups[position] !== list.groups[position - 1];
   const isBest = isFirst && list.about === "copies" && !isDisputed && !list.isReadOnly;
   const opinion = [
-    !decision && (isDisputed || item.verdict !== "ok") && verdictTag("p", "score", entry),
+    !decision &&
+      (isDisputed || isProposal(item.row) || item.verdict !== "ok") &&
+      verdictTag("p", "score", entry),
     element("p", "muted", flawNames(item)),
   ];
   const split = list.groups && element("p", "muted", item.split, isBest && ", best to keep");
   const node = list.isReadOnly
-    ? element("div", "tile", sceneOf(item.row, false) ?? picture(item.row), split)
+    ? element("div", "tile", thumbnail(item.row), split)
     : element(
         "div",
         "tile",
-        picture(item.row),
+        thumbnail(item.row),
         box,
         element("p", "", worded(item.label)),
         next && element("p", "other", change),
@@ -74,22 +79,25 @@ function stopLineBefore(position) {
   if (!isWorstFirst || !position || isWorthReading(position) || !isWorthReading(position - 1)) {
     return [];
   }
-  const words = `From here on, each label has under one chance in ${1 / DATA.stopBelow} of being wrong.`;
+  const words = `From here on, each ${DATA.isOfMasks ? "mask" : "label"} has under one chance in ${1 / DATA.stopBelow} of being wrong.`;
   return [element("p", "stop", words)];
 }
 
 /** Only the whole list, read from its top, says anything of what lies further down. */
 function recentYield() {
-  if (place.list.rows !== LIST.suspects) return "";
-  const firstOpen = LIST.suspects.findIndex(isOpen);
-  const end = firstOpen < 0 ? LIST.suspects.length : firstOpen;
-  const recent = [...LIST.suspects.slice(Math.max(0, end - RECENT), end)];
+  const rows = [LIST.suspects, LIST.proposals].find((whole) => whole === place.list.rows);
+  if (!rows) return "";
+  const firstOpen = rows.findIndex(isOpen);
+  const end = firstOpen < 0 ? rows.length : firstOpen;
+  const recent = [...rows.slice(Math.max(0, end - RECENT), end)];
   if (!recent.length) return "";
-  const wrong = recent.filter((row) => decisionAt(row)?.action !== "keep").length;
+  const wrong = recent.filter(
+    (row) => !["keep", "reject"].includes(decisionAt(settledBy(row) ?? row)?.action ?? ""),
+  ).length;
   const share = wrong / recent.length;
   const advice = recent.length === RECENT && share <= STOP_AT_SHARE ? " A fair place to stop." : "";
-  const last = counted(recent.length, "suspect");
-  return `Really wrong: ${wrong} of the last ${last} (${Math.round(100 * share)}%).${advice}`;
+  const last = counted(recent.length, rows === LIST.suspects ? "suspect" : "proposal");
+  return `${rows === LIST.suspects ? "Really wrong" : "Real faults"}: ${wrong} of the last ${last} (${Math.round(100 * share)}%).${advice}`;
 }
 
 function tally() {

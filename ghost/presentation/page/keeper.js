@@ -6,14 +6,15 @@
  * @property {string} id
  * @property {Action | null} action
  * @property {string} label
+ * @property {import("./proposals.js").Box} [box] where a proposed box was nudged to
  * @property {string} stamp
  * @property {string} replaces
  */
-/** @typedef {[id: string, action: Action | null, label: string, stamp?: string, by?: string]} Kept */
+/** @typedef {[id: string, action: Action | null, label: string, stamp?: string, by?: string, box?: import("./proposals.js").Box]} Kept */
 /**
  * @typedef {object} Keeper
  * @property {(take: (rows: Kept[], isAll: boolean) => void) => void} follow what is kept, from now on
- * @property {(changes: Change[], all: () => import("./data.js").DecisionRow[]) => void} save
+ * @property {(changes: Change[], all: Map<string, import("./decisions.js").Decision>) => void} save
  */
 
 const randomWord = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);

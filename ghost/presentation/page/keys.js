@@ -3,6 +3,7 @@
 import { COMMANDS, DECIDING } from "./commands.js";
 import { $, dialog, redraw, say } from "./dom.js";
 import { tilesInARow } from "./gallery.js";
+import { currentDraft, nudgeByKey } from "./nudge.js";
 import { currentRow, hasBeenSeen, moveTo, place, toggleSelected } from "./place.js";
 
 /** @type {Record<string, string>} */
@@ -15,11 +16,15 @@ const KEYS = {
   u: "undo",
   r: "reset",
   z: "enlarge",
+  n: "nudge",
+  v: "overlay",
   m: "mine",
   t: "theirs",
 };
 /** @type {Record<string, string>} */
 const CONTROL_KEYS = { z: "undo", a: "select-all" };
+/** @type {Record<string, number[]>} */
+const ARROWS = { arrowleft: [-1, 0], arrowright: [1, 0], arrowup: [0, -1], arrowdown: [0, 1] };
 const REPEATABLE = ["previous", "next"];
 
 /** @type {(command: string, isForced: boolean) => void} */
@@ -46,14 +51,20 @@ function onKey(event) {
     }
     return;
   }
-  const command = (isControl ? CONTROL_KEYS : KEYS)[key];
-  const row = tilesInARow();
-  const step = { arrowleft: -1, arrowright: 1, arrowup: -row, arrowdown: row }[key];
+  const [isNudging, arrow] = [Boolean(currentDraft()), ARROWS[key]];
+  const whileNudging = {
+    enter: target.matches("a, button:not(#nudge)") ? "" : "accept",
+    escape: "nudge",
+  };
+  const command = (isControl ? CONTROL_KEYS : { ...KEYS, ...(isNudging && whileNudging) })[key];
   if (command) {
     if (!event.repeat) run(command, event.shiftKey);
   } else if (isControl) {
     return;
-  } else if (step) {
+  } else if (arrow && isNudging) {
+    nudgeByKey(arrow, event.shiftKey);
+  } else if (arrow) {
+    const step = arrow[0] + arrow[1] * tilesInARow();
     moveTo(place.cursor + (place.isAtEnd && step === -1 ? 0 : step), { extend: event.shiftKey });
   } else if (key === "/") {
     $("find").focus();

@@ -1,9 +1,24 @@
 // What each view lists, and what Accept would do there.
 
 import { copiesOf, groupsOf, isDisputed, isLeak, remaining } from "./copies.js";
-import { CLASSES, COLUMN, chanceOf, DATA, IDS, itemAt, LIST, NOUN, once, rowOf } from "./data.js";
+import {
+  CLASSES,
+  COLUMN,
+  chanceOf,
+  classesInMask,
+  DATA,
+  IDS,
+  isProposal,
+  itemAt,
+  LIST,
+  labelOf,
+  NOUN,
+  once,
+  rowOf,
+} from "./data.js";
 import { decidedLabel, decisions, isOpen } from "./decisions.js";
 import { counted, number } from "./dom.js";
+import { imageOf, kindAt } from "./proposals.js";
 import { folded, matcher } from "./search.js";
 import { joinedTags, tagsIn } from "./tags.js";
 import { team } from "./team.js";
@@ -17,7 +32,7 @@ import { team } from "./team.js";
  * @property {Rows} rows
  * @property {number[]} [groups] a number for each position, shared by what is shown together
  * @property {boolean[]} [isContext] true where a row fails the filters, but its group passes
- * @property {"ghost" | "rival" | "flaws" | "copies" | "related" | "clashes"} [about]
+ * @property {"ghost" | "rival" | "flaws" | "copies" | "related" | "clashes" | "proposals"} [about]
  * @property {(row: number) => boolean} [isPending] which rows still need the reviewer
  * @property {boolean} [isWorstFirst]
  * @property {boolean} [isBlind] the audit's opinion would bias the answers, so none is shown
@@ -41,10 +56,7 @@ const classesIn = (detail) => detail.split(",").map((place) => Number(place) + 1
 
 /** @type {Record<string, [title: string, test: (group: number[]) => boolean]>} */
 const GROUPS = {
-  conflicts: [
-    "Copies under different labels",
-    (group) => (NOUN === "box" ? COLUMN.disputed[group[0]] > 0 : isDisputed(group)),
-  ],
+  conflicts: ["Copies under different labels", isDisputed],
   leaks: ["Training images with a copy in val or test", isLeak],
   related: ["Related images: different pictures of one thing", () => true],
 };
@@ -53,7 +65,19 @@ const GROUPS = {
 const VIEWS = {
   all: () => ({ ...plain("all", "Everything, worst first"), isWorstFirst: true }),
   suspects: () => ({ ...plain("suspects", "Suspects, worst first"), isWorstFirst: true }),
-  spot: () => ({ ...plain("spot", "Spot check: is the label right?"), isBlind: true }),
+  proposals: () => ({ ...plain("proposals", "Proposals, surest first"), about: "proposals" }),
+  spot: ({ detail }) => ({
+    ...(detail === "proposals"
+      ? plain("spot_proposals", "Spot check: is there a fault?")
+      : plain("spot", "Spot check: is the label right?")),
+    isBlind: true,
+  }),
+  unboxed: () => ({ ...plain("unboxed", "Images with no box"), isReadOnly: true }),
+  image({ detail }) {
+    const image = Number(detail);
+    const rows = LIST.proposals.filter((row) => imageOf(row) === image);
+    return { title: `Proposals on ${IDS[image]}`, rows, about: "proposals" };
+  },
   unlabelled: () => plain("unlabelled", "No label yet, those that teach most first"),
   flaws: () => ({ ...plain("flaws", "Flawed images"), about: "flaws" }),
   strangers: () => plain("strangers", "Images that belong to no class, strangest first"),
@@ -109,8 +133,18 @@ const VIEWS = {
 
 const foldedIds = once(() => IDS.map(folded));
 
+/**
+ * A proposal is of the class that it takes and of the one that it gives, and a mask of all in it.
+ * @type {(name: string) => (row: number) => boolean}
+ */
+const isOfClass = (name) => (row) =>
+  labelOf(row) === name ||
+  (isProposal(row)
+    ? DATA.labels[COLUMN.suggested[row] - 1] === name
+    : DATA.isOfMasks && classesInMask(row).includes(name));
+
 /** @type {(filters: Address["filters"]) => ((row: number) => unknown)[]} */
-function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
+function testsOf({ find, flaw, kind, verdict, class: label, split, undecided }) {
   /** @type {(column: string, value: number) => (row: number) => boolean} */
   const equals = (column, value) => (row) => COLUMN[column][row] === value;
   const tests = [];
@@ -121,7 +155,8 @@ function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
     tests.push(
       (/** @type {number} */ r) => has[COLUMN.label[r] - 1] || has[COLUMN.suggested[r] - 1],
     );
-  } else if (label) tests.push(equals("label", CLASSES.indexOf(label) + 1));
+  } else if (label) tests.push(isOfClass(label));
+  if (kind) tests.push((/** @type {number} */ row) => kindAt(row)?.name === kind);
   if (split) tests.push(equals("split", DATA.splits.indexOf(split)));
   if (undecided) tests.push(isOpen);
   const bit = 1 << DATA.flaws.indexOf(flaw);
@@ -129,7 +164,12 @@ function testsOf({ find, flaw, verdict, class: label, split, undecided }) {
   if (find.trim()) {
     const [fits, ids] = [matcher(find), foldedIds()];
     const classes = DATA.labels.map(folded).map(fits);
-    tests.push((/** @type {number} */ row) => classes[COLUMN.label[row] - 1] || fits(ids[row]));
+    /** @param {number} row */
+    const name = (row) => COLUMN.label[row] || (isProposal(row) ? COLUMN.suggested[row] : 0);
+    tests.push(
+      (/** @type {number} */ row) =>
+        classes[name(row) - 1] || fits(ids[isProposal(row) ? (imageOf(row) ?? row) : row]),
+    );
   }
   return tests;
 }
@@ -161,7 +201,7 @@ export function listAt(address) {
  * @typedef {object} Entry
  * @property {import("./data.js").Item} item
  * @property {string} [other] the class to compare it with
- * @property {string} [proposal] the class that Accept would give it
+ * @property {string} [offered] the class that Accept would give it
  * @property {boolean} [isTentative] a person must look, so it is never accepted in bulk
  * @property {number} [twin] the copy or related image to compare it with
  * @property {boolean} [isDisputed] whether that is a copy under another label
@@ -172,12 +212,12 @@ function byTheModels({ about }, item) {
   if (item.verdict === "no_class") return { item };
   if (item.suggested && item.suggested !== item.label) {
     const [other, isTentative] = [item.suggested, item.verdict === "doubtful"];
-    return { item, other, proposal: other, isTentative };
+    return { item, other, offered: other, isTentative };
   }
   const other = about === "ghost" ? item.ghost : item.rival;
   const chance = chanceOf(about === "ghost" ? "pGhost" : "pRival", item.row) ?? 0;
   const fits = chance >= WORTH_OFFERING || (item.verdict === "ambiguous" && other === item.rival);
-  return { item, other, proposal: fits ? other : undefined, isTentative: true };
+  return { item, other, offered: fits ? other : undefined, isTentative: true };
 }
 
 /**
@@ -194,7 +234,7 @@ export function bothLabels(list, position) {
 /** @type {(list: List, position: number) => Entry} */
 export function entryAt(list, position) {
   const item = itemAt(list.rows[position]);
-  if (list.isBlind) return { item };
+  if (list.isBlind || isProposal(item.row)) return { item };
   const { row } = item;
   const kind = list.about === "copies" || list.about === "related" ? list.about : undefined;
   const twin =
@@ -212,6 +252,6 @@ export function entryAt(list, position) {
   if (rival === undefined || kind === "related") return { ...entry, twin };
   const other = decidedLabel(rival);
   const isDiscredited = isOpen(rival) && itemAt(rival).verdict === "wrong";
-  const proposal = isDiscredited ? undefined : other;
-  return { item, other, proposal, isTentative: isOpen(rival), twin: rival, isDisputed: true };
+  const offered = isDiscredited ? undefined : other;
+  return { item, other, offered, isTentative: isOpen(rival), twin: rival, isDisputed: true };
 }

@@ -4,6 +4,7 @@ import { DATA, takeRanking } from "./data.js";
 import { byId, isOpen } from "./decisions.js";
 import { $, control, counted, dialog, number, onRedraw, redraw, say } from "./dom.js";
 import { showFindings } from "./findings.js";
+import { currentDraft } from "./nudge.js";
 import { currentRow, nextOpen, place, stepAside } from "./place.js";
 import { allSaved, ask, exchangeSoon, hooks } from "./server.js";
 import { team } from "./team.js";
@@ -23,8 +24,9 @@ function claim() {
   return rows;
 }
 
-/** A selection and the chooser hold positions in the old list, so they are waited for. */
-const isMidAction = () => place.selected.size > 0 || dialog("chooser").open;
+/** A selection, the chooser and a nudge are about the old list, so they are waited for. */
+const isMidAction = () =>
+  place.selected.size > 0 || dialog("chooser").open || Boolean(currentDraft());
 
 /** @param {() => void} refresh */
 async function followRanking(refresh) {

@@ -2,7 +2,9 @@
 
 import { readSheet, unguard } from "./csv.js";
 import { CLASSES, DATA, IDS, labelOf, once, pixelHashOf } from "./data.js";
-import { DROP, differ, KEEP } from "./decisions.js";
+import { DROP, differ, KEEP, REJECT } from "./decisions.js";
+import { isOnAProposal, proposedLine } from "./lines.js";
+import { classesFor, imageOf, kindAt, sizeOf } from "./proposals.js";
 import { joinedTags, NO_TAGS, tagsIn } from "./tags.js";
 
 /** @typedef {import("./decisions.js").Decision} Decision */
@@ -44,6 +46,7 @@ function decisionFrom(action, cell, given) {
   if (action === "keep")
     throw new Error(`the action is keep, but the image is labelled "${given}"`);
   if (action !== "relabel") throw new Error(`the action "${action}" is not keep, relabel or drop`);
+  if (DATA.isOfMasks) throw new Error("an image with a mask has no one label to change");
   if (label === undefined) throw new Error(`this audit has no class "${cell}"`);
   const classes = DATA.hasTags ? [] : tagsIn(label);
   if (classes.length > 1 && (classes.length > 2 || !classes.includes(given ?? classes[0]))) {
@@ -53,15 +56,59 @@ function decisionFrom(action, cell, given) {
   return { action, label };
 }
 
+/**
+ * Only a line as this page would save it is read.
+ * @type {(row: number, action: string, cell: (name: string) => string) => Decision}
+ */
+function onProposalFrom(row, action, cell) {
+  const [proposed, kind] = [proposedLine(IDS[row]), kindAt(row)];
+  if (!proposed || !kind || !isOnAProposal(action)) {
+    throw new Error(`the action "${action}" does not fit "${IDS[row]}"`);
+  }
+  const open = ["action", "label", ...(kind.isMovable ? ["box"] : [])];
+  const other = Object.keys(proposed).find(
+    (name) => !open.includes(name) && unguard(cell(name)) !== proposed[name],
+  );
+  if (other) throw new Error(`its ${other} is not that of the proposal "${IDS[row]}"`);
+  if (action === "reject") return REJECT;
+  const classes = classesFor(row);
+  const isTyped = kind.hasClass && cell("label").trim();
+  const label = isTyped ? classes[finder(classes)(cell("label")) ?? -1] : proposed.label;
+  if (label === undefined) throw new Error(`this audit has no class "${cell("label")}"`);
+  const decision = {
+    action: /** @type {const} */ ("accept"),
+    label: label === proposed.label ? "" : label,
+  };
+  if (!kind.isMovable || unguard(cell("box")) === proposed.box) return decision;
+  const [x, y, width, height, more] = cell("box").trim().split(/\s+/).map(Number);
+  const [right, bottom] = sizeOf(imageOf(row) ?? row);
+  if (
+    !(
+      width > 0 &&
+      height > 0 &&
+      x < right &&
+      y < bottom &&
+      Number.isFinite(width + height) &&
+      x + width > 0 &&
+      y + height > 0
+    ) ||
+    more !== undefined
+  ) {
+    throw new Error(`the box "${cell("box")}" is not x, y, width and height within the image`);
+  }
+  return { ...decision, box: [x, y, width, height] };
+}
+
 /** @type {(cell: (name: string) => string) => [string, Decision]} */
 function changeFrom(cell) {
   const [action, hash] = ["action", "picture"].map((name) => cell(name).trim().toLowerCase());
   const [row, id] = [rowNamed(cell("id")), unguard(cell("id"))];
   // A huge audit's page lacks most ids, and leaves their check to `ghost apply`.
   if (row === undefined && (DATA.isWhole || DATA.hasShiftedIds)) {
-    throw new Error(`this page has no image "${id}"`);
+    throw new Error(`this page has no image or proposal "${id}"`);
   }
   if (row === undefined) return [id, decisionFrom(action, cell("label"))];
+  if (row >= DATA.firstImage) return [IDS[row], onProposalFrom(row, action, cell)];
   const given = labelOf(row);
   if (hash ? hash !== pixelHashOf(row) : DATA.hasShiftedIds) {
     throw new Error(`"${id}" may have been another picture when the file was written`);
@@ -77,7 +124,7 @@ function changeFrom(cell) {
 /**
  * Throws if any row is at fault.
  * @param {File} file
- * @returns {Promise<{decisions: import("./data.js").DecisionRow[], remarks: string[]}>}
+ * @returns {Promise<{decisions: import("./data.js").DecisionRow[], remarks: string[], lines?: import("./lines.js").Line[]}>}
  */
 export async function readPlainFile(file) {
   const sheet = readSheet(await file.text(), ["id", "action"]);
@@ -100,5 +147,5 @@ export async function readPlainFile(file) {
       throw new Error(`Row ${number}: ${/** @type {Error} */ (error).message}.\n${IMPORT}`);
     }
   }
-  return { decisions: [...changes].map(([id, d]) => [id, d.action, d.label]), remarks: [] };
+  return { decisions: [...changes].map(([id, d]) => [id, d.action, d.label, d.box]), remarks: [] };
 }

@@ -2,7 +2,7 @@
 
 import { FILTERS, readAddress, writeFilters } from "./address.js";
 import { listedSpares } from "./commands.js";
-import { CLASSES, DATA, IDS, rowOf } from "./data.js";
+import { CLASSES, COLUMN, DATA, IDS, rowOf } from "./data.js";
 import { decisions, isOpen } from "./decisions.js";
 import { $, control, dialog, dismiss, element, number, onRedraw } from "./dom.js";
 import { loadDecisions, saveDecisions } from "./files.js";
@@ -13,6 +13,7 @@ import { recall, remember } from "./keeper.js";
 import { listen } from "./keys.js";
 import { listAt } from "./lists.js";
 import { goLive } from "./live.js";
+import { currentDraft } from "./nudge.js";
 import { currentRow, expectAGlance, place, showList } from "./place.js";
 import { drawZoom, toggleZoom } from "./zoom.js";
 
@@ -47,7 +48,7 @@ function draw() {
 /** A search stays in its list, and says what more the whole set has. */
 function drawWiderSearch() {
   const address = readAddress();
-  const isSearch = address.filters.find.trim() && address.name !== "all";
+  const isSearch = address.filters.find.trim() && address.name !== "all" && !address.filters.kind;
   const found = isSearch ? (listAt({ ...address, name: "all" })?.rows.length ?? 0) : 0;
   $("wider").hidden = found <= place.list.rows.length;
   $("wider").textContent = `${number(found)} in the whole set`;
@@ -64,6 +65,10 @@ function showView(row) {
     review: list,
     filters: !list?.isBlind,
     flaw: address.name === "flaws",
+    kind: list?.about === "proposals",
+    verdict: list?.about !== "proposals" && !list?.isReadOnly,
+    class: !list?.isReadOnly,
+    "spot-kinds": list?.isBlind && DATA.totals.spot && DATA.totals.spot_proposals,
     "spot-remark": list?.isBlind,
     "copy-actions": address.name === "copies",
     "drop-copies": mayThin,
@@ -72,6 +77,7 @@ function showView(row) {
     "next-strangest": address.name === "strangers",
   };
   for (const [id, isShown] of Object.entries(shown)) $(id).hidden = !isShown;
+  $("review").classList.toggle("of-scenes", Boolean(COLUMN.image) && address.name !== "copies");
   $("review").classList.toggle("blind", Boolean(list?.isBlind));
   for (const link of document.querySelectorAll("nav a")) {
     const [name, detail = ""] = (link.getAttribute("href") ?? "").slice(1).split("=");
@@ -117,7 +123,9 @@ function applyFilters() {
   showView();
 }
 
-$("class").append(...CLASSES.map((name) => new Option(name, name)));
+$("class").append(
+  ...[...new Set([...CLASSES, ...DATA.maskClasses])].map((name) => new Option(name, name)),
+);
 $("split").append(...DATA.splits.map((name) => new Option(name, name)));
 for (const filter of [...FILTERS, "undecided"].map(control)) {
   // A choice by mouse gives the keyboard back. One by typing does not, as more letters may follow.
@@ -134,7 +142,8 @@ for (const filter of [...FILTERS, "undecided"].map(control)) {
     applyFilters();
   };
 }
-$("evidence").onclick = ({ target }) => target instanceof HTMLImageElement && toggleZoom();
+$("evidence").onclick = ({ target }) =>
+  target instanceof HTMLImageElement && !currentDraft() && toggleZoom();
 $("close-zoom").onclick = () => dialog("zoom").close();
 $("dismiss").onclick = dismiss;
 $("save").onclick = saveDecisions;

@@ -1,5 +1,6 @@
 // The list under review, the current image and the selection, by position.
 
+import { chanceOf, isProposal } from "./data.js";
 import { isOpen } from "./decisions.js";
 import { redraw } from "./dom.js";
 import { entryAt } from "./lists.js";
@@ -7,6 +8,7 @@ import { team } from "./team.js";
 
 export const PAGE = 60;
 const GLANCE_MS = 600;
+const SURE_FROM = 0.5;
 
 export const place = {
   /** @type {import("./lists.js").List} */
@@ -92,15 +94,23 @@ export function targetPositions() {
 }
 
 /**
- * What Accept would do. With a selection it skips tentative proposals.
+ * The classes that Accept would give. With a selection it skips the tentative ones.
  * @returns {[row: number, label: string][]}
  */
-export function proposals() {
+export function offeredLabels() {
   return targetPositions().flatMap((position) => {
-    const { item, proposal, isTentative } = entryAt(place.list, position);
-    const isSkipped = proposal === undefined || (isTentative && place.selected.size);
-    return isSkipped ? [] : [[item.row, proposal]];
+    const { item, offered, isTentative } = entryAt(place.list, position);
+    const isSkipped = offered === undefined || (isTentative && place.selected.size);
+    return isSkipped ? [] : [[item.row, offered]];
   });
+}
+
+/** The proposals that Accept would take. One that is more likely no fault needs its own look. */
+export function offeredProposals() {
+  const rows = targetPositions().map((position) => place.list.rows[position]);
+  /** @param {number} row */
+  const isSure = (row) => !place.list.isBlind && (chanceOf("pWrong", row) ?? 0) >= SURE_FROM;
+  return rows.filter((row) => isProposal(row) && (!place.selected.size || isSure(row)));
 }
 
 /** @type {(first: number, last: number) => void} */

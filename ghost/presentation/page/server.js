@@ -49,7 +49,8 @@ export async function ask(path, options = {}) {
 }
 
 /** @type {(changes: Change[]) => Kept[]} */
-const asKept = (changes) => changes.map((c) => [c.id, c.action, c.label, c.stamp]);
+const asKept = (changes) =>
+  changes.map((c) => [c.id, c.action, c.label, c.stamp, undefined, c.box]);
 
 function storeWaiting() {
   const isStored = remember(OUTBOX, waiting.length ? waiting : null);

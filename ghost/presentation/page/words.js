@@ -1,20 +1,33 @@
 // How an image's state is put into words, alike on its tile and in the panel.
 
-import { DATA } from "./data.js";
-import { decisionAt } from "./decisions.js";
+import { DATA, isProposal, NOUN } from "./data.js";
+import { decisionAt, settledBy } from "./decisions.js";
 import { counted, element } from "./dom.js";
 import { isAnothers } from "./keeper.js";
+import { chosenPositions, place } from "./place.js";
+import { kindAt, kindName, wordsFor } from "./proposals.js";
 import { changeInWords, worded } from "./tags.js";
 
 /** @typedef {import("./data.js").Item} Item */
 
-const DONE = { keep: "kept", drop: "dropped", relabel: "relabelled" };
+const DONE = {
+  keep: "kept",
+  drop: "dropped",
+  relabel: "relabelled",
+  accept: "accepted",
+  reject: "rejected",
+};
+
+/** What the keys would act on, in the singular. */
+export const chosenNoun = () =>
+  chosenPositions().every((at) => isProposal(place.list.rows[at])) ? "proposal" : NOUN;
 
 /** @type {(tag: "p" | "span", className: string, entry: import("./lists.js").Entry) => HTMLElement} */
-export function verdictTag(tag, className, { item: { verdict, label }, isDisputed }) {
+export function verdictTag(tag, className, { item: { row, verdict, label }, isDisputed }) {
+  if (isProposal(row)) return element(tag, `${className} wrong`, kindName(row));
   if (isDisputed) return element(tag, `${className} conflict`, "copies differ");
   const name = verdict === "ok" ? "not flagged" : verdict.replace("_", " ");
-  return element(tag, `${className} ${verdict}`, label ? name : "no label");
+  return element(tag, `${className} ${verdict}`, label || DATA.isOfMasks ? name : "no label");
 }
 
 /** @param {Item} item */
@@ -23,15 +36,22 @@ export const flawNames = ({ flaws }) => flaws.join(", ").replaceAll("_", " ");
 /** @param {import("./decisions.js").Decision} [decision] */
 export const decisionName = (decision) =>
   decision
-    ? DONE[decision.action] + (decision.label && ` as ${worded(decision.label)}`)
+    ? DONE[decision.action] +
+      (decision.label && ` as ${worded(decision.label)}`) +
+      (decision.box ? `, nudged to ${decision.box.map(Math.round).join(" ")}` : "")
     : "undecided";
 
 /** @param {number} row */
 export function decisionChip(row) {
-  const decision = decisionAt(row);
+  const subject = settledBy(row);
+  const decision = decisionAt(subject ?? row);
   if (!decision) return null;
   const by = isAnothers(decision.stamp) ? ` by ${decision.by}` : "";
-  return element("p", `chip ${decision.action}`, DONE[decision.action] + by);
+  return element(
+    "p",
+    `chip ${decision.action}`,
+    `${subject === undefined ? "" : `${NOUN} `}${DONE[decision.action]}${by}`,
+  );
 }
 
 /** @type {(item: Item, other?: string) => string} */
@@ -51,6 +71,8 @@ function reasonForTags({ label, verdict, pWrong }, other) {
  */
 export function reasonFor({ about }, { item, other, isDisputed }) {
   const { label, verdict, pWrong, reason, votes, hits } = item;
+  const kind = kindAt(item.row);
+  if (kind) return (kind.isOfAWholeMask && DATA.remarks[item.row]) || wordsFor(item).reason;
   if (isDisputed) return `The same picture is also labelled ${worded(other ?? "")}.`;
   if (about === "flaws") return `Beside the rest of this set, it stands out: ${flawNames(item)}.`;
   if (about === "copies" && ["ok", "not_judged"].includes(verdict))
@@ -59,6 +81,10 @@ export function reasonFor({ about }, { item, other, isDisputed }) {
   if (about === "ghost") {
     const networks = `${votes} of ${counted(DATA.seeds, "network")}`;
     return `${networks} took ${item.ghost} for its second class, and for ${hits} it was a hit.`;
+  }
+  if (DATA.isOfMasks) {
+    if (verdict === "not_judged") return "The audit could not judge its mask.";
+    return verdict === "ok" ? "Little speaks against its mask." : "Its mask may have a fault.";
   }
   if (!label) return other ? `It has no label, and looks most like ${other}.` : "It has no label.";
   if (DATA.hasTags) return reasonForTags(item, other);

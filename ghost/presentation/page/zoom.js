@@ -2,15 +2,18 @@
 
 import { IDS, labelOf, typicalOf } from "./data.js";
 import { decisionAt } from "./decisions.js";
-import { $, dialog, element, openDialog, picture } from "./dom.js";
+import { $, dialog, element, openDialog } from "./dom.js";
 import { entryAt } from "./lists.js";
+import { currentDraft } from "./nudge.js";
+import { picture } from "./pictures.js";
 import { currentRow, place } from "./place.js";
-import { sceneOf } from "./scene.js";
-import { decisionChip } from "./words.js";
+import { imageOf } from "./proposals.js";
+import { legend, magnify, sceneOf } from "./scene.js";
+import { decisionChip, reasonFor } from "./words.js";
 
 /** @type {(row: number, caption: string) => HTMLElement} */
 function figure(row, caption) {
-  const frame = (place.list.isReadOnly && sceneOf(row, false)) || picture(row, { isLarge: true });
+  const frame = (imageOf(row) === row && sceneOf(row)) || picture(row, { isLarge: true });
   /** @param {MouseEvent} event */
   function follow({ clientX, clientY }) {
     const { left, top, width, height } = frame.getBoundingClientRect();
@@ -22,16 +25,36 @@ function figure(row, caption) {
     follow(event);
     frame.classList.toggle("magnified");
   };
-  const words = place.list.isReadOnly
-    ? [IDS[row].replace(/#\d+$/, "")]
-    : [caption, decisionChip(row)];
+  const words = imageOf(row) === row ? [IDS[row], decisionChip(row)] : [caption, decisionChip(row)];
   return element("figure", "", frame, element("figcaption", "", ...words));
+}
+
+/** @type {(frame: HTMLElement, entry: import("./lists.js").Entry) => HTMLElement} */
+function wholeFigure(frame, entry) {
+  const [scene, { row }] = [/** @type {HTMLElement} */ (frame.firstChild), entry.item];
+  frame.onclick = ({ clientX, clientY }) => {
+    if (currentDraft()) return;
+    const { left, top, width, height } = scene.getBoundingClientRect();
+    if (!frame.classList.toggle("close")) magnify(scene, 1, [0.5, 0.5]);
+    else magnify(scene, 3, [(clientX - left) / width, (clientY - top) / height]);
+  };
+  const { isBlind, isReadOnly } = place.list;
+  const words = isBlind || isReadOnly ? IDS[imageOf(row) ?? row] : reasonFor(place.list, entry);
+  return element(
+    "figure",
+    "alone",
+    frame,
+    element("figcaption", "", words, decisionChip(row), legend(row)),
+  );
 }
 
 export function drawZoom() {
   if (!dialog("zoom").open) return;
   if (currentRow() === undefined) return dialog("zoom").close();
-  const { item, twin, other } = entryAt(place.list, place.cursor);
+  const entry = entryAt(place.list, place.cursor);
+  const { item, twin, other } = entry;
+  const scene = twin === undefined && sceneOf(item.row);
+  if (scene) return $("zoomed").replaceChildren(wholeFigure(scene, entry));
   const classes = [item.label || item.rival, decisionAt(item.row)?.label || other].flatMap(
     (name) => name ?? [],
   );
@@ -44,7 +67,7 @@ export function drawZoom() {
   $("zoomed").replaceChildren(
     figure(item.row, item.label ? `Labelled ${item.label}` : "No label"),
     twin === undefined
-      ? (sceneOf(item.row) ?? element("div", "typical", ...typical))
+      ? element("div", "typical", ...typical)
       : figure(twin, `${IDS[twin]}, labelled ${labelOf(twin)}`),
   );
 }

@@ -1,0 +1,159 @@
+"""Proposals of boxes and masks, decided in a real browser."""
+
+import pytest
+from fake_proposals import BOX_PROPOSALS, box_audit, conclude, mask_audit, propose
+
+from ghost.decisions.reading import read_decisions
+from ghost.presentation.html import write_report
+from ghost.results.store import Store
+
+pytestmark = pytest.mark.slow
+
+
+def decided(me, folder):
+    """The decisions on proposals, as `ghost apply` reads them from the page's own download."""
+    me.settle()
+    files = [me.download(), *[me.file] * bool(me.switch)]
+    first, *others = (read_decisions(Store.open(folder), [f]).on_proposals for f in files)
+    assert all(other == first for other in others)
+    return [(d.kind, d.label, d.box) if d.is_accepted else (d.kind,) for d in first.values()]
+
+
+def drawn(me, part):
+    """Where a part of the panel's picture lies, in the pixels of a 40 x 30 image."""
+    whole, box = (me.page.locator(f"#evidence {p}").bounding_box() for p in (".scene", part))
+    sides = box["x"] - whole["x"], box["y"] - whole["y"], box["width"], box["height"]
+    return pytest.approx([40 * side / whole["width"] for side in sides], abs=0.1)
+
+
+def test_proposed_boxes_are_accepted_changed_nudged_and_rejected_by_keyboard(me, tmp_path):
+    me.page.set_viewport_size({"width": 1366, "height": 768})
+    me.open(folder := box_audit(tmp_path), "proposals")
+    assert me.text(".reason") == "missing box This looks like cat, and has no box."
+    assert me.page.locator("#evidence .scene").bounding_box()["width"] > 560
+    assert me.page.locator("#evidence .given").all_inner_texts() == ["cat", "no"]
+    assert drawn(me, ".proposed") == [24, 16, 10, 10]
+    me.press("n ArrowLeft ArrowLeft Escape")
+    assert drawn(me, ".proposed") == [24, 16, 10, 10]
+    me.press("n ArrowLeft Shift+ArrowUp" + " ArrowDown" * 9)  # it stops at the image's edge
+    assert drawn(me, ".proposed") == [23, 21, 10, 9]
+    me.press("Enter")
+    assert (drawn(me, ".before"), drawn(me, ".proposed")) == ([2, 4, 10, 12], [4, 6, 12, 14])
+    me.press("d c n o Enter")
+    assert me.page.is_hidden("#nudge") and me.text("#accept") == "A Remove the box"
+    me.press("n c k")
+    assert me.page.locator("#evidence .given").count() == 0  # an image with no box
+    me.press("a")
+    assert drawn(me, ".given >> nth=2") == [23, 21, 10, 9]  # the box that was added just now
+    me.press("u")
+    me.reload()
+    expected = [
+        ("missing_box", "cat", (23, 21, 10, 9)),
+        ("loose_box", "no", (4, 6, 12, 14)),
+        ("background_box",),
+    ]
+    assert decided(me, folder) == expected
+
+    saved = me.download().read_text()
+    me.press("Control+a r")
+    assert decided(me, folder) == []
+    assert "Nothing was loaded" in me.load(saved.replace("23 21 10 9", "23 21 10"))
+    assert "Loaded 3 decisions" in me.load(saved)
+    assert decided(me, folder) == expected
+
+
+def test_a_box_is_dragged_and_unsure_proposals_are_not_accepted_in_bulk(me, tmp_path):
+    me.open(folder := box_audit(tmp_path), "proposals=missing_box")
+    scale = me.page.locator("#evidence .scene").bounding_box()["width"] / 40
+    for part, right, down in ((".proposed", -4, 2), ("[data-edges=nw]", -3, -1)):
+        box = me.page.locator(f"#evidence {part}").bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        me.page.mouse.move(x, y)
+        me.page.mouse.down()
+        me.page.mouse.move(x + right * scale, y + down * scale)
+        me.page.mouse.up()
+    me.page.click("#accept")
+    me.press("Control+a a")
+    assert decided(me, folder) == [
+        ("missing_box", "cat", (17, 17, 13, 11)),
+        ("missing_box", "no", (5.5, 5, 12, 9)),
+    ]
+    me.follow(me.page.locator("header [href='#unboxed']"))
+    assert len(me.shown()) == 1 and me.page.is_hidden("#keep")
+    me.follow(me.page.get_by_text("1 proposal on this image"))
+    assert me.text("#progress") == "1 of 1 decided."
+
+
+def test_a_finger_nudges_a_box_on_a_phone(tabs, tmp_path):
+    size = {"width": 390, "height": 800}
+    with tabs("chromium").context.browser.new_page(viewport=size, has_touch=True) as page:
+        page.goto(f"{write_report(box_audit(tmp_path)).as_uri()}#proposals")
+        page.tap("#nudge")
+        scale = page.locator("#evidence .scene").bounding_box()["width"] / 40
+        box, screen = (
+            page.locator(".proposed").first.bounding_box(),
+            page.context.new_cdp_session(page),
+        )
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        for kind, ys in (("Start", [y]), ("Move", [y - 5 * scale]), ("End", [])):
+            points = [{"x": x, "y": at} for at in ys]
+            screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+        assert page.evaluate("document.documentElement.scrollWidth") == 390
+        button = page.locator("#accept").bounding_box()
+        assert button["y"] + button["height"] <= 800
+        page.tap("#accept")
+        page.locator(".tile").first.tap()
+        assert "nudged to 24 11 10 10" in page.inner_text("#evidence")
+
+
+def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
+    me.open(folder := mask_audit(tmp_path), "findings")
+    assert me.text("#by-pixels tbody tr >> nth=0") == "sky 11 50.00%"
+    assert "Suspects" not in me.text("header") and me.page.locator("#matrix").count() == 0
+    me.follow(me.page.locator("header [href='#proposals']"))
+    assert me.text(".reason") == "no mask It has no mask." and me.page.is_hidden("#overlay")
+    me.press("d")
+    assert me.text(".reason") == "wrong region This region looks like car, and not like road."
+    assert me.page.locator(".key span").all_inner_texts() == ["the region", "sky", "road", "car"]
+    layers = me.page.locator("#evidence .layer")
+    assert layers.evaluate_all("all => Promise.all(all.map(i => i.decode()))") == [None, None]
+    me.press("v")
+    assert layers.count() == 1
+    me.press("v n c s k Enter k a d")
+    assert decided(me, folder) == [
+        ("wrong_region", "sky", (24, 18, 10, 8)),
+        ("shifted_mask",),
+        ("other_mask", "", None),
+    ]
+    assert [row[0][-5:] for row in me.saved() if row[1] == "drop"] == ["l.png", "d.png"]
+    assert me.text("#progress") == "5 of 6 decided."
+    me.press("u")
+    assert me.text("#progress") == "4 of 6 decided." and "d.png" in me.text("#evidence .id")
+
+
+@pytest.mark.only("served")
+def test_the_spot_check_asks_about_proposals_and_a_new_ranking_counts_them(me, tmp_path):
+    me.open(box_audit(tmp_path), "spot=proposals")
+    assert len(me.shown()) == len(BOX_PROPOSALS) and me.text(".reason").endswith("?")
+    assert "%" not in me.text("#focus") and "missing box" not in me.text("#gallery")
+    me.press("Control+a a Escape" + " k" * len(BOX_PROPOSALS))
+    me.page.click("#rank")
+    me.page.wait_for_selector("#message:has-text('Ranked again from 6 decisions')")
+    assert me.page.locator(".problems [href^='#proposals']").count() == 0
+    me.follow(me.page.locator("header [href='#proposals']"))
+    me.press("ArrowLeft r")
+    assert "Chance that this is a fault: 9" in me.text("#evidence")
+
+
+@pytest.mark.only("file")
+def test_an_unsaved_decision_outlives_its_proposal(me, tmp_path):
+    me.open(folder := box_audit(tmp_path), "proposals")
+    me.press("a")
+    propose(folder, BOX_PROPOSALS[1:])
+    conclude(folder)
+    me.open(folder, "proposals")
+    assert me.text("#progress") == "0 of 4 decided."
+    assert decided(me, folder) == [("missing_box", "cat", (24, 16, 10, 10))]
+    conclude(folder, me.download())
+    me.open(folder, "proposals")
+    assert decided(me, folder) == [("missing_box", "cat", (24, 16, 10, 10))]
