@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from ghost.analysis.suspects import FLAGGED
 from ghost.files.arrow import DamagedFile, read_arrow, write_arrow
+from ghost.files.cache import ResultCache
 from ghost.files.keys import key_of
 from ghost.files.matrix import blocks
 from ghost.images.codecs import own_limits
@@ -152,13 +153,20 @@ class Packer:
             self.pictures[row], self.left = picture, self.left - cost
 
     def _encoded(self, rows: np.ndarray, side: int) -> Iterator[tuple[int, str]]:
-        is_known = np.array([(row, side) in self.known for row in rows.tolist()], bool)
-        fresh = self._encoded_anew(rows[~is_known], side)
-        for row in rows.tolist():
-            while (row, side) not in self.used and (row, side) not in self.known:
-                made, picture = next(fresh)  # originals come in the source's order
-                self.used[made, side] = picture
-            yield row, self.used.setdefault((row, side), self.known.get((row, side), ""))
+        keys = self.store.picture_keys
+        with ResultCache("page pictures", side, self.store.picture_side) as cache:
+            for row, cached in zip(rows.tolist(), cache.get(keys[rows]), strict=True):
+                if cached:
+                    self.used[row, side] = cached.decode()
+            have = self.known.keys() | self.used.keys()
+            is_known = np.array([(row, side) in have for row in rows.tolist()], bool)
+            fresh = self._encoded_anew(rows[~is_known], side)
+            for row in rows.tolist():
+                while (row, side) not in self.used and (row, side) not in self.known:
+                    made, picture = next(fresh)  # originals come in the source's order
+                    self.used[made, side] = picture
+                    cache.add(keys[made], picture.encode())
+                yield row, self.used.setdefault((row, side), self.known.get((row, side), ""))
 
     def _encoded_anew(self, rows: np.ndarray, side: int) -> Iterator[tuple[int, str]]:
         encode = partial(self._encode, side)
