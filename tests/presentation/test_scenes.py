@@ -40,7 +40,7 @@ def has_yellow(picture):
     """Whether it has a yellow line across, and one down."""
     pixels = np.asarray(Image.open(io.BytesIO(base64.b64decode(picture))).convert("RGB"), int)
     is_yellow = (pixels[..., :2].min(axis=2) - pixels[..., 2]) > 90
-    length = len(pixels) // 6
+    length = len(pixels) // 10
     views = (sliding_window_view(is_yellow, length, axis) for axis in (0, 1))
     return all(view.all(axis=2).any() for view in views)
 
