@@ -65,14 +65,13 @@ def outlines(region: np.ndarray) -> list[np.ndarray]:
 
 
 def region_svg(region: np.ndarray) -> bytes:
-    """Return a layer that outlines the region and dims the rest, and is sharp at any size."""
+    """Return a layer that outlines the region, and is sharp at any size."""
     height, width = region.shape
     path = "".join(map(_svg_path, outlines(region)))
     line = 'fill="none" stroke-linejoin="round" vector-effect="non-scaling-stroke"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
-        f'preserveAspectRatio="none"><path d="M0 0H{width}V{height}H0Z{path}" fill="#0004" '
-        f'fill-rule="evenodd"/><path d="{path}" {line} stroke="#000a" stroke-width="5"/>'
+        f'preserveAspectRatio="none"><path d="{path}" {line} stroke="#000a" stroke-width="5"/>'
         f'<path d="{path}" {line} stroke="{HIGHLIGHT}" stroke-width="3"/></svg>'
     ).encode()
 
@@ -106,7 +105,7 @@ class CloseUp:
         self.edges = np.concatenate([window[:2], window[:2] + window[2:]])
         self.shape = tuple((window[2:] * self.scale).round().clip(min=1).astype(int).tolist())
         self.image = self._cut(as_image(pixels), Image.Resampling.BICUBIC).convert("RGB")
-        self.thickness = max(2, round(side / 64))
+        self.thickness = max(3, round(side / 44))
 
     def _cut(self, whole: Image.Image, resampling: Image.Resampling) -> Image.Image:
         edges = (self.edges / np.tile(self.size, 2)).clip(0, 1) * np.tile(whole.size, 2)
