@@ -63,12 +63,6 @@ class Curves:
         lowest = np.quantile(curves, VOUCHED_QUANTILE, 0, method="inverted_cdf", weights=weights)
         return self._mean(curves, weights, np.interp(self.suspicion, self.knots, lowest))
 
-    def between(self, bounds: Bounds, vouched: np.ndarray) -> Chances:
-        """The plain mean of the curves, where only the number of wrong labels is known."""
-        slopes, intercepts = self._between(bounds)
-        curves = expit(np.outer(slopes, self.knots) + intercepts[:, None])
-        return self._mean(curves, np.full(len(curves), 1 / len(curves)), vouched)
-
     def _mean(self, curves: np.ndarray, weights: np.ndarray, vouched: np.ndarray) -> Chances:
         mean = np.interp(self.suspicion, self.knots, weights @ curves)
         return Chances(np.maximum(vouched, unvouched(mean)), vouched)

@@ -99,7 +99,7 @@ class Assessment:
         decided = int(self.is_decided[rows].sum())
         if split in self.sampled:
             counts = np.transpose(self.tally(self.sampled[split])).tolist()
-            return spot_check.InheritedCheck([*map(tuple, counts)], decided, (0, 0, 0))
+            return spot_check.InheritedCheck([*map(tuple, counts)], decided, (0, 0, 0), [])
         if split not in self.inherited:
             return None
         estimate, low, high = np.subtract(self.inherited[split].shifts, self.is_wrong[rows].sum())
@@ -116,6 +116,10 @@ class Assessment:
             return None
         rows = self._rows([split])
         verified = int((self.is_decided & (self.outcomes != DROPPED))[rows].sum())
+        if split in self.sampled:
+            answered = rows[self._telling(split)]
+            answers = self.prior.suspicion[answered].tolist(), self.is_wrong[answered].tolist()
+            check = replace(check, answers=[*zip(*answers, strict=True)])
         rows = rows[is_changed[rows] & ~self.is_decided[rows]]
         chances = self.chances.p_wrong[rows]
         made = float((1 - chances)[is_relabelled[rows]].sum())
@@ -135,15 +139,23 @@ class Assessment:
         for split, rows in prior.orders.items():
             if len(answered := self._telling(split)) < FEWEST_ANSWERS or self._only_inherits(split):
                 if split in self.inherited and len(rows := rows[~self.is_decided[rows]]):
-                    # It tells how many are wrong but not which, so it vouches for none.
-                    curves, bounds = Curves(prior.suspicion[rows]), self._bounds([split])[1]
-                    result.p_wrong[rows] = curves.between(bounds, result.vouched[rows]).p_wrong
+                    result.p_wrong[rows], result.vouched[rows] = self._inherited_chances(
+                        split, rows
+                    )
                 continue
             found, (_, left, _) = self.is_wrong[rows].sum(), self._bounds([split])
             result.p_wrong[rows], result.vouched[rows] = prior.curves[split].after_answers(
                 Bounds(left.low + found, left.high + found), answered, self.is_wrong[rows[answered]]
             )
         return Chances(*(values * ~self.is_decided for values in result))
+
+    def _inherited_chances(self, split: int, rows: np.ndarray) -> Chances:
+        """Of a split's undecided rows. Suspicion has one scale in every audit."""
+        suspicion, was_wrong = np.reshape(self.inherited[split].answers, (-1, 2)).T
+        curves = Curves(np.append(suspicion, self.prior.suspicion[rows]))
+        bounds = Bounds(*np.add(self._bounds([split])[1], was_wrong.sum()))
+        chances = curves.after_answers(bounds, np.arange(len(suspicion)), was_wrong > 0)
+        return Chances(*(values[len(suspicion) :] for values in chances))
 
     def chances_by(self, suspicion: np.ndarray) -> Chances:
         """The same chances, dealt out among each split's undecided rows by a newer ranking."""

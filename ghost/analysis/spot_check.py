@@ -41,6 +41,7 @@ class InheritedCheck:
     verified: int  # how many of the split's labels came verified
     # What later changes have added to the estimate, the lower bound and the upper bound.
     shifts: tuple[float, float, float]
+    answers: list[tuple[float, bool]]  # each answered row's suspicion, and whether it was wrong
 
 
 @dataclass(frozen=True)

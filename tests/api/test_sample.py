@@ -112,6 +112,7 @@ def test_a_corrected_copy_keeps_its_spot_check_while_its_labels_stay(first, tmp_
     apply(tmp_path / "out", out=(fixed := tmp_path / "fixed.npz"))
     after = audit_of(fixed, "after")
     assert after["spot_checked"] == 100 and after["interval"][0] == before["interval"][0] > 0
+    assert after["verdicts"]["wrong"] > before["verdicts"]["wrong"] / 2
     assert after["interval"][1] <= before["interval"][1]
     assert audit_of(fixed, "after", decisions="none")["spot_checked"] == 0
 
