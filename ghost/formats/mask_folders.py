@@ -18,7 +18,8 @@ from ghost.formats.masks.class_table import class_tables, table_files
 from ghost.formats.masks.files import MaskFiles
 from ghost.formats.masks.layout import MaskLayout, mask_layout
 from ghost.formats.masks.other_series import with_other_series
-from ghost.formats.masks.placing import new_paths, own_files
+from ghost.formats.masks.pairing import unpairable
+from ghost.formats.masks.placing import new_paths, own_files, tables_for_new_splits
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Folder, Plan, in_subset
@@ -37,8 +38,12 @@ class MaskFolders(Format):
         asks_for_table = options.image or options.label not in (None, NO_LABEL)
         if tree.named or options.class_level or asks_for_table or options.task in ("tags", "boxes"):
             return None
-        if not (layout := mask_layout(tree, options)) or recognise(tree, options):
-            return None  # a set of boxes reads its own masks
+        if recognise(tree, options):  # a set of boxes reads its own masks
+            return None
+        if not (layout := mask_layout(tree, options)):
+            is_open = options.label is None and options.task != "classes"
+            found = is_open and unpairable(tree, options.subset)
+            return Match(Sureness.POSSIBLE, tree) if found else None  # reading it will say why not
         if options.task == "classes" and not layout.labels:
             return None
         lists = layout.lists
@@ -99,6 +104,7 @@ class MaskFolders(Format):
         plan = {paths.get(file, file): content for file, content in contents.items()}
         splits = {layout.images[row]: split for row, split in edits.splits.items()}
         layout.lists.write(plan, dropped, splits, paths)
+        plan |= tables_for_new_splits(request, layout, plan)
         request.carry_out(plan)
 
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
@@ -122,7 +128,11 @@ class MaskFolders(Format):
 
 def _layout(match: Match, options: ReadOptions) -> MaskLayout:
     if (layout := mask_layout(match.tree, options)) is None:
-        raise GhostError(f"{match.tree.path} has no masks")
+        mask, image = unpairable(match.tree, options.subset) or ("", "")
+        raise GhostError(
+            f"{match.tree.path} has masks such as {mask!r} and images such as {image!r}, but their "
+            "names do not say which belong together; give each mask the name of its image"
+        )
     return layout
 
 

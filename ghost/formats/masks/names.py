@@ -7,7 +7,7 @@ from ghost.dataset.columns import split_named
 from ghost.formats.nesting import folders_of
 
 _MASK_NAME = re.compile(
-    r"mask|annot|label|seg|trimap|matte|manual|semantic|instance|ground.?truth|(?<![a-z])(gt|ann)",
+    r"mask|annot|label|seg|trimap|matte|manual|semantic|instance|panoptic|ground.?truth|(?<![a-z])(gt|ann)",
     re.IGNORECASE,
 )
 _MASK_WORDS = (
@@ -100,4 +100,5 @@ def series_name(mask: str, image: str, affix: str) -> str:
             word = split_word(folder)
             words.append(folder[: word.start()] + folder[word.end() :] if word else folder)
     words.append(re.sub(r"[_.\- ]*\d+$", "", affix))
-    return " ".join(dict.fromkeys(filter(None, (word.strip(_SIGNS) for word in words))))
+    parts = (part for word in words for part in re.split(r"[_.\- ]", word))
+    return "_".join(dict.fromkeys(filter(None, parts)))

@@ -4,12 +4,9 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-import numpy as np
-
-from ghost.errors import GhostError
+from ghost.formats.masks.looks import are_masks
 from ghost.formats.masks.names import (
     affix_and_keys,
     image_key,
@@ -18,23 +15,20 @@ from ghost.formats.masks.names import (
     plain_folders,
     series_name,
     split_within,
+    without_roles,
 )
-from ghost.formats.nesting import PICTURE_FOLDER, folders_of
+from ghost.formats.nesting import folders_of
 from ghost.formats.tree import Folder, in_subset
-from ghost.images.codecs import USUAL_SIDE, Unreadable, decode_file, own_limits
 
-_PAIRS_TO_INSPECT = 4
-_FEW_COLOURS, _MANY_COLOURS = 40, 200
 _OTHER_FOLDERS = 8  # where more hold one name, each class numbers its files afresh
 _MOST_NAMESAKES = 200
 _PAIRED_SHARE = 0.8  # of the files of a type or a folder; a stray pair says nothing
-_LOSSY_COLOURS, _LOSSY_REACH, _LEAST_PAINTED = 12, 24, 0.003
 _LEAST_MASKED_SHARE = 0.02
 _SUFFIXED = re.compile(r"(.+)[_.\- ](\d*[A-Za-z]+\d?)")
 
 
 class Pairing(NamedTuple):
-    # Masks that are named alike are a series, such as 'masks' or 'gtFine labelIds'.
+    # Masks that are named alike are a series, such as 'masks' or 'gtFine_labelIds'.
     series: dict[str, dict[str, str]]  # the image of each mask
     unpaired: list[str]  # named as masks are or lying among them, but with no image of their own
 
@@ -52,15 +46,16 @@ def pair_masks(tree: Folder, subset: str | None = None) -> Pairing:
     """Pair masks with images by their names, and let a few pairs' pixels confirm each series."""
     if (key := (pair_masks, subset)) not in tree.memo:
         files = in_subset(tree.images, subset)
-        named = _named_series(files)
+        named = _named_series(files) or _by_numbers(files)
+        sizes = Counter(map(posixpath.dirname, files))
         series = {
             name: pairs
             for name, pairs in named.items()
-            if _is_no_accident(pairs, files) and _are_masks(tree, pairs, is_named=True)
+            if _is_no_accident(pairs, sizes) and are_masks(tree, pairs, is_named=True)
         } or {
             name: pairs
             for name, pairs in _unnamed_series(files).items()
-            if _are_masks(tree, pairs, is_named=False)
+            if are_masks(tree, pairs, is_named=False)
         }
         tree.memo[key] = Pairing(series, _unpaired(files, series, named) if series else [])
     return tree.memo[key]
@@ -142,12 +137,45 @@ def _by_own_folders(masks: list[str], images: list[str]) -> dict[str, tuple[str,
     return pairs
 
 
-def _is_no_accident(pairs: dict[str, str], files: list[str]) -> bool:
+def _by_numbers(files: list[str]) -> dict[str, dict[str, str]]:
+    """Files in masks/ and images/ whose names share nothing but their numbers, as m7 and p07 do."""
+    sides = _plain_sides(files)
+    keyed: list[dict[tuple[object, ...], str]] = [
+        {
+            (plain_folders(posixpath.dirname(x)), *map(int, re.findall("[0-9]+", _stem(x)))): x
+            for x in side
+        }
+        for side in sides
+    ]
+    masks, images = keyed
+    if [*map(len, keyed)] != [*map(len, sides)] or not (shared := masks.keys() & images.keys()):
+        return {}
+    return {"masks": {masks[key]: images[key] for key in masks if key in shared}}
+
+
+def _plain_sides(files: list[str]) -> tuple[list[str], list[str]]:
+    """The files of folders that are called nothing but masks, and nothing but images."""
+    homes = {home: posixpath.basename(home) for home in set(map(posixpath.dirname, files))}
+    plain = {home: name for home, name in homes.items() if name and not without_roles(name)}
+    sides: tuple[list[str], list[str]] = [], []
+    for file in files if plain else ():
+        if name := plain.get(posixpath.dirname(file)):
+            sides[not is_named_for_masks(name)].append(file)
+    return sides
+
+
+def unpairable(tree: Folder, subset: str | None) -> tuple[str, str] | None:
+    """Return a mask and an image, if a tree with no pairs plainly has both."""
+    masks, images = _plain_sides(in_subset(tree.images, subset))
+    pairs = dict(zip(masks, images, strict=False))
+    return (masks[0], images[0]) if pairs and are_masks(tree, pairs, is_named=True) else None
+
+
+def _is_no_accident(pairs: dict[str, str], sizes: Counter[str]) -> bool:
     homes = set(map(posixpath.dirname, pairs))
     if homes.isdisjoint(map(posixpath.dirname, pairs.values())):
-        near = sum(posixpath.dirname(file) in homes for file in files)
-        return len(pairs) > 1 or near <= 8  # a folder may hold several series
-    return len(pairs) >= _LEAST_MASKED_SHARE * len(files)
+        return len(pairs) > 1 or sum(sizes[home] for home in homes) <= _OTHER_FOLDERS
+    return len(pairs) >= _LEAST_MASKED_SHARE * sizes.total()
 
 
 def _unnamed_series(files: list[str]) -> dict[str, dict[str, str]]:
@@ -194,69 +222,6 @@ def _near_pairs(files: list[str]) -> Iterator[tuple[str, str, tuple[str, str] | 
         for at, name in enumerate(chain):
             if len(found := apart[chain[:at], chain[at + 1 :]]) <= _OTHER_FOLDERS:
                 yield from ((file, other, (name, its)) for its, other in found if its != name)
-
-
-def _are_masks(tree: Folder, pairs: dict[str, str], is_named: bool) -> bool:
-    """Whether the files are flat, and their images are not. Plain names need only the first."""
-    verdicts = []
-    for mask, image in list(pairs.items())[:: max(1, len(pairs) // _PAIRS_TO_INSPECT)]:
-        if (first := _pixels(tree, mask)) is None:
-            continue
-        is_beside = posixpath.dirname(mask) == posixpath.dirname(image)
-        if not _is_flat(first, may_be_lossy=is_named):
-            verdicts.append(False)
-        elif is_named and (is_beside or _is_plainly_apart(mask, image)):
-            verdicts.append(True)
-        elif (second := _pixels(tree, image)) is not None:
-            fewest = _FEW_COLOURS if is_named or is_beside else _MANY_COLOURS
-            is_alike = is_named or second.shape[:2] == first.shape[:2]
-            verdicts.append(is_alike and len(_colours(second)[0]) > fewest)
-    return bool(verdicts) and np.mean(verdicts) > (0.5 if is_named else 0.99)
-
-
-def _is_plainly_apart(mask: str, image: str) -> bool:
-    """As masks/ is from images/, and trainannot/ from train/; face_mask/ may be a class."""
-    own = set(folders_of(image)) - set(folders_of(mask))
-    its = set(folders_of(mask)) - set(folders_of(image))
-    are_pictures = all(
-        PICTURE_FOLDER.fullmatch(x) or not re.search(r"[^\d_]", image_key(x)) for x in own
-    )
-    return are_pictures or all(map(split_within, (f"{x}/" for x in (*own, *its))))
-
-
-def _pixels(tree: Folder, name: str) -> np.ndarray | None:
-    with suppress(Unreadable, GhostError), own_limits():
-        return decode_file(tree.read(name), 16 * USUAL_SIDE, {}).pixels
-    return None
-
-
-def _sample(pixels: np.ndarray) -> np.ndarray:
-    step = max(1, max(pixels.shape) // 256)
-    return pixels[::step, ::step].reshape(-1, pixels.shape[2]).astype(np.int64)
-
-
-def _colours(pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The colours in a sample of the pixels, and the share of each, the commonest first."""
-    sample = _sample(pixels)
-    packed = sample @ 256 ** np.arange(sample.shape[1])
-    _, firsts, counts = np.unique(packed, return_index=True, return_counts=True)
-    order = np.argsort(-counts)
-    return sample[firsts[order]], counts[order] / len(sample)
-
-
-def _is_flat(pixels: np.ndarray, may_be_lossy: bool) -> bool:
-    colours, shares = _colours(pixels)
-    if len(colours) <= _FEW_COLOURS or not may_be_lossy:
-        return len(colours) <= _FEW_COLOURS
-    rows = pixels[:: max(1, len(pixels) // 256)]  # of many objects, or with soft edges
-    if (rows[:, 1:] == rows[:, :-1]).all(axis=2).mean() > 0.7 or shares[:_FEW_COLOURS].sum() > 0.95:
-        return True
-    # JPEG leaves a mask's pixels near a few colours that lie far apart.
-    near = np.zeros(len(colours), bool)
-    for _ in range(_LOSSY_COLOURS):
-        if shares[first := int(near.argmin())] >= _LEAST_PAINTED:
-            near |= np.abs(colours - colours[first]).max(axis=1) <= _LOSSY_REACH
-    return np.ptp(colours, axis=1).max() > 64 and shares[near].sum() > 0.8
 
 
 def _unpaired(

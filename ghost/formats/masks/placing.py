@@ -2,6 +2,7 @@
 
 import posixpath
 from collections import defaultdict
+from itertools import product
 
 from ghost.dataset.columns import NO_SPLIT, split_named
 from ghost.errors import GhostError
@@ -10,6 +11,7 @@ from ghost.formats.masks.class_table import table_files
 from ghost.formats.masks.layout import MaskLayout
 from ghost.formats.masks.names import affix_and_keys, image_key, split_within, split_word
 from ghost.formats.request import WriteRequest
+from ghost.formats.tree import Plan
 
 
 def own_files(request: WriteRequest, layout: MaskLayout) -> Companions:
@@ -62,6 +64,19 @@ def new_paths(
     suffixes = {posixpath.splitext(image)[1] for image in layout.images}
     free.taken |= FreeNames(stem + suffix for stem in stems for suffix in suffixes).taken
     return {old: new for paths in wanted for old, new in free.claim(paths).items() if old != new}
+
+
+def tables_for_new_splits(request: WriteRequest, layout: MaskLayout, plan: Plan) -> Plan:
+    """Return a table of classes for each new split's folder, where each split has its own."""
+    tree, found = request.match.tree, Plan()
+    tables = [x for x in table_files(tree) if split_within(x) and x not in layout.lists.lines]
+    if tables and request.edits.splits:
+        folders = SplitFolders(tree.files, [*layout.images, *layout.chosen.files])
+        homes = {posixpath.dirname(file) for file in plan}
+        for table, split in product(tables, set(request.edits.splits.values())):
+            if (new := folders.moved(table, split)) not in plan and posixpath.dirname(new) in homes:
+                found[new] = table
+    return found
 
 
 def _stem(file: str) -> str:

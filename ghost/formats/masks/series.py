@@ -17,11 +17,11 @@ from ghost.images.mask_files import read_mask
 # The same labelling is often saved in several ways. The first that fits a name gives its rank.
 _RANKS = (
     (6, r"vi[sz]|overlay|preview|edge|boundar|border|contour|fov"),
-    (5, r"instance|object|panoptic|inst\b"),
+    (5, r"instance|object|panoptic|inst\b|^$"),
     (4, r"2nd|second"),
     (3, r"colou?r|rgb"),
     (2, r"trainid"),
-    (0, r"class|labelid|semantic|index|manual|gt\b|ground.?truth|\bP$"),
+    (0, r"class|labelid|semantic|index|manual|gt$|ground.?truth|(^|_)P$"),
 )
 _ANNOTATOR = re.compile(r"1st|first|expert|rater|annotator|reader|observer|^\W*\d*$", re.IGNORECASE)
 _NUMBERED_OBJECTS = re.compile(r"instance|object|inst\b", re.IGNORECASE)
@@ -61,7 +61,7 @@ def _chosen(tree: Folder, subset: str | None) -> Chosen | None:
         wanted = [
             name
             for name, pairs in pairing.series.items()
-            if subset == name or subset in re.split("[ _]", name) or in_subset([*pairs], subset)
+            if subset == name or subset in name.split("_") or in_subset([*pairs], subset)
         ]
     if not wanted:
         return None

@@ -206,3 +206,10 @@ def test_a_set_in_an_archive_gets_every_edit(tmp_path):
     edits = random_edits(random.Random(0), data := source.read(), model)
     write_source(source, data, edits, tmp_path / "out.zip")
     assert_alike(held(find_source(str(tmp_path / "out.zip")).read()), model)
+
+
+def test_a_new_split_gets_the_table_that_each_split_has(tmp_path):
+    files = mask_set("named index", "beside")[0]
+    files["train/_classes.csv"] = files["val/_classes.csv"] = files.pop("_classes.csv")
+    new = corrected(tmp_path, files, MoveToSplit("train/a.png", "test"))
+    assert new["test/_classes.csv"] == files["val/_classes.csv"] and "test/a_mask.png" in new

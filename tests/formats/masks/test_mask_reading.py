@@ -221,3 +221,23 @@ def test_a_compressed_tar_may_hold_its_masks_in_any_order(tmp_path):
             (member := tarfile.TarInfo(name)).size = len(files[name])
             archive.addfile(member, io.BytesIO(files[name]))
     assert_alike(held(find_source(str(tmp_path / "set.tar.gz")).read()), model)
+
+
+def test_names_that_share_only_a_number_are_paired_and_others_are_refused(tmp_path):
+    def numbered(pattern):
+        files = {f"images/p{n:02}.png": IMAGES[f"images/{x}.png"] for n, x in enumerate(SPLITS)}
+        return files | {pattern(n): encoded(truth(x) > 0) for n, x in enumerate(SPLITS)}
+
+    data = read(tmp_path / "1", numbered(lambda n: f"masks/m{n}.png"))
+    assert data.masks.names() == [f"masks/m{n}.png" for n in range(8)]
+    with pytest.raises(GhostError, match="names do not say which belong together"):
+        read(tmp_path / "2", numbered(lambda n: f"masks/{chr(70 + n)}.png"))
+
+
+@pytest.mark.parametrize("paths", [("invoice/{}.png", "manual/{}.png"), ("x/{}.png", "x/{}_m.png")])
+def test_pictures_on_white_are_no_masks(tmp_path, paths):
+    def on_white(stem):
+        return encoded(np.where(patch(9, 9, 20, 20)[..., None], picture(stem), np.uint8(255)))
+
+    files = {path.format(x): on_white(x + path) for path in paths for x in SPLITS}
+    assert read(tmp_path, files).masks is None
