@@ -16,6 +16,7 @@ from ghost.checks.spares import ranked_groups, spare_copies
 from ghost.errors import GhostError
 from ghost.files.arrow import read_arrow, to_array
 from ghost.results import layout
+from ghost.results.masks import Masks
 from ghost.results.readers import Outcomes, read_audit_table, read_result
 from ghost.results.store import Store, class_numbers
 from ghost.tasks.base import issue_table
@@ -129,12 +130,38 @@ class ImageGroups:
         For a set of classes, an `audit` with a row for each of the store's adds verdicts and flaws.
         """
         if audit is not None and not self.store.has_boxes:
-            return ranked_groups(audit, self.images.sizes)
-        areas = self.images.sizes.prod(axis=1, dtype=np.int64)
-        return members(self.copies, ~self.images.is_train, -areas)
+            groups = ranked_groups(audit, self.images.sizes)
+        else:
+            areas = self.images.sizes.prod(axis=1, dtype=np.int64)
+            groups = members(self.copies, ~self.images.is_train, -areas)
+        if (painted := self._painted) is None:
+            return groups
+        return [rows[np.argsort(-painted[rows].sum(axis=1), kind="stable")] for rows in groups]
 
     def spares(self, which: str, audit: pa.Table | None = None) -> list[int]:
         """Return the images that `--drop-copies all` or `leaks` drops."""
+        spares = self._unneeded(which, audit)
+        return sorted(spares - set(self.kept_for_masks(which, audit)))
+
+    def kept_for_masks(self, which: str, audit: pa.Table | None = None) -> list[int]:
+        """Return the spare copies whose masks have a class that no staying copy's mask has."""
+        if (painted := self._painted) is None:
+            return []
+        spares, kept = self._unneeded(which, audit), []
+        for rows in self._remaining(self.copies):
+            shown = painted[[row for row in rows.tolist() if row not in spares]].any(axis=0)
+            kept += [
+                row for row in spares.intersection(rows.tolist()) if (painted[row] > shown).any()
+            ]
+        return sorted(kept)
+
+    @cached_property
+    def _painted(self) -> np.ndarray | None:
+        """[images, classes]: which each mask has. Outlines are compared through their boxes."""
+        masks = Masks.of(self.store)
+        return None if masks is None or self.store.has_boxes else masks.counts > 0
+
+    def _unneeded(self, which: str, audit: pa.Table | None) -> set[int]:
         if which not in ("all", "leaks"):
             raise GhostError(f"--drop-copies is all or leaks, not {which!r}")
         agreed = [rows for rows in self.ranked(audit) if not self.disputed[rows].any()]
@@ -144,7 +171,7 @@ class ImageGroups:
                 spares.add(again)
                 if spares.issuperset(np.flatnonzero(self.copies == self.copies[first]).tolist()):
                     spares.remove(first)
-        return sorted(spares)
+        return spares
 
     @cached_property
     def _listed_twice(self) -> dict[int, int]:

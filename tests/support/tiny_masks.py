@@ -8,6 +8,9 @@ import numpy as np
 from PIL import Image
 from tiny_sources import encoded, pixels
 
+from ghost.dataset.edits import Add, DropImage, MoveToSplit, Repaint
+from ghost.dataset.regions import encode_region
+
 NAMES = ["background", "cat", "dog"]
 COLOURS = np.array([[0, 0, 0], [200, 30, 0], [0, 90, 250], [224, 224, 192]], np.uint8)
 SPLITS = {stem: "val" if stem in "bdf" else "train" for stem in "abcdefgh"}
@@ -233,6 +236,38 @@ def labelme_outlines():
         record = {"shapes": shapes, "imagePath": f"{stem}.png", "imageWidth": 64, "imageHeight": 48}
         files[f"{split}/{stem}.json"] = json.dumps(record).encode()
     return files
+
+
+def outline_model():
+    return {stem: (split, np.array(NAMES, object)[truth(stem)]) for stem, split in SPLITS.items()}
+
+
+def random_outline_edits(rng, data, model):
+    """One kind of edit for each image, made in `model` too; and how many objects each has then."""
+    edits, counts = [], {}
+    kinds = ["relabel", "erase", "trim", "extend", "missed", "added", "hole", "dropped"]
+    rng.shuffle(kinds)
+    for image, stem, kind in zip(data.images["id"].to_pylist(), stems_of(data), kinds, strict=True):
+        cat, (y, x) = truth(stem) == 1, np.argwhere(truth(stem) == 1)[0]
+        label, region, counts[stem] = {
+            "relabel": ("dog", cat, 2),
+            "erase": ("background", cat, 1),
+            "trim": ("background", patch(x, y, 18, 8), 2),
+            "extend": ("cat", patch(x, y + 24, 18, 6), 2),
+            "hole": ("dog", patch(x + 5, y + 6, 8, 9), 3),
+        }.get(kind, ("cat", patch(2, 40, 20, 7) | patch(40, 42, 12, 5), 3))
+        model[stem][1][region] = label
+        if kind == "dropped":
+            edits.append(DropImage(image))
+            del model[stem], counts[stem]
+        elif kind == "added":
+            edits.append(Add(image, label, (2, 40, 50, 7), encode_region(region), is_upright=True))
+        else:
+            edits.append(Repaint(image, label, encode_region(region)))
+        if stem in "cd" and stem in model:
+            edits.append(MoveToSplit(image, split := rng.choice(["train", "val"])))
+            model[stem] = split, model[stem][1]
+    return edits, counts
 
 
 def voc_with_masks(names=("background", "cat", "dog"), values=(0, 8, 12)):

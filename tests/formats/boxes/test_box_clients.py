@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,19 @@ import pytest
 import tiny_boxes
 from round_trips import contents_of, edited_copy, read_copy
 from tiny_boxes import NAMES, coco, objects_lines, objects_shards, voc, without_splits, yolo
+from tiny_masks import (
+    SIZE,
+    assert_alike,
+    coco_outlines,
+    outline_model,
+    random_outline_edits,
+    yolo_outlines,
+)
 from tiny_sources import contents, write_files
+
+from ghost.dataset.regions import encode_region
+from ghost.formats.source import find_source
+from ghost.formats.writing import write_source
 
 pytestmark = pytest.mark.slow
 SCENES = {
@@ -53,11 +66,14 @@ def ultralytics(tmp_path_factory):
         env=os.environ | offline | {"YOLO_VERBOSE": "false"},
     ) as process:
 
-        def load(path):
-            print(path, file=process.stdin, flush=True)
+        def load(path, task="detect"):
+            print(task, path, file=process.stdin, flush=True)
             found = json.loads(process.stdout.readline())
             assert isinstance(found, list), found
             for split, file, labels, shares in found:
+                if task == "segment":
+                    yield split, Path(file).stem, labels, [np.multiply(x, SIZE) for x in shares]
+                    continue
                 middles, sides = np.hsplit(np.reshape(shares, (-1, 4)) * (40, 30, 40, 30), 2)
                 boxes = np.hstack([middles - sides / 2, sides])
                 yield entry(Path(file).read_bytes(), split, labels, boxes)
@@ -268,3 +284,49 @@ def test_datasets_accepts_the_counts_in_a_corrected_card(tmp_path):
     )
     files = objects_shards(SCENES) | {"README.md": f"{card}---\n".encode()}
     agrees_before_and_after(hugging_face, write_files(tmp_path / "in", files), tmp_path, seed=4)
+
+
+def with_new_outlines(tmp_path, files):
+    """Returns what the copy's masks should be, and how many objects each image should have."""
+    source, model = find_source(str(write_files(tmp_path / "in", files))), outline_model()
+    edits, counts = random_outline_edits(random.Random(0), data := source.read(), model)
+    write_source(source, data, edits, tmp_path / "out")
+    shutil.rmtree(tmp_path / "in")
+    return model, counts
+
+
+def drawn(labels, regions):
+    names = np.full(SIZE[::-1], "background", object)
+    for label, region in zip(labels, regions, strict=True):
+        names[region] = label
+    return names
+
+
+def test_ultralytics_segments_with_the_new_outlines(tmp_path, ultralytics):
+    from matplotlib.path import Path as Outline
+
+    model, counts = with_new_outlines(tmp_path, yolo_outlines())
+    centres, found = np.indices(SIZE[::-1])[::-1].reshape(2, -1).T + 0.5, {}
+    for split, stem, labels, outlines in ultralytics(tmp_path / "out/data.yaml", "segment"):
+        regions = [Outline(x).contains_points(centres).reshape(SIZE[::-1]) for x in outlines]
+        found[stem] = split, drawn(labels, regions)
+        assert len(labels) == counts[stem]
+    assert_alike(found, model, 0.99)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.parametrize("as_runs", [None, encode_region])
+def test_pycocotools_draws_the_new_outlines(tmp_path, as_runs):
+    from pycocotools.coco import COCO
+
+    (model, counts), found = with_new_outlines(tmp_path, coco_outlines(as_runs)), {}
+    for file in tmp_path.glob("out/*/*.json"):
+        loaded = COCO(file)
+        for number, image in loaded.imgs.items():
+            own, stem = loaded.imgToAnns[number], Path(image["file_name"]).stem
+            regions = [loaded.annToMask(entry) > 0 for entry in own]
+            labels = [loaded.cats[entry["category_id"]]["name"] for entry in own]
+            found[stem] = file.parent.name, drawn(labels, regions)
+            assert len(own) == counts[stem]
+            assert [x["area"] for x in own] == pytest.approx([x.sum() for x in regions], rel=0.1)
+    assert_alike(found, model, 0.99)

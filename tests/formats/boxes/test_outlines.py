@@ -16,7 +16,9 @@ from tiny_masks import (
     coco_outlines,
     held,
     labelme_outlines,
+    outline_model,
     patch,
+    random_outline_edits,
     stems_of,
     truth,
     voc_with_masks,
@@ -62,39 +64,11 @@ def values(tmp_path, name):
     return np.asarray(Image.open(io.BytesIO(contents(tmp_path / "out")[name])))
 
 
-def random_outline_edits(rng, data, model):
-    """One kind of edit for each image, made in `model` too; and how many objects each has then."""
-    edits, counts = [], {}
-    kinds = ["relabel", "erase", "trim", "extend", "missed", "added", "hole", "dropped"]
-    rng.shuffle(kinds)
-    for image, stem, kind in zip(data.images["id"].to_pylist(), stems_of(data), kinds, strict=True):
-        cat, (y, x) = truth(stem) == 1, np.argwhere(truth(stem) == 1)[0]
-        label, region, counts[stem] = {
-            "relabel": ("dog", cat, 2),
-            "erase": ("background", cat, 1),
-            "trim": ("background", patch(x, y, 18, 8), 2),
-            "extend": ("cat", patch(x, y + 24, 18, 6), 2),
-            "hole": ("dog", patch(x + 5, y + 6, 8, 9), 3),
-        }.get(kind, ("cat", patch(2, 40, 20, 7) | patch(40, 42, 12, 5), 3))
-        model[stem][1][region] = label
-        if kind == "dropped":
-            edits.append(DropImage(image))
-            del model[stem], counts[stem]
-        elif kind == "added":
-            edits.append(Add(image, label, (2, 40, 50, 7), encode_region(region), is_upright=True))
-        else:
-            edits.append(Repaint(image, label, encode_region(region)))
-        if stem in "cd" and stem in model:
-            edits.append(MoveToSplit(image, split := rng.choice(["train", "val"])))
-            model[stem] = split, model[stem][1]
-    return edits, counts
-
-
 @pytest.mark.parametrize("task", ["auto", "masks"])
 @pytest.mark.parametrize("form", FORMS)
 def test_a_repaint_becomes_a_relabelled_reshaped_or_added_outline(tmp_path, form, task):
     source = source_of(tmp_path, FORMS[form](), task=task)
-    model = {stem: (split, np.array(NAMES, object)[truth(stem)]) for stem, split in SPLITS.items()}
+    model = outline_model()
     assert_alike(held(data := source.read()), model)
     assert data.has_boxes and data.is_by_masks == (task == "masks")
     edits, counts = random_outline_edits(random.Random(form + task), data, model)
