@@ -160,6 +160,11 @@ def _spares(store: Store, which: str, outcomes: Outcomes, merges: dict[str, str]
             f"such as {groups.ids[int(disputed.argmax())]} (twins.csv). Decide on those labels, "
             "and their spare copies will go too."
         )
+    if kept := groups.kept_for_masks(which, read_audit(store)[0]):
+        log.warning(
+            f"Not dropped: {counted(len(kept), 'image')}, such as {groups.ids[kept[0]]}, whose "
+            "mask shows a class that the mask of the staying copy lacks (twins.csv)."
+        )
     if count := int(groups.possibly_leaked.sum()):
         log.warning(
             f"Not dropped: {counted(count, 'image')} outside training with a related image there, "
