@@ -16,7 +16,12 @@ from ghost.log import log
 from ghost.progress import counted
 from ghost.results.copies import ImageGroups, require_related
 from ghost.results.extended import extended
-from ghost.results.proposal_decisions import taken_on_proposals
+from ghost.results.proposal_decisions import (
+    UNWANTED_IMAGE,
+    WHOLE_MASK_KINDS,
+    OnProposals,
+    taken_on_proposals,
+)
 from ghost.results.readers import (
     Outcomes,
     read_audit,
@@ -69,7 +74,11 @@ def plan_changes(
     merged = read_merges(merges, store.classes)
     accepted = {} if accept_above is None else _suggestions(store, accept_above)
     settled = {row: labels[row] for row in decided.disputed} | decided.outcomes
-    spares = set() if drop_copies is None else _spares(store, drop_copies, settled, merged)
+    spares = (
+        set()
+        if drop_copies is None
+        else _spares(store, drop_copies, settled, decided.on_proposals, merged)
+    )
     images = index["image"].to_pylist() if store.has_boxes else ids
     changes = {}
     for row, (name, image, old) in enumerate(zip(ids, images, labels, strict=True)):
@@ -148,7 +157,9 @@ def _suggestions(store: Store, threshold: float) -> dict[str, str]:
     return accepted
 
 
-def _spares(store: Store, which: str, outcomes: Outcomes, merges: dict[str, str]) -> set[str]:
+def _spares(
+    store: Store, which: str, outcomes: Outcomes, on_proposals: OnProposals, merges: dict[str, str]
+) -> set[str]:
     """The ids of the whole images to drop. What is left for a person is counted aloud."""
     require_related(store, "drop its copies")
     groups = ImageGroups.of(store, outcomes, merges)
@@ -170,4 +181,10 @@ def _spares(store: Store, which: str, outcomes: Outcomes, merges: dict[str, str]
             f"Not dropped: {counted(count, 'image')} outside training with a related image there, "
             "but no copy. `ghost split` makes splits that share none."
         )
-    return set(groups.ids.take(pa.array(spares, pa.int64())).to_pylist())
+    ids = groups.ids.to_pylist()
+    accepted = [decision for decision in on_proposals.values() if decision.is_accepted]
+    unwanted = {decision.image for decision in accepted if decision.kind == UNWANTED_IMAGE}
+    # If the copy that was to stay goes by a decision, its spares are the last of that picture.
+    orphaned = {groups.copies[row] for row, image in enumerate(ids) if image in unwanted}
+    mended = {decision.image for decision in accepted if decision.kind not in WHOLE_MASK_KINDS}
+    return {ids[row] for row in spares if groups.copies[row] not in orphaned} - mended

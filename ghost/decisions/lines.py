@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from ghost.images.crops import Rectangle
 
+COLUMNS = ("id", "action", "label", "old_label", "picture")  # of every decisions file
+
 
 class Line(NamedTuple):
     """About an image or a box of the set."""

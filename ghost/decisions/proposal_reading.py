@@ -126,7 +126,8 @@ class ProposalReader:
         filled = self._filled(line, proposed or ProposalDecision(name, line.kind, image, True))
         if not is_accepted:
             filled = replace(filled, is_accepted=False, label="")
-        if (decision := filled if proposed else self._placed(line, filled)) is None:
+        is_as_proposed = proposed and (filled.box == proposed.box or line.kind != "missing_box")
+        if (decision := filled if is_as_proposed else self._placed(line, filled)) is None:
             return None
         if line.kind in WHOLE_MASK_KINDS:
             decision = replace(decision, mask=self.places.mask_hash(image))
@@ -175,6 +176,8 @@ class ProposalReader:
                 raise GhostError(f"{line.where}: a region cannot be moved; put its numbers back")
             is_moved = False
         old_labels = self.classes.candidates(line.old_label) if line.old_label.strip() else []
+        if region != base.region:  # it was decided in an earlier audit
+            base = replace(base, old_label="")
         if base.old_label and old_labels and base.old_label not in old_labels:
             raise GhostError(
                 f"{line.where}: what is there is {base.old_label!r}, not {line.old_label!r}. In an "

@@ -21,10 +21,11 @@ from ghost.decisions.history import (
     history_beside,
     read_history,
 )
+from ghost.decisions.lines import COLUMNS
 from ghost.decisions.pixel_hashes import Finder, pixel_hashes_of
 from ghost.decisions.proposal_lines import choice_of, chosen, proposal_cells, proposal_choices
 from ghost.decisions.proposal_reading import ProposalReader
-from ghost.decisions.reading import COLUMNS, choices_of, read_decisions, write_decisions
+from ghost.decisions.reading import choices_of, read_decisions, write_decisions
 from ghost.decisions.tag_labels import label_names, require_fitting_label
 from ghost.errors import GhostError
 from ghost.log import log

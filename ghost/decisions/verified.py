@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 
 from ghost.decisions.changes import Change
+from ghost.decisions.lines import COLUMNS
 from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.decisions.proposal_lines import proposal_cells
-from ghost.decisions.reading import COLUMNS, Decided, with_rows
+from ghost.decisions.reading import Decided, with_rows
 from ghost.files.csv_out import write_csv
 from ghost.formats.request import stem_of
 from ghost.formats.writing import Written

@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.files.csv_in import read_sheet
+from ghost.presentation.coverage import clean_checks, judged_rows, not_checked
 from ghost.presentation.findings import next_step, rate_sentence
 from ghost.presentation.proposal_findings import (
     WORDS,
@@ -23,12 +24,11 @@ from ghost.presentation.proposal_findings import (
     headline_of,
     is_settled,
     masks_sentence,
-    names_of,
 )
 from ghost.progress import counted
 from ghost.results import layout
 from ghost.results.notes import AuditNotes
-from ghost.results.proposals import BOX_KINDS, MASK_KINDS
+from ghost.results.proposals import BOX_KINDS
 from ghost.results.spot_check import USUAL_SIZE
 from ghost.results.summary import rows_in
 
@@ -59,13 +59,6 @@ WEIGHTS = {
     "flaws": 0.05,
     "ambiguous": 0.02,
     "unlabelled": 0.05,
-}
-CHECKS = {
-    "labels": "wrong labels",
-    "copies": "copies",
-    "related": "related images",
-    "flaws": "flaws",
-    "strangers": "images of no class",
 }
 
 
@@ -140,8 +133,8 @@ def findings_of(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -
         f"Audit of {summary['name']}: {size} {scope}",
         _verdict(summary, checked, problems, noun),
         problems,
-        _clean(summary, checked, {problem.kind for problem in problems}),
-        _not_checked(summary, checked, noun),
+        clean_checks(summary, checked, {problem.kind for problem in problems}),
+        not_checked(summary, checked, noun),
         summary.get("proposal_remarks", ()),
     )
 
@@ -158,10 +151,6 @@ def example_rows(table: pa.Table, suspects: np.ndarray, problem: str) -> np.ndar
     return suspects[np.isin(table["verdict"].take(suspects).to_numpy(), verdicts.get(problem, []))]
 
 
-def _judged(summary: Mapping[str, Any]) -> int:
-    return rows_in(summary) - summary["verdicts"].get("not_judged", 0)
-
-
 def _verdict(
     summary: Mapping[str, Any], checked: Sequence[str], problems: list[Problem], noun: str
 ) -> str:
@@ -175,7 +164,7 @@ def _verdict(
     if are_masks(summary):
         is_judged = "wrong_region" in summary.get("proposals", ())
         rate = masks_sentence(summary) if is_judged else "What the masks show was not judged."
-    elif "labels" not in checked or not _judged(summary):
+    elif "labels" not in checked or not judged_rows(summary):
         return f"No label could be judged{f', but {first}' * bool(first)}.{warning}"
     else:
         rate = _rate(summary, checked)
@@ -188,8 +177,8 @@ def _rate(summary: Mapping[str, Any], checked: Sequence[str]) -> str:
         return rate_sentence(dict(summary))
     wrong = summary["verdicts"].get("wrong", 0)
     return (
-        f"{wrong:,} of {counted(_judged(summary), 'label')} {_verb(wrong, 'look')} wrong; only a "
-        "new audit can bound how many are."
+        f"{wrong:,} of {counted(judged_rows(summary), 'label')} {_verb(wrong, 'look')} wrong; "
+        "only a new audit can bound how many are."
     )
 
 
@@ -320,40 +309,3 @@ def _image_problems(summary: Mapping[str, Any], noun: str) -> Iterator[Problem]:
     )
     step = "Look at them, and drop those that your model will not meet in use."
     yield Problem("flaws", count, count / total, headline, step)
-
-
-def _clean(summary: Mapping[str, Any], checked: Sequence[str], found: set[str]) -> list[str]:
-    # That no label looks wrong does not show that none is. The verdict speaks of that.
-    is_clean = {
-        "copies": "copies" in checked and not summary["copies"]["groups"],
-        "copies under different labels": "copies" in checked and "conflicts" not in found,
-        "leaks": "copies" in checked and summary["leaks"] and not found & {"leaks", "together"},
-        "related images across splits": "related" in checked
-        and summary["leaks"]
-        and "related" not in found,
-        "flaws": "flaws" in checked and "flaws" not in found,
-        "images of no class": "strangers" in checked
-        and _judged(summary)
-        and "strangers" not in found,
-    }
-    if is_clean["copies"]:
-        del is_clean["copies under different labels"]
-    unfound = [kind for kind in summary.get("proposals", ()) if kind not in found]
-    return [*names_of(unfound), *(name for name, is_so in is_clean.items() if is_so)]
-
-
-def _not_checked(summary: Mapping[str, Any], checked: Sequence[str], noun: str) -> list[str]:
-    unjudged = rows_in(summary) - _judged(summary) if "labels" in checked else 0
-    skipped = summary.get("skipped", 0)
-    unlearnt = len(summary.get("unlearnt_tags", ()))
-    others = {
-        f"{counted(unlearnt, 'tag')} (not learnt)": unlearnt,
-        f"{counted(unjudged, 'label')} (too little evidence)": unjudged,
-        f"{counted(skipped, 'input')} (skipped.csv)": skipped,
-        "leaks (no val or test split)": "copies" in checked and not summary["leaks"],
-    }
-    expected = BOX_KINDS if noun == "boxes" else MASK_KINDS * are_masks(summary)
-    absent = names_of([kind for kind in expected if kind not in summary.get("proposals", ())])
-    irrelevant = ("labels", "strangers") * are_masks(summary)
-    absent += [name for check, name in CHECKS.items() if check not in (*checked, *irrelevant)]
-    return absent + [name for name, applies in others.items() if applies]

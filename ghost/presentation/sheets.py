@@ -6,9 +6,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.analysis.suspects import rows_to_review
+from ghost.decisions.lines import COLUMNS
 from ghost.decisions.pixel_hashes import pixel_hashes_of
 from ghost.decisions.proposal_lines import with_proposal_cells
-from ghost.decisions.reading import COLUMNS
 from ghost.decisions.worksheets import keep_typed_actions
 from ghost.files.csv_in import column_key
 from ghost.files.csv_out import write_csv

@@ -24,6 +24,7 @@ from ghost.results.proposals import (
     ProposalNotes,
     read_proposals,
 )
+from ghost.results.readers import read_result
 from ghost.results.store import Store
 
 UNWANTED_IMAGE = "unwanted_image"  # a whole image of a set of boxes, dropped in a labelling tool
@@ -80,6 +81,8 @@ def taken_on_proposals(store: Store) -> OnProposals:
     if not (store.folder / layout.AUDIT).exists():
         return {}
     saved = read_upgraded(store.folder, layout.AUDIT)[1].get("on_proposals", ())
+    if saved:
+        read_result(store, layout.AUDIT)  # which refuses them if the images have changed since
     return {
         fields["id"]: ProposalDecision(
             **fields | {name: rounded(fields[name]) for name in ("box", "old_box")}

@@ -5,8 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from ghost.decisions.lines import Line as Line
-from ghost.decisions.lines import ProposalLine, box_cell
+from ghost.decisions.lines import Line, ProposalLine, box_cell
 from ghost.decisions.tools.box_answers import Corrections, read_corrections
 from ghost.decisions.tools.exports import is_from_a_tool as is_from_a_tool
 from ghost.decisions.tools.exports import read_export
