@@ -6,21 +6,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
-
-from ghost.analysis.verdicts import DOUBTFUL_FROM
 from ghost.errors import GhostError
 from ghost.files.keys import key_of
 from ghost.presentation.check_findings import check_findings
 from ghost.presentation.findings import decision_findings, skipped_findings
 from ghost.results.copies import ImageGroups
-from ghost.results.masks import Masks
+from ghost.results.mask_verdicts import with_mask_verdicts
 from ghost.results.notes import Check
 from ghost.results.plan import Plan
 from ghost.results.records import recorded_key
 from ghost.results.reviewed_proposals import ReviewedProposals
-from ghost.results.store import Store, class_numbers
+from ghost.results.store import Store
 from ghost.settings import Settings
 from ghost.steps import checks_only
 from ghost.steps.choose import choose_plan
@@ -33,7 +29,6 @@ from ghost.steps.conclusion import (
 )
 
 NO_MATRIX = "The sanity matrix is for sets with one class an image or a box, and not for masks."
-WRONG_FROM = 0.9  # higher than for a label, since no noise floor vouches for these chances
 
 
 def write_plan(folder: Path, cores: int, **values: Any) -> str:
@@ -57,7 +52,7 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
     review = ReviewedProposals.of(store, decided.outcomes, decided.on_proposals)
     ghosts, ensemble = no_matrix_yet(store, Plan.read(folder))
     rows = checks_only.unjudged_rows(store, ghosts, read_flaws(store, with_flaws), decided.outcomes)
-    judged = replace(rows, table=_with_verdicts(rows.table, review))
+    judged = replace(rows, table=with_mask_verdicts(rows.table, review))
     groups = ImageGroups.of(store, decided.outcomes)
 
     summary = checks_only.row_summary(store, judged.table) | groups.summary()
@@ -78,34 +73,6 @@ def conclude(folder: Path, decisions: list[str] | None, with_flaws: bool, **_: A
         checked=[*checked, "flaws"] if with_flaws else checked,
         groups=groups,
     )
-
-
-def _with_verdicts(table: pa.Table, review: ReviewedProposals) -> pa.Table:
-    """The table lacks the images that were dropped."""
-    rows = class_numbers(table["id"], review.store.index["id"].combine_chunks())
-    chances = review.image_chances()[rows]
-    is_kept = table["decision"].is_valid().to_numpy()
-    is_judged = _judged_images(review)[rows] | is_kept
-    verdicts = np.select(
-        [chances >= WRONG_FROM, chances >= DOUBTFUL_FROM, is_judged],
-        ["wrong", "doubtful", "ok"],
-        "not_judged",
-    )
-    p_wrong = pa.array(chances, mask=~is_judged & (chances == 0))
-    for name, column in {"p_wrong": p_wrong, "verdict": pa.array(verdicts)}.items():
-        table = table.set_column(table.column_names.index(name), name, column)
-    return table
-
-
-def _judged_images(review: ReviewedProposals) -> np.ndarray:
-    """Those with a mask that a head saw, unless most of its objects are of unlearnt classes."""
-    masks = Masks.of(review.store)
-    if masks is None or "wrong_region" not in review.notes["checked"]:
-        return np.zeros(len(review.store), bool)
-    unlearnt = review.notes["figures"].get("unlearnt_mask_classes", [])
-    objects = masks.counts * (np.arange(len(masks.classes)) != masks.background)
-    is_known = objects[:, np.isin(masks.classes, unlearnt)].sum(1) <= objects.sum(1) / 2
-    return masks.counts.any(axis=1) & is_known
 
 
 ACTIONS: dict[str, Callable[..., str | None]] = checks_only.ACTIONS | {
