@@ -11,6 +11,7 @@ from ghost.features.embedder import Embedder
 from ghost.features.prompts import class_phrases
 from ghost.files.keys import hash_files, key_of
 from ghost.log import log
+from ghost.results.masks import Masks
 from ghost.results.plan import Plan
 from ghost.results.records import recorded_key
 from ghost.results.store import Store
@@ -92,7 +93,7 @@ def choose_plan(store: Store, settings: Settings) -> Plan:
 
 def _token_weights(store: Store, settings: Settings, weights: str | None) -> str | None:
     """Find DINOv2 for boxes or masks, unless the user chose a way that needs no download."""
-    if not (store.has_boxes or store.has_masks):
+    if not store.has_boxes and Masks.of(store) is None:
         return None
     if weights and Checkpoint(weights, Path(weights)).read(CONFIG).get("model_type") == "dinov2":
         return weights
