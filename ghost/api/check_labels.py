@@ -14,6 +14,7 @@ from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.examples import Examples
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
+from ghost.analysis.memorised import refuse_memorised_labels
 from ghost.analysis.prior import Prior
 from ghost.analysis.space import Space, map_space
 from ghost.analysis.standardise import Standardised
@@ -124,7 +125,8 @@ def judge_arrays(
         chances = _chances(probabilities, names, len(examples))
         own_model.require_held_out(chances, examples, space.neighbours if space else None)
 
-    found = gather_evidence(JudgeInputs(examples, space, chances))
+    inputs = JudgeInputs(examples, space, chances)
+    refuse_memorised_labels(inputs, found := gather_evidence(inputs))
     return infer_beliefs(fit_label_model(found, examples), found, examples)
 
 

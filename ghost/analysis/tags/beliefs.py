@@ -15,6 +15,7 @@ from ghost.analysis.tags.context import corrections
 from ghost.analysis.tags.judges import votes_of_features
 from ghost.analysis.tags.matrix import ABSENT, PRESENT, UNKNOWN, tag_rates
 from ghost.analysis.tags.model import Cells, fit_tag_model
+from ghost.analysis.tags.own_model import refuse_memorised_tags
 from ghost.files.matrix import blocks
 
 SUSPECTS = 8  # tags that are kept for each image
@@ -72,7 +73,10 @@ class TagEvidence:
             order = np.random.default_rng(0).permutation(len(matrix))
             return cls(matrix, votes, np.where(examples.is_evidence, order % FOLDS, -1), order)
         folds = np.where(examples.is_evidence, space.folds.of, -1)
-        return cls(matrix, votes_of_features(space, matrix) | votes, folds, space.folds.order)
+        of_features = votes_of_features(space, matrix)
+        if chances is not None:
+            refuse_memorised_tags(chances, of_features["ridge"], matrix, examples)
+        return cls(matrix, of_features | votes, folds, space.folds.order)
 
     @cached_property
     def rates(self) -> np.ndarray:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ghost.analysis.examples import Examples
+from ghost.analysis.memorised import refuse_unexpected_agreement, splits_far_ahead
 from ghost.analysis.own_model import ALL_BUT, FEW, FEWEST_TO_TELL, HELD_OUT, MANY
 from ghost.analysis.tags.matrix import PRESENT, UNKNOWN, set_numbers
 from ghost.errors import GhostError
@@ -27,8 +28,7 @@ def require_held_out_outputs(
     if sizes[largest := sizes.argmax()] < FEWEST_TO_TELL:
         return
     _require_matching_columns(chances, matrix)
-    differs = ((chances > 0.5) != (matrix == PRESENT)) & (matrix != UNKNOWN)
-    missed = np.bincount(examples.splits, differs.any(axis=1)) / sizes.clip(min=1)
+    missed = np.bincount(examples.splits, _misses(chances, matrix)) / sizes.clip(min=1)
     by_features = 1.0  # the share of images whose nearest has other tags
     if neighbours is not None:
         sets = set_numbers(matrix)
@@ -44,6 +44,22 @@ def require_held_out_outputs(
             "the probabilities are all 0 or 1, so they cannot tell a wrong tag from the model's "
             "mistake; give its chances, or add features"
         )
+
+
+def refuse_memorised_tags(
+    chances: np.ndarray, votes: np.ndarray, matrix: np.ndarray, examples: Examples
+) -> None:
+    """Raise if the outputs beat the features' `votes` by far more than they themselves expect."""
+    missed = _misses(chances, matrix)
+    for rows in splits_far_ahead(missed, _misses(votes, matrix), examples):
+        all_right = np.maximum(chances[rows], 1 - chances[rows])
+        doubts = 1 - all_right.prod(axis=1, where=matrix[rows] != UNKNOWN)
+        refuse_unexpected_agreement(missed[rows], doubts)
+
+
+def _misses(chances: np.ndarray, matrix: np.ndarray) -> np.ndarray:
+    """For each image, whether any of its known tags is not the likelier outcome."""
+    return (((chances > 0.5) != (matrix == PRESENT)) & (matrix != UNKNOWN)).any(axis=1)
 
 
 def _require_matching_columns(chances: np.ndarray, matrix: np.ndarray) -> None:
