@@ -165,3 +165,17 @@ def test_a_skipped_task_is_no_answer_and_a_folder_finds_its_export(tmp_path):
 def test_unfit_answers_are_refused(tmp_path, text, options, message):
     with pytest.raises(GhostError, match=message):
         read(tmp_path, text, **options)
+
+
+@pytest.mark.parametrize(
+    ("images", "classes"), [(3, ["cat", "dog"]), (1, ["cat", "dog", "kitten"])]
+)
+def test_answers_follow_a_merged_class_but_not_a_single_decision(tmp_path, images, classes):
+    answers = [{"ann": "kitten", "bob": "kitten"}] * images + [{"ann": "kitten", "bob": "cat"}]
+    path = write_form(tmp_path / "set", "long.csv", [*answers, {"ann": "dog"}, {"ann": "cat"}])[0]
+    source = find_source(str(path), ReadOptions())
+    merged = [Relabel(f"00{number}.png", "cat") for number in range(images + 1)]
+    write_source(source, source.read(), merged, tmp_path / "new")
+    copy = find_source(str(tmp_path / "new" / path.name), ReadOptions()).read()
+    assert copy.class_order == classes
+    assert answers_in(copy)[images][0] == ("ann", "cat" if images > 1 else "kitten", 1)

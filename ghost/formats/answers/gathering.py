@@ -24,6 +24,7 @@ from ghost.formats.answers.columns import FINAL_LABEL, AnswerColumns
 from ghost.images.items import Block
 
 MOST_REVISED = 0.2  # of the answers; if more have a second one by the same person, they are tags
+FEWEST_MERGED, MERGED_SHARE = 3, 0.8  # of a class's images; the rest may have been decided singly
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,22 @@ class Gathered:
             for found, final in zip(by_image, self.image_labels, strict=True)
         ]
 
+    @cached_property
+    def merges(self) -> dict[str, str]:
+        """Each class of the answers that `final_label` has put into another, as `--merge` does."""
+        if self.columns.label != FINAL_LABEL:
+            return {}
+        in_use, finals = set(self.labels), defaultdict[str, Counter[str]](Counter)
+        for final, most in zip(self.labels, self._majority[0], strict=True):
+            if most and most not in in_use:
+                finals[most][final] += 1
+        return {
+            old: new
+            for old, counts in finals.items()
+            for new, count in counts.most_common(1)
+            if count >= max(FEWEST_MERGED, MERGED_SHARE * counts.total())
+        }
+
     def _refuse_unfit_answers(self) -> None:
         if not self.given:
             raise GhostError(f"{self.path} has no answer in {quoted(self.columns.of_answers, 4)}")
@@ -155,6 +172,8 @@ class Gathered:
     def dataset(self) -> Dataset:
         self._refuse_unfit_answers()
         data, kept, by_image = self.rows, self.leading_rows, self._with_own_labels()
+        if merges := self.merges:
+            by_image = [[(who, merges.get(x, x), n) for who, x, n in its] for its in by_image]
 
         def read() -> Iterator[Block]:
             items = data.items(kept)
@@ -171,6 +190,7 @@ class Gathered:
         if revised := dict.fromkeys(self._counted[1]):
             warnings = [f"an annotator answered twice, and the last counts: {quoted(revised, 5)}"]
         audited = f"column {self.columns.label!r}" if self.columns.label else "the majority"
+        audited += "".join(f", by which {old!r} counts as {new!r}" for old, new in merges.items())
         return replace(
             data,
             images=images.append_column("is_drawn", [is_drawn]),
