@@ -180,3 +180,13 @@ def test_proposals_go_to_a_tool_and_come_back_decided(tmp_path, tool):
         "a": ("train", [(0, 3, 5, 12, 12), *SCENES["a"][1][1:]]),
         "c": ("train", [(1, 4, 3, 10, 6)]),
     }
+
+
+def test_an_image_that_is_dropped_in_a_tool_is_a_decision_too(tmp_path):
+    store, file = exported(tmp_path, "fiftyone", yolo())
+    content = json.loads(file.read_text())
+    content["samples"][0]["tags"] = ["ghost-drop"]
+    file.write_text(json.dumps(content))
+    run_command("import", store.folder, file, "--out", merged := tmp_path / "all.csv")
+    apply(store.folder, merged, out=tmp_path / "new")
+    assert held(find_source(str(tmp_path / "new")).read()).keys() == {"b", "c"}

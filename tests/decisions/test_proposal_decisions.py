@@ -13,8 +13,11 @@ from tiny_boxes import held
 
 from ghost import apply
 from ghost.api.diff import compare
+from ghost.dataset.regions import box_around, decode_region
 from ghost.decisions import proposal_lines
 from ghost.decisions.history import Change, read_history
+from ghost.decisions.mend_edits import mend_edits
+from ghost.decisions.proposal_changes import Mend
 from ghost.decisions.reading import read_decisions
 from ghost.decisions.shared_file import SharedFile
 from ghost.errors import GhostError
@@ -247,3 +250,18 @@ def test_a_merge_repaints_every_pixel_of_a_class(masks, tmp_path):
     apply(masks, typed(masks, "", "accept"), merge="car=sky", out=tmp_path / "new")
     new = Masks.of(decode(str(tmp_path / "new"), tmp_path / "later"))
     assert new.counts[:2].tolist() == [[760, 440, 0], [680, 520, 0]]
+
+
+def test_a_box_that_nobody_proposed_can_be_typed(boxes, tmp_path):
+    file = tmp_path / "added.csv"
+    file.write_text("id,action,label,box\ntrain2017/d.png,add,no,1 20 5 6\n")
+    assert corrected(boxes, file) == SCENES | {"d": ("train", [CAT, NO, (1, 1, 20, 5, 6)])}
+
+
+def test_an_outline_follows_its_nudged_box(boxes):
+    propose(boxes, [("a", "missing_box", 0.9, {"suggested": "cat", "region": (24, 16, 10, 10)})])
+    conclude(boxes)
+    store, file = Store.open(boxes), typed(boxes, {"x": "20", "height": "5"})
+    [decision] = read_decisions(store, [file]).on_proposals.values()
+    [edit] = mend_edits([Mend(decision, "decision")], store)
+    assert box_around(decode_region(edit.region, (40, 30))) == edit.box == (20, 16, 10, 5)
