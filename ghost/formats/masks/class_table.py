@@ -4,6 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -88,7 +89,9 @@ def _entries(path: Path, lines: list[str]) -> list[Entry]:
     texts = {n: x for n, x in texts.items() if x and not re.match(r"#(?![0-9a-fA-F]{6}\b)", x)}
     entries = [_from_line(text, f"{path}, line {n}") for n, text in texts.items()]
     is_numbered = [entry[1:] != (None, None) for entry in entries]
-    if any(is_numbered) and (not all(is_numbered) or len({x.name for x in entries}) == 1):
+    if any(is_numbered) and (
+        not all(is_numbered) or len({x.name for x in entries}) == 1 < len(entries)
+    ):
         if 2 * sum(entry.colour is not None for entry in entries) > len(entries) > 1:
             line = [*texts][is_numbered.index(False)] if not all(is_numbered) else 1
             raise GhostError(f"{path}, line {line}: a class needs a name and a colour")
@@ -98,6 +101,8 @@ def _entries(path: Path, lines: list[str]) -> list[Entry]:
 
 def _from_line(text: str, where: str) -> Entry:
     """Of `64 128 64 Animal`, `cat:128,0,0::`, `3,cat`, or a name alone."""
+    if found := re.match(r"(\d+ +\d+ +\d+) *\t+([^\t]+)", text):  # CamVid's
+        return Entry(found[2].strip(), None, _colour(found[1].split(), where))
     found = _NUMBERS_FIRST.fullmatch(text)
     if not found or not re.search(r"[^\W\d]", found["name"]):
         found = _NAME_FIRST.fullmatch(text)
@@ -160,9 +165,10 @@ def _kind(cell: Any) -> str:
 
 
 def _whole(cell: Any, where: str) -> int:
-    if not re.fullmatch(r"-?\d{1,9}([.,]0*)?", text := str(cell).strip()):
-        raise GhostError(f"{where}: {cell!r} is not a whole number")
-    return int(re.split("[.,]", text)[0])
+    with suppress(ValueError):
+        if (number := float(re.sub(r",0{1,2}$", "", str(cell).strip()))).is_integer():
+            return int(number)
+    raise GhostError(f"{where}: {cell!r} is not a whole number")
 
 
 def _colour(cells: Sequence[Any], where: str) -> int:

@@ -146,6 +146,7 @@ def test_a_second_annotators_masks_can_be_chosen(tmp_path):
         ),
         ("class_dict.csv", colour_table("", "{name},{r},{g},{b}").replace(b"\n", b"\r\n")),
         ("labels.csv", colour_table("class,color", '{name},"({r}, {g}, {b})"')),
+        ("label_colors.txt", colour_table("", "{r} {g} {b}\t{name}\tchecked")),
         ("colors.txt", colour_table("", "{name} #{r:02x}{g:02x}{b:02x}")),
         ("classes.json", b'{"background": [0, 0, 0], "cat": "#C81E00", "dog": [0, 90, 250]}'),
     ],
