@@ -10,9 +10,12 @@ import numpy as np
 
 from ghost.dataset.columns import ReadOptions
 from ghost.dataset.edits import Add, DropImage, MoveBox, MoveToSplit, Relabel, Remove
+from ghost.formats.boxes.shapes import Detail
 from ghost.formats.boxes.tracing import Traced
+from ghost.formats.masks.files import in_any_order
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
+from ghost.images.items import content_of
 
 # What reading a value of the wrong type or size can raise.
 FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
@@ -28,7 +31,7 @@ class Box(NamedTuple):
     rectangle: Rectangle = (0, 0, 0, 0)
     problem: str | None = None
     is_difficult: bool = False
-    has_outline: bool = False  # one that is more than its four corners
+    detail: Detail = Detail.BOX
 
 
 @dataclass(slots=True, eq=False)
@@ -130,8 +133,8 @@ class Form(ABC):
 
     def own_contents(self, scenes: list[Scene]) -> Iterator[bytes]:
         """Each scene's own annotation file, which is read only if it has boxes."""
-        files = self.tree.contents([scene.file for scene in scenes if scene.boxes])
-        return (next(files) if scene.boxes else b"" for scene in scenes)
+        files = in_any_order(self.tree, [scene.file for scene in scenes if scene.boxes])
+        return (content_of(next(files))[0] if scene.boxes else b"" for scene in scenes)
 
     def describing_files(self) -> list[str]:
         """Those beside the annotations that would mislead a trainer if they alone were copied."""

@@ -18,7 +18,7 @@ from ghost.formats.boxes.base import (
     malformed,
 )
 from ghost.formats.boxes.coco_draft import Draft, id_key
-from ghost.formats.boxes.coco_shapes import is_outline, shape_of
+from ghost.formats.boxes.coco_shapes import detail_in, shape_of
 from ghost.formats.boxes.json_text import (
     Array,
     Members,
@@ -204,4 +204,4 @@ def _box(key: int, entry: dict[str, Any], category: str, file: str) -> Box:
             found = around([value for polygon in entry["segmentation"] for value in polygon])
     except (*FAULTS, GhostError, Unreadable) as error:
         return Box(key, category, problem=malformed(file, f", annotation {key}", error))
-    return Box(key, category, found, problem, has_outline=is_outline(entry.get("segmentation")))
+    return Box(key, category, found, problem, detail=detail_in(entry.get("segmentation")))

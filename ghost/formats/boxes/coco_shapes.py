@@ -1,28 +1,27 @@
 """The `segmentation` of a COCO annotation: polygons, or run lengths."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 
 from ghost.dataset.regions import Size, box_around, decode_region
-from ghost.formats.boxes.base import Shape
-from ghost.formats.boxes.shapes import fitted, tidy
+from ghost.formats.boxes.base import FAULTS, Shape
+from ghost.formats.boxes.shapes import Detail, detail_of, fitted, tidy
 from ghost.formats.boxes.tracing import Traced
 from ghost.images.crops import Rectangle
 from ghost.images.limits import refuse_large
 from ghost.images.mask_files import resampled, runs
 
 
-def is_outline(segmentation: Any) -> bool:
-    """Whether it says more than the four corners of a box would."""
-    if isinstance(segmentation, dict):
-        return "counts" in segmentation
-    return isinstance(segmentation, list) and sum(map(len, _polygons(segmentation))) not in (
-        0,
-        4,
-        8,
-    )
+def detail_in(segmentation: Any) -> Detail:
+    with suppress(*FAULTS):  # a malformed outline leaves the box sound
+        if isinstance(segmentation, dict):
+            return Detail.OUTLINE if "counts" in segmentation else Detail.BOX
+        if polygons := _polygons(segmentation or []):
+            return Detail.OUTLINE if len(polygons) > 1 else detail_of(polygons[0])
+    return Detail.BOX
 
 
 def shape_of(segmentation: Any) -> Shape | None:

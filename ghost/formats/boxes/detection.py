@@ -17,12 +17,13 @@ from ghost.formats.boxes.base import BOX_EDITS, Form
 from ghost.formats.boxes.copying import placed_edits, plan_copy, with_one_split_each
 from ghost.formats.boxes.mask_files import mask_files_of
 from ghost.formats.boxes.objects_shards import ObjectsShards
-from ghost.formats.boxes.outlines import Outlines, has_outlines
+from ghost.formats.boxes.outlines import Outlines, outlined_share
 from ghost.formats.boxes.pairing import images_tree
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.boxes.recognition import FORMS, recognise
 from ghost.formats.boxes.redrawing import with_outline_edits
 from ghost.formats.boxes.rows import annotations_of, described, image_ids
+from ghost.formats.boxes.shapes import Detail
 from ghost.formats.boxes.unread import UnreadBoxes
 from ghost.formats.boxes.voc import Voc
 from ghost.formats.match import Match
@@ -146,11 +147,13 @@ def _dataset(reading: Reading) -> Dataset:
 def _audited_masks(reading: Reading) -> MaskSet | None:
     """Outlines are audited beside their boxes, and mask files only instead of them."""
     task = reading.options.task
-    if task not in ("boxes", "classes") and has_outlines(reading.scenes):
+    if task not in ("boxes", "classes") and outlined_share(reading.scenes, Detail.OUTLINE) >= 0.5:
         return Outlines(reading)
     if task != "masks":
         return None
     if (files := mask_files_of(reading)) is None:
+        if outlined_share(reading.scenes, Detail.CORNERS):
+            return Outlines(reading)
         raise GhostError(
             f"--task masks does not fit {reading.match.path}, which has boxes as "
             f"{reading.form.name}, but neither masks nor outlines that can be read"

@@ -33,7 +33,16 @@ from ghost.formats.boxes.pairing import (
     stem,
     without_suffix,
 )
-from ghost.formats.boxes.shapes import around, centred, edges_of, fitted, outline_of, tidy
+from ghost.formats.boxes.shapes import (
+    Detail,
+    around,
+    centred,
+    detail_of,
+    edges_of,
+    fitted,
+    outline_of,
+    tidy,
+)
 from ghost.formats.boxes.tracing import Traced
 from ghost.formats.tree import Folder, Plan
 from ghost.images.crops import Rectangle
@@ -144,7 +153,10 @@ def _box(key: int, shape: dict[str, Any], file: str) -> Box:
         points = _flat(shape)
         if kind != "circle":
             return Box(
-                key, label, around(points), has_outline=kind == "mask" or len(points) not in (4, 8)
+                key,
+                label,
+                around(points),
+                detail=Detail.OUTLINE if kind == "mask" else detail_of(points),
             )
         across = 2 * math.dist(points[:2], points[2:4])  # from its centre and a point on it
         return Box(key, label, centred(*points[:2], across, across))

@@ -31,6 +31,7 @@ class ObjectsShards(Shards):
     """The images, ids and splits are read as those of any other shards are."""
 
     name = "Hugging Face's objects in Parquet or Arrow"
+    tasks = ("classes", "boxes")
     edits = BOX_EDITS
 
     def detect(self, tree: Folder, options: ReadOptions) -> Match | None:

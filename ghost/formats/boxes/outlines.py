@@ -14,7 +14,7 @@ from ghost.errors import GhostError
 from ghost.files.csv_in import column_key, quoted
 from ghost.formats.boxes.base import FAULTS, Box, Scene, Shape
 from ghost.formats.boxes.reading import Reading
-from ghost.formats.boxes.shapes import outline_of
+from ghost.formats.boxes.shapes import Detail, outline_of
 from ghost.formats.walk import printable
 from ghost.images.codecs import Unreadable, own_limits
 from ghost.images.mask_files import Frame, frame_of, resampled, upright
@@ -32,10 +32,10 @@ class Drawn(NamedTuple):
     is_void: bool  # as a crowd is, or a box with no outline
 
 
-def has_outlines(scenes: list[Scene]) -> bool:
-    """Whether most objects have an outline that is more than the four corners of a box."""
-    kinds = [box.has_outline for scene in scenes for box in scene.boxes if not box.problem]
-    return 2 * sum(kinds) >= len(kinds) > 0
+def outlined_share(scenes: list[Scene], least: Detail) -> float:
+    """Return the share of the objects that have at least this detail."""
+    found = [box.detail >= least for scene in scenes for box in scene.boxes if not box.problem]
+    return sum(found) / max(1, len(found))
 
 
 class Outlines(MaskSet):

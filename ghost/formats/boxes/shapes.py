@@ -2,11 +2,31 @@
 
 import math
 from collections.abc import Sequence
+from enum import IntEnum
 from typing import Any
 
 from ghost.images.crops import Rectangle
 
 _FARTHEST = 1e9  # pixels
+
+
+class Detail(IntEnum):
+    """How much an annotation says of its object's shape."""
+
+    BOX = 0
+    CORNERS = 1  # a polygon that is only its box, perhaps turned
+    OUTLINE = 2
+
+
+def detail_of(polygon: Sequence[float]) -> Detail:
+    if len(polygon) == 10 and polygon[:2] == polygon[8:]:  # it is closed by its first corner
+        polygon = polygon[:8]
+    if len(polygon) != 8:
+        return Detail.OUTLINE if len(polygon) > 5 else Detail.BOX
+    # The diagonals of a rectangle halve each other, even in shares of an image's sides.
+    skews = (polygon[at] + polygon[at + 4] - polygon[at + 2] - polygon[at + 6] for at in (0, 1))
+    is_box = max(map(abs, skews)) <= 0.03 * max(around(polygon)[2:])
+    return Detail.CORNERS if is_box else Detail.OUTLINE
 
 
 def rectangle(*values: Any) -> Rectangle:

@@ -32,7 +32,15 @@ from ghost.formats.boxes.pairing import (
     stem,
     without_suffix,
 )
-from ghost.formats.boxes.shapes import around, centre_of, centred, fitted, outline_of
+from ghost.formats.boxes.shapes import (
+    Detail,
+    around,
+    centre_of,
+    centred,
+    detail_of,
+    fitted,
+    outline_of,
+)
 from ghost.formats.boxes.tracing import Traced
 from ghost.formats.boxes.yolo_classes import CLASS_LISTS, ClassNames
 from ghost.formats.boxes.yolo_splits import YoloSplits
@@ -149,8 +157,8 @@ class Yolo(Form):
                 if not number.isdigit() or (names and number not in names):
                     raise KeyError(f"class {number}")
                 is_outline, label = self._is_outline(values), names.get(number, number)
-                has_outline = is_outline and len(values) != 8  # which is a box, perhaps turned
-                boxes.append(Box(key, label, self._rectangle(values), has_outline=has_outline))
+                detail = detail_of(values) if is_outline else Detail.BOX
+                boxes.append(Box(key, label, self._rectangle(values), detail=detail))
             except FAULTS as error:
                 boxes.append(Box(key, problem=malformed(file, f", line {key + 1}", error)))
                 shapes.add("unfit")

@@ -101,7 +101,7 @@ class MaskFiles(MaskSet):
 
     def contents(self, rows: np.ndarray) -> Iterator[list[Item]]:
         """Yield the mask files of each of these rows."""
-        items = _in_any_order(self.tree, [file for row in rows for file in self.files[row]])
+        items = in_any_order(self.tree, [file for row in rows for file in self.files[row]])
         return (list(islice(items, len(self.files[row]))) for row in rows)
 
     def habits(self, cores: int = 1) -> Habits:
@@ -239,8 +239,8 @@ def _unknown_values(legend: Legend, raw: Raw, unknown: np.ndarray) -> str | None
     return f"No class has {quoted(names, 3)}, as {counted(int(counts.sum()), 'pixel')} do."
 
 
-def _in_any_order(tree: Folder, names: list[str]) -> Iterator[Item]:
-    """A compressed tar is read once from its start, through a scratch file."""
+def in_any_order(tree: Folder, names: list[str]) -> Iterator[Item]:
+    """Yield these files. A compressed tar is read once from its start, through a scratch file."""
     order = tree.fastest_order(names)
     if order == sorted(order):
         yield from tree.picker(names)(range(len(names)))

@@ -21,6 +21,7 @@ _SOLID_SHARE = 0.3  # of a value's pixels, for it to be a class and not a blend 
 _FEWEST_BLENDS = 8  # thin values, for the edges to count as soft
 _LEAST_LOSSY_SHARE = 0.0002
 _MOST_CLASSES = 255
+_RARE, _FEWEST_FOR_STRAYS = 0.02, 20  # a share of the masks, and their number
 _MOST_STRAYS = 0.2  # of the masks, in a set that is otherwise black and white
 _PER_CLASS = 1000  # Cityscapes numbers its objects as class x 1000 + object
 
@@ -50,6 +51,7 @@ def infer_legend(
     ):
         return replace(_objects(survey, tally, in_colours, void), warnings=warnings)
     else:
+        levels = _without_strays(survey, tally, levels, in_colours)
         naming = _by_values(survey, tally, levels, in_colours)
     names, how = dict(naming.names), [naming.how]
     is_index = not in_colours and max(levels, default=0) < _LOSSY_REACH
@@ -150,6 +152,20 @@ def _objects(survey: Survey, tally: Tally, in_colours: bool, void: list[str] | N
     how += [f"{quoted([spelled(v, in_colours) for v in voids])} is void"] * bool(voids)
     meanings = {0: 0, first: 1} | dict.fromkeys(voids, VOID)
     return Legend([BACKGROUND, OBJECT], in_colours, meanings, 0, 1, numbers_objects=True, how=how)
+
+
+def _without_strays(survey: Survey, tally: Tally, levels: list[int], in_colours: bool) -> list[int]:
+    """A value that few masks have, and that fits none of the rest, is a slip and no class."""
+    rare = [v for v in levels if v and tally.masks[v] <= max(1, _RARE * survey.count)]
+    usual = np.setdiff1d(levels, rare)
+    if survey.count < _FEWEST_FOR_STRAYS or len(rare) > 2 + len(usual) / 2 or len(usual) < 2:
+        return levels  # so many rare values are a long tail of classes
+    if in_colours:
+        is_near = distances(np.array(rare, int), usual, True).min(axis=1) <= _LOSSY_REACH / 2
+        strays = {v for v, near in zip(rare, is_near, strict=True) if near or tally.masks[v] == 1}
+    else:
+        strays = {v for v in rare if v - 1 not in levels and not 240 <= v <= 255 and v != 1}
+    return [value for value in levels if value not in strays]
 
 
 def _by_values(survey: Survey, tally: Tally, levels: list[int], in_colours: bool) -> Naming:

@@ -139,7 +139,8 @@ def _by_own_folders(masks: list[str], images: list[str]) -> dict[str, tuple[str,
 
 def _by_numbers(files: list[str]) -> dict[str, dict[str, str]]:
     """Files in masks/ and images/ whose names share nothing but their numbers, as m7 and p07 do."""
-    sides = _plain_sides(files)
+    if not all(sides := _plain_sides(files)):
+        return {}
     keyed: list[dict[tuple[object, ...], str]] = [
         {
             (plain_folders(posixpath.dirname(x)), *map(int, re.findall("[0-9]+", _stem(x)))): x

@@ -28,7 +28,7 @@ def own_files(request: WriteRequest, layout: MaskLayout) -> Companions:
     for file in sorted({*chosen.unpaired, *rest}):
         stem = _stem(file)
         keys = [stem, *(key for key, _ in affix_and_keys(stem)), stem.rpartition("_")[0]]
-        images = next((named[key] for key in keys if key in named), [])
+        images = next((named[key] for key in keys if key and key in named), [])
         if len(images) == 1 and split_within(file) in (None, split_within(images[0])):
             masks[file] = images[0]
     return Companions(request.match.tree.files, layout.images, masks)

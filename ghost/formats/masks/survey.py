@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghost.images.mask_files import Raw, runs
+from ghost.images.mask_files import Raw
 
 _MOST_VALUES = 4096  # of one mask; the rest are the noise of a lossy file
 _STEP = 2  # pixels, between those that are compared
@@ -40,9 +40,13 @@ def is_solid(values: np.ndarray) -> np.ndarray:
 
 def look_at(raw: Raw) -> Seen:
     """Count the values of one mask."""
-    marked, lengths = runs(raw.values.astype(np.int64) << 1 | is_solid(raw.values))
-    values, places = np.unique(marked >> 1, return_inverse=True)
-    pixels, solid = (np.bincount(places, x, len(values)) for x in (lengths, lengths * (marked & 1)))
+    flat, inner = raw.values.ravel(), is_solid(raw.values).ravel()
+    starts = np.flatnonzero(np.r_[True, (flat[1:] != flat[:-1]) | (inner[1:] != inner[:-1])])
+    lengths = np.diff(starts, append=len(flat))
+    values, places = np.unique(flat[starts], return_inverse=True)
+    pixels, solid = (
+        np.bincount(places, x, len(values)) for x in (lengths, lengths * inner[starts])
+    )
     kept = np.sort(np.argsort(-pixels)[:_MOST_VALUES])
     values = values[kept]
     size = raw.values.shape[::-1]

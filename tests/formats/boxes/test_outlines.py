@@ -86,6 +86,13 @@ def test_mere_boxes_have_no_masks_and_take_no_outline(tmp_path):
     assert len(contents(tmp_path / "out")["labels/train/c.txt"].split()) == 5
 
 
+def test_turned_boxes_are_masks_only_on_request(tmp_path):
+    turned = b"0 0.3 0.1 0.6 0.3 0.5 0.5 0.2 0.3\n"
+    files = {name: turned if name.endswith(".txt") else x for name, x in yolo_outlines().items()}
+    assert source_of(tmp_path, files).read().masks is None
+    assert held(source_of(tmp_path, {}, task="masks").read())["a"][1][14, 25] == "cat"
+
+
 def test_a_crowd_and_a_box_without_an_outline_are_void(tmp_path):
     files = coco_outlines(encode_region)
     record = json.loads(files[name := "train/_annotations.coco.json"])

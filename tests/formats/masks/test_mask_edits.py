@@ -213,3 +213,14 @@ def test_a_new_split_gets_the_table_that_each_split_has(tmp_path):
     files["train/_classes.csv"] = files["val/_classes.csv"] = files.pop("_classes.csv")
     new = corrected(tmp_path, files, MoveToSplit("train/a.png", "test"))
     assert new["test/_classes.csv"] == files["val/_classes.csv"] and "test/a_mask.png" in new
+
+
+def test_lists_of_another_machines_paths_follow_a_move(tmp_path):
+    files, line = mask_set()[0], "/SegNet/{0}/{1}.png /SegNet/{0}annot/{1}.png\n".format
+    for split in ("train", "val"):
+        files[f"{split}.txt"] = "".join(
+            line(split, x) for x in SPLITS if SPLITS[x] == split
+        ).encode()
+    new = corrected(tmp_path, files, MoveToSplit("train/a.png", "val"), DropImage("val/b.png"))
+    assert new["val.txt"].decode() == "".join(line("val", stem) for stem in "dfa")
+    assert new["train.txt"].decode() == "".join(line("train", stem) for stem in "cegh")

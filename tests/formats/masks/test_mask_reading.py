@@ -242,3 +242,18 @@ def test_pictures_on_white_are_no_masks(tmp_path, paths):
 
     files = {path.format(x): on_white(x + path) for path in paths for x in SPLITS}
     assert read(tmp_path, files).masks is None
+
+
+@pytest.mark.parametrize(("stray", "classes"), [(99, 3), (3, 4), ((9, 9, 200), 3)])
+def test_a_value_that_one_mask_has_is_unknown_unless_it_is_the_next_class(tmp_path, stray, classes):
+    files = {}
+    for number in range(20):
+        values = COLOURS[truth("a")] if isinstance(stray, tuple) else truth("a").astype(np.uint8)
+        values[40:, : 8 * (number == 0)] = stray
+        files |= {
+            f"images/{number}.png": IMAGES["images/a.png"],
+            f"gt/{number}.png": encoded(values),
+        }
+    masks = read(tmp_path, files).masks
+    assert len(masks.reading().classes) == classes
+    assert next(masks.read(np.arange(1))).problem == ("unknown_colours" if classes == 3 else None)
