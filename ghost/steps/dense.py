@@ -13,7 +13,7 @@ import numpy as np
 
 from ghost.analysis.folds import merged
 from ghost.dataset.listing import Listing
-from ghost.dense.base import DenseHead, Picture
+from ghost.dense.base import DenseHead, Picture, TokenGrid
 from ghost.dense.sampling import FOLDS, image_folds, teaching_sample
 from ghost.errors import GhostError
 from ghost.features.checkpoint import Checkpoint
@@ -77,21 +77,27 @@ class DenseRun:
         rows, jobs = self.sample, FOLDS * len(self.heads)
         names = " and ".join(head.name for head in self.heads)
         log.info(f"Learning the {names} from {counted(len(rows), 'whole image')}")
-        with self._cross_validation() as crossed:
-            # The projection is fitted to the first few, which should be a random few.
-            first = np.sort(self.order[np.isin(self.order, rows)][: crossed.projection_images])
-            pictures = chain(self._pictures(first), self._pictures(np.setdiff1d(rows, first)))
-            grids = [*_shown("Patch tokens", crossed.project(pictures), len(rows))]
-            grids.sort(key=lambda grid: self.images.full_digests[grid.row])
+        with self.cross_validation() as crossed:
+            grids = self.sample_grids(crossed)
             list(_shown(f"Learning the {names}", crossed.fit(grids), jobs))
             write_part(self.sample_path, joined(crossed.examine(grids)), crossed.weights())
+
+    def sample_grids(self, crossed: "CrossValidation") -> list[TokenGrid]:
+        """Return the tokens of the sample's images."""
+        rows = self.sample
+        # The projection is fitted to the first few, which should be a random few.
+        first = np.sort(self.order[np.isin(self.order, rows)][: crossed.projection_images])
+        pictures = chain(self._pictures(first), self._pictures(np.setdiff1d(rows, first)))
+        grids = [*_shown("Patch tokens", crossed.project(pictures), len(rows))]
+        grids.sort(key=lambda grid: self.images.full_digests[grid.row])
+        return grids
 
     def stream(self, shard: int, shards: int) -> None:
         """Examine one of `shards` shares of the images outside the sample."""
         share = [*self.parts.items()][shard::shards]
         if not (missing := {path: rows for path, rows in share if not has_part(path)}):
             return
-        with self._cross_validation() as crossed:
+        with self.cross_validation() as crossed:
             crossed.load(read_weights(self.sample_path))
             rows = np.concatenate([*missing.values()])
             observed = _shown("Other images", crossed.examine(self._pictures(rows)), len(rows))
@@ -149,7 +155,7 @@ class DenseRun:
         return Checkpoint(folder, Path(folder))
 
     @contextmanager
-    def _cross_validation(self) -> Iterator["CrossValidation"]:
+    def cross_validation(self) -> Iterator["CrossValidation"]:
         from ghost.dense.cross_validation import CrossValidation  # these load torch
         from ghost.devices.choice import claim_device
         from ghost.devices.cpu import keep_freed_memory, threads_restored
