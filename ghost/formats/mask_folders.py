@@ -22,6 +22,7 @@ from ghost.formats.masks.pairing import unpairable
 from ghost.formats.masks.placing import new_paths, own_files, tables_for_new_splits
 from ghost.formats.match import Match, Sureness
 from ghost.formats.request import WriteRequest
+from ghost.formats.table_detection import detect_tables
 from ghost.formats.tree import Folder, Plan, in_subset
 from ghost.formats.walk import printable
 from ghost.log import log
@@ -43,12 +44,15 @@ class MaskFolders(Format):
         if not (layout := mask_layout(tree, options)):
             is_open = options.label is None and options.task != "classes"
             found = is_open and unpairable(tree, options.subset)
-            return Match(Sureness.POSSIBLE, tree) if found else None  # reading it will say why not
+            # Reading it will say what is amiss.
+            return Match(Sureness.POSSIBLE, tree, [*found], tree.files) if found else None
         if options.task == "classes" and not layout.labels:
-            return None
+            table = detect_tables(tree, options)
+            if table and table.sureness >= Sureness.LIKELY:
+                return None
         lists = layout.lists
         tables = [file for file in table_files(tree) if file not in lists.lines]
-        is_asked = options.task == "masks"
+        is_asked = options.task in ("masks", "classes") or options.label == NO_LABEL
         return Match(
             Sureness.CERTAIN if is_asked else Sureness.DECLARED,
             tree,
@@ -62,6 +66,10 @@ class MaskFolders(Format):
         ids = list(map(printable, layout.images))
         is_bare = options.label == NO_LABEL
         labels = layout.labels if options.task != "masks" and not is_bare else []
+        if options.task == "classes" and not labels:
+            raise GhostError(
+                f"--task classes does not fit {tree.path}: it has masks, and no classes"
+            )
         files = [file for file in table_files(tree) if file not in layout.lists.lines]
         tables = cache(partial(class_tables, tree, in_subset(files, options.subset) or files))
         pick = tree.picker(layout.images)
@@ -103,7 +111,14 @@ class MaskFolders(Format):
         paths = new_paths(request, layout, added)
         plan = {paths.get(file, file): content for file, content in contents.items()}
         splits = {layout.images[row]: split for row, split in edits.splits.items()}
-        layout.lists.write(plan, dropped, splits, paths)
+        if splits and layout.is_split_by_lists:  # new splits have each image once
+            splits = {
+                x: its
+                for x, its in zip(layout.images, request.splits, strict=True)
+                if x in splits or x in layout.lists.shared
+            }
+        labels = {layout.images[r]: (layout.labels[r], x) for r, x in request.new_labels.items()}
+        layout.lists.write(plan, dropped, splits, paths, labels)
         plan |= tables_for_new_splits(request, layout, plan)
         request.carry_out(plan)
 
@@ -142,6 +157,11 @@ def _passed_over(tree: Folder, layout: MaskLayout) -> list[str]:
         warnings.append(
             f"the masks named {quoted(chosen.names, 3)} are audited, and not those named "
             f"{quoted(others, 3)}; --subset with such a name chooses them"
+        )
+    if shared := sorted(layout.lists.shared) if layout.is_split_by_lists else []:
+        warnings.append(
+            f"the lists of two splits have {counted(len(shared), 'image')}, which is a leak: "
+            f"{quoted(shared, 3)}. `ghost split` writes lists that share none"
         )
     homes = {posixpath.dirname(file) for files in chosen.masks.values() for file in files}
     if lost := [file for file in chosen.unpaired if posixpath.dirname(file) in homes]:

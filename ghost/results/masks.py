@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from ghost.dataset.masks import Mask, MaskSet
-from ghost.files.arrow import arrow_writer, read_arrow
+from ghost.files.arrow import arrow_writer, read_arrow, write_arrow
 from ghost.images.mask_files import runs
 from ghost.progress import Progress
 from ghost.results import layout
@@ -47,7 +47,8 @@ class Masks:
     def of(cls, store: Store) -> "Masks | None":
         """Return the masks that the audit judges, or None if it judges none."""
         path = store.folder / MASKS
-        return cls(*read_arrow(path)) if path.exists() else None
+        found = cls(*read_arrow(path)) if store.has_masks or path.exists() else None
+        return found if found is not None and len(found) else None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -138,7 +139,7 @@ def masks_fingerprint(masks: MaskSet) -> str:
 def write_masks(folder: Path, masks: MaskSet | None, rows: np.ndarray, cores: int) -> None:
     """Store the masks of these rising rows of a source's images, a few at a time."""
     if masks is None:
-        (folder / MASKS).unlink(missing_ok=True)
+        write_arrow(folder / MASKS, _SCHEMA.empty_table(), classes=[], settings={})
         return
     reading, names, done = masks.reading(cores), masks.names(), 0
     notes = {"classes": reading.classes, "settings": {}, "background": reading.background}

@@ -31,7 +31,7 @@ class MaskLayout:
 
 def mask_layout(tree: Folder, options: ReadOptions) -> MaskLayout | None:
     """Return what the folders and lists say of each image; None if the tree has no masks."""
-    if (key := (mask_layout, options.subset, options.split)) not in tree.memo:
+    if (key := (mask_layout, options)) not in tree.memo:
         chosen = choose_masks(tree, options.subset)
         tree.memo[key] = chosen and _layout(tree, chosen, options)
     return tree.memo[key]
@@ -63,7 +63,7 @@ def _layout(tree: Folder, chosen: Chosen, options: ReadOptions) -> MaskLayout:
             problems[row] = why if image in chosen.masks else "it has no mask, and no list has it"
     final = [x or (NO_SPLIT if row in problems else "train") for row, x in enumerate(splits)]
     expected = expected_masks(images, final, chosen)
-    labels = _class_folders(tree, images, final)
+    labels = _class_folders(tree, images, final, is_asked=options.task == "classes")
     return MaskLayout(chosen, images, final, problems, expected, lists, has_lists, labels)
 
 
@@ -91,7 +91,7 @@ def _is_near(shape: tuple[str, ...], shapes: set[tuple[str, ...]]) -> bool:
     )
 
 
-def _class_folders(tree: Folder, images: list[str], splits: list[str]) -> list[str]:
+def _class_folders(tree: Folder, images: list[str], splits: list[str], is_asked: bool) -> list[str]:
     """Each image's class, unless the folders look like patients, tiles or places."""
     try:
         found = places(tree.path, images, ReadOptions())
@@ -101,6 +101,8 @@ def _class_folders(tree: Folder, images: list[str], splits: list[str]) -> list[s
     classes, by_split = set(labels), defaultdict(set)
     for label, split in zip(labels, splits, strict=True):
         by_split[split].add(label)
+    if is_asked and len(classes - {""}) > 1:
+        return labels
     are_words = all(x and not re.search(r"\d", x) and plain_folders(x) for x in classes)
     are_shared = all(names & by_split["train"] for names in list(by_split.values()))
     most = min(_MOST_CLASS_FOLDERS, len(images) // _FEWEST_IN_A_CLASS)

@@ -4,6 +4,7 @@ import os
 import posixpath
 import re
 from collections import Counter, defaultdict
+from functools import cached_property
 from typing import NamedTuple
 
 from ghost.dataset.columns import SPLITS, split_in, split_named
@@ -70,6 +71,16 @@ class Lists:
         ]
         return len(files) > 1 or len([cell for cell in cells if not split_named(cell)]) == 1
 
+    @cached_property
+    def shared(self) -> set[str]:
+        """The images that the lists of two splits have."""
+        members = defaultdict(set)
+        for file in self.split_lists:
+            if len(splits := _splits_of(file)) == 1:
+                members[splits[0]] |= {line.image for line in self.lines[file] if line.image}
+        counts = Counter(image for images in members.values() for image in images)
+        return {image for image, count in counts.items() if count > 1}
+
     def splits(self) -> dict[str, str]:
         """Return each listed image's split; a held-out one where two lists have it."""
         found: dict[str, str] = {}
@@ -91,9 +102,17 @@ class Lists:
         return found
 
     def write(
-        self, plan: Plan, dropped: set[str], splits: dict[str, str], paths: dict[str, str]
+        self,
+        plan: Plan,
+        dropped: set[str],
+        splits: dict[str, str],
+        paths: dict[str, str],
+        labels: dict[str, tuple[str, str]],
     ) -> None:
-        """Put the lists into the plan, for these dropped images, new splits and new paths."""
+        """Put the lists into the plan, for these dropped images, new splits and new paths.
+
+        `labels` has the old class and the new one of each image that changes its class folder.
+        """
         files_of = defaultdict(list)
         for file in paths.keys() & self.owners.keys():
             files_of[self.owners[file]].append(file)
@@ -115,7 +134,12 @@ class Lists:
                 lines = [line for line in lines if stays.get(str(line.image), True)]
                 lines += [x for n, x in listed.items() if stays.get(n) and n not in present]
             texts = [
-                _reworded(text, splits.get(image or ""), files_of[image or ""], paths)
+                _reworded(
+                    _relabelled(text, labels.get(image or "")),
+                    splits.get(image or ""),
+                    files_of[image or ""],
+                    paths,
+                )
                 for text, image in lines
                 if image not in dropped
             ]
@@ -135,6 +159,12 @@ def _splits_of(file: str) -> tuple[str, ...]:
 def _split_cell(text: str) -> tuple[re.Match[str], str] | None:
     cells = ((cell, split_named(cell[0])) for cell in _CELLS.finditer(text))
     return next(((cell, split) for cell, split in cells if split), None)
+
+
+def _relabelled(text: str, change: tuple[str, str] | None) -> str:
+    if not change:
+        return text
+    return _CELLS.sub(lambda x: x[0].replace(*change) if x[0].strip() == change[0] else x[0], text)
 
 
 def _reworded(text: str, split: str | None, files: list[str], paths: dict[str, str]) -> str:

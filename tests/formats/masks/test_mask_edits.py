@@ -165,10 +165,12 @@ def test_class_folders_keep_their_masks_through_every_edit(tmp_path):
         files[f"{folder}/{stem} (1).png"] = encoded(picture(stem))
         files[f"{folder}/{stem} (1)_mask.png"] = encoded(truth(stem) == 1)
     files["benign/a (1)_mask_1.png"] = encoded(truth("a") == 2)
+    files["list.csv"] = b"image,label\nbenign/a (1).png,benign\nbenign/b (1).png,benign\n"
     erase = Repaint("benign/a (1).png", "background", encode_region(truth("a") == 2))
     edits = Relabel("benign/a (1).png", "malignant"), erase, DropImage("benign/b (1).png")
     new = corrected(tmp_path, files, *edits)
     assert new.keys() == {x.replace("benign/a", "malignant/a") for x in files if "/b " not in x}
+    assert new["list.csv"] == b"image,label\nmalignant/a (1).png,malignant\n"
     assert new["malignant/a (1)_mask.png"] == files["benign/a (1)_mask.png"]
     assert not np.asarray(opened(new["malignant/a (1)_mask_1.png"])).any()
 
@@ -224,3 +226,11 @@ def test_lists_of_another_machines_paths_follow_a_move(tmp_path):
     new = corrected(tmp_path, files, MoveToSplit("train/a.png", "val"), DropImage("val/b.png"))
     assert new["val.txt"].decode() == "".join(line("val", stem) for stem in "dfa")
     assert new["train.txt"].decode() == "".join(line("train", stem) for stem in "cegh")
+
+
+def test_an_image_in_two_lists_is_named_and_new_splits_have_it_once(tmp_path):
+    files, lists = mask_set(layout="voc")[0], "VOC/ImageSets/Segmentation/{}.txt".format
+    files[lists("train")] += b"b\n"
+    new = corrected(tmp_path, files, MoveToSplit("VOC/JPEGImages/a.png", "val"))
+    assert (new[lists("train")], new[lists("val")]) == (b"c\ne\ng\nh\n", b"b\nd\nf\na\n")
+    assert "which is a leak" in find_source(str(tmp_path / "in")).read().warnings[0]

@@ -206,6 +206,9 @@ def test_class_folders_are_classes_and_patients_folders_are_not(tmp_path):
     assert read(tmp_path / "1", {}, task="masks").is_by_masks
     assert read(tmp_path / "1", {}, task="classes").masks is None
     assert read(tmp_path / "2", foldered(["case_17", "case_02"])).is_by_masks
+    assert read(tmp_path / "2", {}, task="classes").image_labels()[0] == "case_02"
+    with pytest.raises(GhostError, match="it has masks, and no classes"):
+        read(tmp_path / "3", mask_set()[0], task="classes")
 
 
 def test_a_table_of_classes_beside_masks_needs_a_choice(tmp_path):
