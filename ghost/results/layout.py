@@ -30,6 +30,7 @@ FETCHED = WORK / "fetched.txt"
 INDEX = AUDIT_INDEX
 IMAGES = WORK / "images.npy"
 PICTURES = WORK / "pictures.arrow"
+MASKS = WORK / "masks.arrow"  # empty for a set without any
 GIVEN = WORK / "given"
 ROW_ORDERS = WORK / "row_orders"
 LOST_IDS = WORK / "lost_ids.arrow"

@@ -145,7 +145,7 @@ THOROUGH = ("thorough", "descriptions", "thorough_model")
 DECODE = Step(
     "decode",
     "steps.read_source:read_source",
-    (layout.INDEX, layout.IMAGES, layout.PICTURES, layout.SKIPPED_CSV),
+    (layout.INDEX, layout.IMAGES, layout.PICTURES, layout.MASKS, layout.SKIPPED_CSV),
     settings=("source", *COLUMNS, "image_size"),
     means=("cores",),
     watches=_source_state,
