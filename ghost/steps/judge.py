@@ -11,6 +11,7 @@ from ghost.analysis.beliefs import infer_beliefs
 from ghost.analysis.evidence import gather_evidence
 from ghost.analysis.judges import JudgeInputs
 from ghost.analysis.label_model import fit_label_model
+from ghost.analysis.memorised import refuse_memorised_labels
 from ghost.analysis.own_model import require_held_out
 from ghost.analysis.payoff import measure_payoff
 from ghost.analysis.self_check import check_itself
@@ -88,6 +89,7 @@ def write_evidence(folder: Path) -> None:
             require_held_out(inputs.probabilities, inputs.examples, inputs.space.neighbours)
         shifts = measure_shifts(inputs.space, inputs.examples, split_names(store), store.classes)
         evidence = gather_evidence(inputs)
+        refuse_memorised_labels(inputs, evidence)
     save_evidence(
         folder / layout.EVIDENCE, evidence, classes=store.classes, settings={}, shifts=shifts
     )
