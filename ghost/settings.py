@@ -120,7 +120,7 @@ class Settings(Strict):
     device: Literal["auto", "cpu", "cuda"] = _about("auto", "Where networks run.")
     seeds_per_job: int | None = _about(None, "5, or 1 with the paper's preset.", ge=1)
     cache: Location | None = _about(
-        None, "The folder of the feature cache, or 'none' to share nothing between audits."
+        None, "The folder of the cache, or 'none' to share nothing between audits."
     )
     images_per_job: int = _about(20_000, "Of features, when Snakemake runs the audit.", ge=1)
 

@@ -11,6 +11,7 @@ from typer.core import TyperGroup
 from ghost.cli import assign, audit, bench, data, figures, fix, paper, review, sample, split, stages
 from ghost.errors import GhostError
 from ghost.version import __version__
+from ghost.workers import collect_garbage_rarely
 
 # In the order in which a user meets them. The other commands are steps of an audit.
 EVERYDAY = "audit review sample check apply split diff export import probabilities assign cache"
@@ -59,6 +60,7 @@ def _options(
 
 
 def main() -> None:
+    collect_garbage_rarely()
     atexit.register(gc.freeze)  # or leaving takes a second, to collect what torch has loaded
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
