@@ -5,6 +5,7 @@ among the workers, which hangs if one is killed as it writes. Here each has pipe
 a thread of a standard thread pool talks to it.
 """
 
+import gc
 import logging
 import os
 import pickle
@@ -92,9 +93,15 @@ class WorkerPool(ThreadPoolExecutor):
             return self.processes[thread]
 
 
+def collect_garbage_rarely() -> None:
+    """At Python's usual rate, collecting takes an eighth of the time that libraries take to load."""
+    gc.set_threshold(50_000)
+
+
 def serve() -> None:
     """A worker's life: tasks come in on standard input, and results and log records go out."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    collect_garbage_rarely()
     tasks, replies = queue.SimpleQueue[bytes](), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what a library prints must not mix with the replies
     sending = threading.Lock()
