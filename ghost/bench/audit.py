@@ -1,55 +1,43 @@
-"""What an answer costs: whole audits and `check_labels`, each beside cleanlab on the same cores."""
+"""What an answer costs: whole audits and `check_labels`, beside peers on the same cores."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from time import perf_counter, process_time
+from time import process_time
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import torch
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 from ghost.api.check_labels import check_labels
 from ghost.bench import cleanlab_user, suite
-from ghost.bench.process import cost_of
+from ghost.bench.audit_runs import Run, our_runs, peer_runs
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS, Finding, scores
 from ghost.devices.hardware import describe_hardware
-from ghost.devices.precision import best_dtype
-from ghost.features.backbone import load_backbone
-from ghost.features.checkpoint import CONFIG, PHOTO_BACKBONE, find_checkpoint
-from ghost.features.embedder import LARGEST_SIDE
-from ghost.files.arrow import read_arrow
+from ghost.features.checkpoint import PHOTO_BACKBONE, find_checkpoint
 from ghost.parallel import usable_cores
 from ghost.presentation.figures.style import ACCENT, MUTED, new_figure
-from ghost.results import layout
 
 ROUNDS = 3
 Row = dict[str, Any]
 
 
-def _row(case: str, method: str, wrong: np.ndarray, found: Finding, cost: dict[str, float]) -> Row:
-    quality = scores(wrong, found)
-    return {"case": case, "method": method, "ap": quality["ap"], "f1": quality["f1"], **cost}
+def _row(case: str, wrong: np.ndarray, run: Run) -> Row:
+    quality = scores(wrong, run.found) if run.found else {}
+    row = {"case": case, "method": run.method, "ap": quality.get("ap"), "f1": quality.get("f1")}
+    return row | run.cost
 
 
-def _whole_audits(folder: Path, scratch: Path) -> list[Row]:
-    problem, table = next(suite.READERS["grocery"](folder)), folder / "labels.csv"
+def _whole_audits(folder: Path, scratch: Path) -> Iterator[Row]:
+    wrong, table = next(suite.READERS["grocery"](folder)).wrong, folder / "labels.csv"
     find_checkpoint(PHOTO_BACKBONE)  # so that no download is timed
-    cost = cost_of(cleanlab_user.__name__, table, "noisy", scratch / "cleanlab.npz")
-    found = Finding(**np.load(scratch / "cleanlab.npz"))
-    rows = [_row("grocery, from the files", "cleanlab", problem.wrong, found, cost)]
-    for method, out in {OURS: scratch / "cold", f"{OURS}, warm cache": scratch / "warm"}.items():
-        options = "--label-column=noisy", "--device=cpu", f"--cache={scratch / 'cache'}"
-        cost = cost_of("ghost", "audit", table, *options, f"--out={out}")
-        found = Finding.of(read_arrow(out / layout.AUDIT)[0])
-        rows.append(_row(rows[0]["case"], method, problem.wrong, found, cost))
-    return [row | {"of_cleanlab": row["seconds"] / rows[0]["seconds"]} for row in rows]
+    for run in chain(our_runs(table, scratch), peer_runs(table, scratch)):
+        yield _row("grocery, from the files", wrong, run)
 
 
 def _from_features(problem: suite.Problem) -> list[Row]:
@@ -58,7 +46,7 @@ def _from_features(problem: suite.Problem) -> list[Row]:
     features = problem.features
     assert features is not None
     methods: dict[str, Callable[[], Finding]] = {
-        "cleanlab": partial(cleanlab_user.one_run, labels, features),
+        cleanlab_user.NAME: partial(cleanlab_user.one_run, labels, features),
         OURS: lambda: Finding.of(check_labels(labels, features=features)),
     }
     times: dict[str, list[float]] = {name: [] for name in methods}
@@ -67,64 +55,56 @@ def _from_features(problem: suite.Problem) -> list[Row]:
         for name, method in [*methods.items()] * ROUNDS:
             start, found[name] = process_time(), method()
             times[name].append(process_time() - start)
-    medians = {name: float(np.median(values)) for name, values in times.items()}
+    case = f"{problem.name}, from features"
+    runs = (Run(name, {"cpu_seconds": np.median(times[name])}, found[name]) for name in methods)
+    return [_row(case, problem.wrong, run) for run in runs]
+
+
+def _seconds(row: Row) -> float:
+    return row.get("seconds") or row["cpu_seconds"]
+
+
+def _with_ratios(rows: list[Row]) -> list[Row]:
+    """Each time as a share of the plain cleanlab user's, once that is known."""
+    plain = {row["case"]: _seconds(row) for row in rows if row["method"] == cleanlab_user.NAME}
     return [
-        _row(f"{problem.name}, from features", name, problem.wrong, found[name], {})
-        | {"cpu_seconds": seconds, "of_cleanlab": seconds / medians["cleanlab"]}
-        for name, seconds in medians.items()
+        row | {"of_cleanlab": _seconds(row) / plain[row["case"]] if row["case"] in plain else None}
+        for row in rows
     ]
-
-
-def _fastest(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(10):
-        start = perf_counter()
-        work()
-        times.append(perf_counter() - start)
-    return min(times)
-
-
-def _arithmetic() -> Row:
-    """The backbone's rate on one thread, and that of a large matrix product in its float type."""
-    device, checkpoint = torch.device("cpu"), find_checkpoint(PHOTO_BACKBONE)
-    config, backbone = checkpoint.read(CONFIG), load_backbone(checkpoint, LARGEST_SIDE, device)
-    tokens, width = (LARGEST_SIDE // config["patch_size"]) ** 2 + 1, config["hidden_size"]
-    operations = config["num_hidden_layers"] * (24 * tokens * width**2 + 4 * tokens**2 * width)
-    pictures = np.zeros((3, LARGEST_SIDE, LARGEST_SIDE, 3), np.uint8)
-    square = torch.randn(1536, 1536).to(best_dtype(device))
-    torch.set_num_threads(1)
-    ours = operations * len(pictures) / _fastest(lambda: backbone.features(pictures))
-    product = 2 * len(square) ** 3 / _fastest(lambda: square @ square)
-    rates = {"backbone_gflops": ours / 1e9, "product_gflops": product / 1e9}
-    return {"arithmetic": backbone.arithmetic, **rates}
 
 
 def _plot(rows: list[Row], hardware: str) -> Figure:
     cases = {row["case"]: [r for r in rows if r["case"] == row["case"]] for row in rows}
-    figure = new_figure(8, 1 + 0.55 * len(rows))
+    figure = new_figure(9, 1 + 0.3 * len(rows) + 0.6 * len(cases))
     heights = [len(case_rows) for case_rows in cases.values()]
-    panels = figure.subplots(len(cases), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
+    panels = figure.subplots(len(cases), height_ratios=heights, squeeze=False)[:, 0]
     for axes, (case, case_rows) in zip(panels, cases.items(), strict=True):
-        methods, shares = ([row[key] for row in case_rows] for key in ("method", "of_cleanlab"))
-        bars = axes.barh(methods, shares, color=[ACCENT if OURS in m else MUTED for m in methods])
-        texts = [f"{r.get('seconds', r['cpu_seconds']):.1f} s, AP {r['ap']:.3f}" for r in case_rows]
+        methods = [row["method"] for row in case_rows]
+        colours = [ACCENT if OURS in method else MUTED for method in methods]
+        bars = axes.barh(methods, [*map(_seconds, case_rows)], color=colours)
+        texts = [
+            f"{_seconds(row):.1f} s" + (f", AP {row['ap']:.3f}" if row["ap"] else "")
+            for row in case_rows
+        ]
         axes.bar_label(bars, texts, padding=3)
-        axes.set_title(case, loc="left")
+        unit = "seconds" if "seconds" in case_rows[0] else "CPU seconds on one thread"
+        axes.set_title(f"{case}: {unit}", loc="left")
         axes.invert_yaxis()
         axes.margins(x=0.35)
-    panels[-1].set_xlabel("Time, as a share of cleanlab's")
     figure.suptitle(hardware)
     return figure
 
 
 def run_audit_benchmark(data: Path, out: Path) -> pa.Table:
+    """The files are written again after each row, since the whole takes about 25 minutes."""
     suite.require_sets(data, "grocery", "cifar10n")
     out.mkdir(parents=True, exist_ok=True)
-    hardware = describe_hardware("cpu")
+    hardware, settings = describe_hardware("cpu"), {"cores": usable_cores(), "rounds": ROUNDS}
+    problems = islice(suite.READERS["cifar10n"](data / "cifar10n"), 3)
+    from_features = chain.from_iterable(map(_from_features, problems))
+    rows: list[Row] = []
     with TemporaryDirectory(dir=out) as scratch:
-        rows = _whole_audits(data / "grocery", Path(scratch))
-    for problem in islice(suite.READERS["cifar10n"](data / "cifar10n"), 3):
-        rows += _from_features(problem)
-    rows[1] |= _arithmetic()
-    settings = {"cores": usable_cores(), "rounds": ROUNDS}
-    return write_results(out / "audit", rows, _plot(rows, hardware), hardware, settings)
+        for row in chain(_whole_audits(data / "grocery", Path(scratch)), from_features):
+            rows = _with_ratios([*rows, row])
+            table = write_results(out / "audit", rows, _plot(rows, hardware), hardware, settings)
+    return table
