@@ -17,6 +17,7 @@ from ghost.formats.boxes.pairing import is_derived, stem
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.masks.class_table import class_tables, table_files
 from ghost.formats.masks.files import MaskFiles
+from ghost.formats.masks.inference import FOREGROUND, OBJECT
 from ghost.formats.masks.layout import expected_masks
 from ghost.formats.masks.legend import Legend
 from ghost.formats.masks.names import split_within
@@ -51,7 +52,11 @@ def mask_files_of(reading: Reading) -> MaskFiles | None:
 
 def _named_by_boxes(masks: MaskFiles, scenes: list[Scene], legend: Legend) -> Legend:
     """Where no table names a value, it has the name of the boxes that its pixels fill."""
-    if legend.is_named or len(legend.classes) < 3 or 0 not in legend.meanings:
+    is_binary = legend.classes[1:] == [FOREGROUND]
+    is_plain = legend.numbers_objects or (
+        is_binary and not 1 < legend.value_of(1) < len(VOC_CLASSES)
+    )
+    if legend.is_named or is_plain or 0 not in legend.meanings:
         return legend
     by_label = defaultdict(list)
     for row, scene in enumerate(scenes):
@@ -78,6 +83,8 @@ def _named_by_boxes(masks: MaskFiles, scenes: list[Scene], legend: Legend) -> Le
         meanings = {value: number for number, value in enumerate(known)}
         meanings |= {value: VOID for value, x in legend.meanings.items() if x == VOID}
         legend = replace(legend, classes=[*known.values()], meanings=meanings)
+    elif is_binary or len(names) < 2:
+        return legend
     else:
         legend = replace(legend, classes=[names.get(*x) for x in enumerate(legend.classes)])
     return replace(legend, how=["the values are named by the boxes around them", *legend.how[1:]])
@@ -158,6 +165,7 @@ def _repainted(
     if not len(rows) and not repaints:
         return {}
     reading, wanted, lost = masks.reading(), defaultdict(list), []
+    has_classes = reading.classes[1:] not in ([FOREGROUND], [OBJECT])
     numbered = [x for x in (masks, *other_series(masks)) if x.chosen.is_named_for_objects]
     numbers = numbered[0] if numbered else masks if masks.habits().legend.numbers_objects else None
     erased: dict[int, list[int]] = defaultdict(list)
@@ -166,14 +174,14 @@ def _repainted(
         objects = _object_numbers(numbers, row, frame) if numbers and frame else None
         for place, box in enumerate(scene.boxes, 1):
             label = edit.labels.get(box.key)
-            if box.key not in edit.removed and (not label or len(reading.classes) < 3):
+            if box.key not in edit.removed and (not label or not has_classes):
                 continue
             new = label or (reading.background is not None and reading.classes[reading.background])
             if mask.pixels is None or frame is None or new not in reading.classes:
                 lost.append(masks.files[row][0])
                 continue
             is_own = mask.pixels > 0
-            if len(reading.classes) > 2:
+            if has_classes:
                 is_own = np.isin(mask.pixels, np.flatnonzero(np.equal(reading.classes, box.label)))
             region, number = _pixels_of(box, scene, frame, is_own, objects)
             wanted[row].append(Repaint(scene.image, str(new), encode_region(region)))

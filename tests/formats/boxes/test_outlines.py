@@ -160,6 +160,14 @@ def test_vocs_masks_follow_a_relabelled_or_removed_box(tmp_path, has_objects):
     assert contents(tmp_path / "out").keys() == {name for name in files if "/c." not in name}
 
 
+@pytest.mark.parametrize(("value", "relabelled"), [(15, 12), (1, 1)])
+def test_masks_of_one_value_follow_only_if_that_is_vocs_for_the_class(tmp_path, value, relabelled):
+    files = voc_with_masks(("", "person", "person"), (0, value, value))
+    corrected(tmp_path, files, Relabel("JPEGImages/a.png#0", "dog"))
+    expected = np.array([0, relabelled, value, 255])[truth("a", True)]
+    assert (values(tmp_path, "SegmentationClass/a.png") == expected).all()
+
+
 def test_a_class_that_the_masks_have_no_value_for_is_warned_of(tmp_path, caplog):
     files = voc_with_masks(values=(0, 2, 1))
     corrected(tmp_path, files, Relabel("JPEGImages/a.png#0", "sheep"))
