@@ -19,7 +19,6 @@ from ghost.progress import Progress
 from ghost.results import layout
 from ghost.results.store import Store
 
-MASKS = layout.WORK / "masks.arrow"
 _SCHEMA = pa.schema(
     {
         "file": pa.string(),
@@ -46,7 +45,7 @@ class Masks:
     @classmethod
     def of(cls, store: Store) -> "Masks | None":
         """Return the masks that the audit judges, or None if it judges none."""
-        path = store.folder / MASKS
+        path = store.folder / layout.MASKS
         found = cls(*read_arrow(path)) if store.has_masks or path.exists() else None
         return found if found is not None and len(found) else None
 
@@ -139,7 +138,7 @@ def masks_fingerprint(masks: MaskSet) -> str:
 def write_masks(folder: Path, masks: MaskSet | None, rows: np.ndarray, cores: int) -> None:
     """Store the masks of these rising rows of a source's images, a few at a time."""
     if masks is None:
-        write_arrow(folder / MASKS, _SCHEMA.empty_table(), classes=[], settings={})
+        write_arrow(folder / layout.MASKS, _SCHEMA.empty_table(), classes=[], settings={})
         return
     reading, names, done = masks.reading(cores), masks.names(), 0
     notes = {"classes": reading.classes, "settings": {}, "background": reading.background}
@@ -150,7 +149,7 @@ def write_masks(folder: Path, masks: MaskSet | None, rows: np.ndarray, cores: in
         for row, mask in zip(rows.tolist(), masks.read(rows, cores), strict=True)
     )
     fingerprint = masks_fingerprint(masks)
-    with arrow_writer(folder / MASKS, _SCHEMA, fingerprint=fingerprint, **notes) as writer:
+    with arrow_writer(folder / layout.MASKS, _SCHEMA, fingerprint=fingerprint, **notes) as writer:
         while batch := list(islice(records, _ROWS_A_BATCH)):
             writer.write_batch(pa.RecordBatch.from_pylist(batch, _SCHEMA))
             done += len(batch)
