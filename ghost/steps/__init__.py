@@ -245,5 +245,10 @@ FIGURES = {
 
 def is_up_to_date(step: Step, folder: Path, request: Request) -> bool:
     """Whether the step and all that it needs are current."""
-    needs_are = all(is_up_to_date(need, folder, request) for need in step.needs)
-    return needs_are and step.is_current(folder, request)
+    return all(each.is_current(folder, request) for each in _with_needs(step).values())
+
+
+def _with_needs(step: Step) -> dict[str, Step]:
+    """Each once, since asking the first looks at every file of the source; and needs first."""
+    needed = {name: each for need in step.needs for name, each in _with_needs(need).items()}
+    return needed | {step.name: step}
