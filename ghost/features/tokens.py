@@ -14,7 +14,7 @@ from ghost.features.checkpoint import Checkpoint, Unusable
 from ghost.features.dinov2 import Dinov2
 from ghost.images.squares import as_image
 
-DEPTHS = 0.75, 1.0  # of the blocks whose tokens are kept
+DEPTHS = 0.25, 0.5, 0.75, 1.0  # of the blocks whose tokens are kept
 # Attention grows with the square of the patches, so a larger grid is seen in overlapping tiles.
 MOST_PATCHES_AT_ONCE, TILE, TILE_MARGIN = 1_400, 32, 2
 

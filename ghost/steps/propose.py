@@ -13,6 +13,7 @@ from ghost.results.proposals import SCHEMA, ProposalNotes, write_proposals
 from ghost.results.records import recorded_key
 from ghost.results.store import Store
 from ghost.steps import PROPOSE, predictions_state
+from ghost.steps.box_head import box_head
 from ghost.steps.dense import DenseRun
 
 SWITCHED_OFF = "--no-proposals was given"
@@ -25,7 +26,7 @@ def heads_of(store: Store, predictions: str | None) -> list[DenseHead]:
             "--predictions are a detector's boxes, and this set has none; a classifier's output "
             "goes in --probabilities"
         )
-    heads: list[DenseHead | None] = []
+    heads: list[DenseHead | None] = [box_head(store, predictions)]
     return [head for head in heads if head]
 
 
