@@ -15,6 +15,7 @@ from ghost.results.store import Store
 from ghost.steps import PROPOSE, predictions_state
 from ghost.steps.box_head import box_head
 from ghost.steps.dense import DenseRun
+from ghost.steps.mask_head import mask_head, with_outlines
 
 SWITCHED_OFF = "--no-proposals was given"
 
@@ -26,7 +27,7 @@ def heads_of(store: Store, predictions: str | None) -> list[DenseHead]:
             "--predictions are a detector's boxes, and this set has none; a classifier's output "
             "goes in --probabilities"
         )
-    heads: list[DenseHead | None] = [box_head(store, predictions)]
+    heads: list[DenseHead | None] = [box_head(store, predictions), mask_head(store)]
     return [head for head in heads if head]
 
 
@@ -38,7 +39,7 @@ def propose(
     observed = run.observe() if run.heads and not why_not else {}
     outcome = _as_one([head.conclude(observed.get(head.name), why_not) for head in run.heads])
     notes = ProposalNotes(checked=outcome.checked, remarks=outcome.remarks, figures=outcome.figures)
-    write_proposals(run.store, outcome.proposals, notes)
+    write_proposals(run.store, with_outlines(run.store, outcome.proposals, observed), notes)
 
 
 def dense_run(folder: Path, predictions: str | None, device: str, cores: int) -> DenseRun:

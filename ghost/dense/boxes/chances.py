@@ -74,7 +74,7 @@ def rate_beyond_errors(curve: Curve, is_boxed: np.ndarray, found_share: float) -
     Annotators pass over objects by their looks, such as those at the border. The curve learns that
     habit and shows no ceiling. But a head that seldom misses a box seldom invents one: at a
     strength that a share u of the found boxes falls short of, it has about (1 - u) / u false
-    peaks for each true one, times its odds of missing a box. Unboxed peaks far beyond that are real.
+    peaks for each true one, times its odds of missing a box. Any far beyond that are real.
     """
     boxed, unboxed = np.sort(curve.logits[is_boxed]), np.sort(curve.logits[~is_boxed])[::-1]
     weaker = (np.searchsorted(boxed, unboxed) - FEWEST_WEAKER) / len(boxed)
