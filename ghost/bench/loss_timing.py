@@ -83,9 +83,11 @@ def peak_bytes(contender: Contender, inputs: tuple[Tensor, Tensor]) -> int:
     # The profiler sees PyTorch's allocations and tracemalloc NumPy's. Their peaks are added.
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
         tracemalloc.start()
-        contender.step(*inputs)
+        gradient = contender.step(*inputs)
         outside = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
+    if isinstance(gradient, Tensor) and not gradient.untyped_storage().resizable():
+        outside += gradient.nbytes  # it lies in recycled memory, which neither of them sees
     events = profiler.profiler.kineto_results.events()
     changes = sorted((e.start_ns(), e.nbytes()) for e in events if e.name() == "[memory]")
     return max(accumulate(change for _, change in changes), default=0) + outside

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from ghost.errors import GhostError
-from ghost.kernels.loss import cpu_portable
+from ghost.kernels.loss import cpu_portable, recycling
 from ghost.kernels.loss.compiled import compiled_kernel
 
 _ELEMENTS_A_THREAD = 2**15  # for fewer, waking a thread costs more than it saves
@@ -63,7 +63,7 @@ def loss_and_gradient(
     kernel = compiled_kernel(z.shape[2], z.dtype)
     if not kernel:
         return cpu_portable.loss_and_gradient(z, labels, ghost, scale, upstream)
-    gradient = torch.empty_like(z, memory_format=torch.contiguous_format)
+    gradient = recycling.empty_like(z)
     return _launch(kernel, z, labels, ghost, scale, upstream, gradient)[0], gradient
 
 
@@ -78,7 +78,7 @@ def total_and_gradient(
     if not kernel:
         losses, gradient = cpu_portable.loss_and_gradient(z, labels, ghost, scale, None)
         return losses.sum() * scale, gradient
-    gradient = torch.empty_like(z, memory_format=torch.contiguous_format)
+    gradient = recycling.empty_like(z)
     losses, total = _launch(kernel, z, labels, ghost, scale, None, gradient)
     return losses.new_full((), total * scale), gradient
 

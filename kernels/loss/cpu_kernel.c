@@ -4,7 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #ifdef _OPENMP
 #include <omp.h>
 #else
@@ -52,11 +51,26 @@ static inline float centred(float z) {
     return 1 / MUL_ADD(series, power.value, 1) - 0.5f;
 }
 
-// Fills d [count, N] and p [count]. Every vector takes the same steps, so equal ones tie exactly.
-static void measure(const element *restrict z, int64_t count, float *restrict d,
-                    float *restrict partial, float *restrict p) {
+// Fills d. Memory would be idle meanwhile, so it fetches later values, and the gradient's place.
+static void centre(const element *restrict z, int64_t values, float *restrict d,
+                   element *gradient) {
+    enum { STRIP = 32, AHEAD = 512, LINE = 64 / sizeof(element) };
+    int64_t i = 0;
+    for (; i + STRIP <= values; i += STRIP) {
+        for (int j = 0; j < STRIP; j += LINE) {
+            __builtin_prefetch(z + i + j + AHEAD);
+            if (gradient) __builtin_prefetch(gradient + i + j, 1);
+        }
+#pragma omp simd
+        for (int j = 0; j < STRIP; j++) d[i + j] = centred(widen(z[i + j]));
+    }
+    for (; i < values; i++) d[i] = centred(widen(z[i]));
+}
+
+// From d [count, N] to p [count]. Every vector takes the same steps, so equal ones tie exactly.
+static void measure(const float *restrict d, int64_t count, float *restrict partial,
+                    float *restrict p) {
     typedef float four __attribute__((vector_size(16), aligned(4), may_alias));
-    for (int64_t i = 0; i < count * N; i++) d[i] = centred(widen(z[i]));
     for (int64_t k = 0; k < count; k++) {
         const float *x = d + k * N;
         four sums = {0};
@@ -125,15 +139,6 @@ static void store_gradient(float *restrict d, const float *restrict factors, int
         for (int64_t i = 0; i < count * N; i++) gradient[i] = narrow(d[i]);
 }
 
-// A large gradient is new memory, and faulting it in by small pages takes longer than the loss.
-static void ask_for_huge_pages(void *start, uintptr_t bytes) {
-#ifdef MADV_HUGEPAGE
-    const uintptr_t page = 1 << 21, skipped = -(uintptr_t)start % page;
-    if (bytes >= 2 * page)
-        madvise((char *)start + skipped, (bytes - skipped) / page * page, MADV_HUGEPAGE);
-#endif
-}
-
 // Without `labels`, `results` is the distances [B, K]; with them, the losses [B], whose sum it
 // returns. `flags`, `upstream` and `gradient` may be null. It returns -1 if memory runs out.
 double run(const element *z, const int64_t *labels, const bool *flags, const float *upstream,
@@ -143,13 +148,14 @@ double run(const element *z, const int64_t *labels, const bool *flags, const flo
     const int64_t stride = (block * K * (N + 5) / 16 + 1) * 16;  // threads share no cache line
     float *scratch = aligned_alloc(64, threads * stride * sizeof(float));
     if (!scratch) return -1;
-    if (gradient) ask_for_huge_pages(gradient, B * K * N * sizeof(element));
 #pragma omp parallel for num_threads(threads)
     for (int64_t first = 0; first < B; first += block) {
         int64_t images = B - first < block ? B - first : block, count = images * K;
         float *d = scratch + omp_get_thread_num() * stride, *costs = d + count * N;
         float *p = labels ? costs + 4 * count : results + first * K;
-        measure(z + first * K * N, count, d, costs, p);
+        element *out = gradient ? gradient + first * K * N : NULL;
+        centre(z + first * K * N, count * N, d, out);
+        measure(d, count, costs, p);
         if (!labels) continue;
         for (int64_t i = 0, b = first; i < images; i++, b++)
             results[b] = spare(p + i * K, K, labels[b], flags ? flags[b] : ghost);
@@ -159,7 +165,7 @@ double run(const element *z, const int64_t *labels, const bool *flags, const flo
             if (upstream)
                 for (int64_t k = 0; k < K; k++) p[i * K + k] *= upstream[b];
         }
-        if (gradient) store_gradient(d, p, count, gradient + first * K * N);
+        if (out) store_gradient(d, p, count, out);
     }
     free(scratch);
     double total = 0;

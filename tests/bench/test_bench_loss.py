@@ -110,6 +110,12 @@ def test_peak_memory_counts_what_is_held_at_once_in_torch_and_numpy():
     assert peak == pytest.approx(3 * 4 * size.elements, rel=0.02)
 
 
+def test_peak_memory_counts_a_recycled_gradient():
+    size = SMALL._replace(batch=8192)
+    [fast] = [entrant for entrant in contenders(CPU) if entrant.name == "CPU fast path"]
+    assert peak_bytes(fast, fresh_input(size, CPU)) == pytest.approx(4 * size.elements, rel=0.02)
+
+
 @pytest.mark.gpu
 def test_triton_is_timed_on_a_gpu(tmp_path):
     rows = benchmark.run_loss_benchmark(tmp_path, quick=True).to_pylist()

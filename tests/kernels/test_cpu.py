@@ -87,7 +87,7 @@ class TestCompiledFastPath(FastPathContract):
             results.append(self.run(z, labels))
         assert_close(*results, rtol=0, atol=0)
 
-    def test_a_gradient_in_huge_pages_is_its_callers_alone(self):
+    def test_a_gradient_in_recycled_memory_is_its_callers_alone(self):
         z, labels = sample(701, 100, 16)  # over 4 MB
         first = self.run(z, labels, reduction="sum")
         second = self.run(z.flip(0), labels.flip(0), reduction="sum")
