@@ -15,7 +15,7 @@ from ghost.dense.masks.regions import FAR
 LEAST_KEPT, HIGHEST = 0.002, 0.99
 # Networks are surer on some sets than on others, so scores are measured from the set's own: the
 # image at this quantile is taken to be sound, and to have these log odds.
-SOUND_QUANTILE, SOUND_LOG_ODDS = 0.7, -3.5
+SOUND_QUANTILE, SOUND_LOG_ODDS = 0.7, -3.7
 # For a set with hardly a disagreement, and for one in which most images have a fault.
 OFFSETS = -21, -11.5
 # The shares of faulty images at which the weights were fitted.
