@@ -51,13 +51,14 @@ def run_steps(folder: Path, request: Request) -> None:
         update(steps.NAMES, steps.PROPOSE)
         training.begin(ENSEMBLE)
         update(steps.EVIDENCE, steps.JUDGE)
-        if request.self_check:
-            update(steps.SELF_CHECK)
         if training.missing(ENSEMBLE):
             with quietly(True):  # its remarks are made once, at the end
                 update(steps.CONCLUDE, steps.PAGE)
             log.info(f"The verdicts are ready to review in {folder / layout.PAGE}")
-            log.info("The sanity matrix follows; reload the page for it.")
+            coming = "the self-check and " * request.self_check + "the sanity matrix"
+            log.info(f"Reload it later for {coming}.")
+        if request.self_check:
+            update(steps.SELF_CHECK)
         with training.running(ENSEMBLE):
             update(steps.FIGURES["twins"])
     update(steps.AGGREGATE, steps.CONCLUDE, steps.PAGE, *steps.FIGURES.values())
@@ -125,12 +126,14 @@ def audit(
         request = request.model_copy(update=paths)
         if profile or snakemake_args:
             run_workflow(folder, request, options, cores, snakemake_args)
+            if not steps.is_up_to_date(steps.CONCLUDE, folder, request):
+                log.info(
+                    f"Stopped before the verdicts, as asked. The results so far are in {folder}"
+                )
+                return pa.table({})
         else:
             with searching_on(request.device), caching_in(shared_root(request.cache)):
                 run_steps(folder, request)
-        if not steps.is_up_to_date(steps.CONCLUDE, folder, request):
-            log.info(f"Stopped before the verdicts, as asked. The results so far are in {folder}")
-            return pa.table({})
         log.info(summary(folder, is_whole=True))
         if not request.decisions and (saved := folder / layout.DECISIONS_CSV).exists():
             log.info(f"To learn from the decisions so far, add --decisions {saved}")
