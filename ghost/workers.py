@@ -94,7 +94,7 @@ class WorkerPool(ThreadPoolExecutor):
 
 
 def collect_garbage_rarely() -> None:
-    """At Python's usual rate, collecting takes an eighth of the time that libraries take to load."""
+    """At Python's usual rate, collecting is an eighth of the time that imports take."""
     gc.set_threshold(50_000)
 
 
