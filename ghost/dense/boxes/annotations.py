@@ -7,8 +7,8 @@ import numpy as np
 
 from ghost.dataset.detections import Detections, areas
 
-FEWEST_PATCHES, USUAL_MOST_PATCHES, MOST_PATCHES = 500, 1_100, 4_096
-PATCHES_ACROSS_A_SMALL_BOX, SMALL_SHARE = 1.6, 0.2
+FEWEST_PATCHES, USUAL_MOST_PATCHES, MOST_PATCHES = 500, 900, 4_096
+PATCHES_ACROSS_A_SMALL_BOX, SMALL_SHARE = 2.5, 0.2
 PATCHES_ACROSS_THE_MEDIAN_BOX = 1.5
 FEWEST_PIXELS_A_PATCH = 7  # enlarging an image further shows nothing new
 SMALLEST_JUDGED = 0.8  # patches across, as the root of a box's area

@@ -111,12 +111,11 @@ def _candidates(
         _most(shared / area),  # it is a part of a boxed object
         _most(shared / areas(given.corners)),  # it is a group of them
         (shared / area).sum(axis=1).clip(max=1),
-        _most(likeness),  # the annotator boxed its like in this very image
-        _most(likeness * size_ratio**0.5),
-        ~is_other.any(axis=1),
         found.detected,
         np.full(len(corners), has_predictions),
     ]
+    # Whether the annotator boxed its like in this very image.
+    company = [_most(likeness), _most(likeness * size_ratio**0.5), ~is_other.any(axis=1)]
     is_ignored = intersections(corners[:, None], ignored.corners).sum(axis=1) > MOSTLY * area[:, 0]
     could_be_missing = (_most(overlaps) < SAME_OBJECT) & ~is_ignored
     is_kept = (matches >= 0) | (could_be_missing & is_judged(corners, view.patches))
@@ -128,6 +127,7 @@ def _candidates(
         "typicality": contents.typicality,
         "covered": _most(shared / area),
         "evidence": np.stack(evidence, axis=1),
+        "company": np.stack(company, axis=1),
     }
     return {name: column[is_kept] for name, column in columns.items()}
 

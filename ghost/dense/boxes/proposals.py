@@ -15,6 +15,7 @@ from ghost.files.arrow import from_matrix, to_array
 LEAST_MISSING_RATE, LEAST_LOOSE_RATE = 0.06, 0.025  # a fitted rate tends to come out too low
 # An object that the head cannot see is just like background, so that rate is assumed, not fitted.
 BACKGROUND_RATE = 0.01
+FORGOTTEN_CLASS = 0.25  # how often an image lacks all boxes of a class, against any one box
 LEAST_CHANCE = 0.01
 FEWEST_EXAMPLES = 20
 LEAST_FOUND_SHARE = 0.15
@@ -44,10 +45,7 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     if is_found.mean() < LEAST_FOUND_SHARE:
         return Outcome(pa.table({}), [], [too_weak(is_found.mean()), *remarks], figures)
 
-    curve = fit_curve(candidates["evidence"], ~is_missed, teaches)
-    taught = Curve(curve.logits[teaches], curve.rate)
-    needed = rate_beyond_errors(taught, ~is_missed[teaches], is_found.mean())
-    missing = curve.chances(max(curve.rate, needed, LEAST_MISSING_RATE))
+    missing = _missing_chances(annotations, candidates, is_found.mean())
     is_neglected, class_remarks = neglected_classes(annotations, candidates, found, found_boxes)
     missing = np.where(is_neglected, np.maximum(missing, NEGLECTED_CHANCE), missing) * is_missed
     checked, loose, background = ["missing_box"], *np.zeros((2, len(judged_boxes)))
@@ -77,6 +75,30 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     ]
     proposals = pa.concat_tables(tables, promote_options="default")
     return Outcome(proposals, checked, [*class_remarks, *remarks], figures)
+
+
+def _missing_chances(
+    annotations: BoxAnnotations, candidates: Columns, found_share: float
+) -> np.ndarray:
+    """One box was forgotten, or else all of an image or of a class in it, and so its company too."""
+    images, is_boxed = candidates["image"], candidates["match"] >= 0
+    teaches = annotations.is_annotated[images]
+
+    def odds(evidence: np.ndarray) -> np.ndarray:
+        curve = fit_curve(evidence, is_boxed, teaches)
+        taught = Curve(curve.logits[teaches], curve.rate)
+        needed = rate_beyond_errors(taught, is_boxed[teaches], found_share)
+        chances = curve.chances(max(curve.rate, needed, LEAST_MISSING_RATE))
+        return chances / (1 - chances)
+
+    boxes, classes = annotations.boxes, len(annotations.classes)
+    has_class = np.isin(
+        images * classes + candidates["label"], boxes.images * classes + boxes.labels
+    )
+    weight = np.select([has_class, np.isin(images, boxes.images)], [0, FORGOTTEN_CLASS], 1)
+    with_company = odds(np.hstack([candidates["evidence"], candidates["company"]]))
+    either = np.maximum(with_company, weight * odds(candidates["evidence"]))
+    return either / (1 + either)
 
 
 def _resemblance(probes: Columns, decoy: int) -> Curve | None:

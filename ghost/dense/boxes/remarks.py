@@ -65,7 +65,7 @@ def neglected_classes(
             for images in (candidates["image"][unboxed], found["image"][passes_boxed & is_its])
         )
         is_known = having and is_its[passes_boxed].mean() >= LEAST_PRECISION
-        if is_known and lacking >= max(2 * FEWEST_IMAGES, having + 3 * (lacking + having) ** 0.5):
+        if is_known and lacking >= max(FEWEST_IMAGES, having + 2 * (lacking + having) ** 0.5):
             is_neglected |= unboxed
             remarks.append(
                 f"{name!r} is boxed in {counted(len(with_box), 'image')}, and at least {lacking:,} "

@@ -12,7 +12,7 @@ from ghost.dense.boxes.network import BoxNetwork, Maps, network_dtype
 from ghost.dense.boxes.targets import Batch, Example, batches
 from ghost.dense.boxes.tensors import boxes_around, centres_and_sides, clipped, iou
 
-STEPS_AN_IMAGE, FEWEST_STEPS, MOST_STEPS = 2, 200, 800
+STEPS_AN_IMAGE, FEWEST_STEPS, MOST_STEPS = 2, 200, 600
 WARM_UP_STEPS, DECAYING_SHARE = 20, 0.7
 DROPPED_CHANNELS, NOISE = 0.15, 0.4
 JITTERED_BOXES, FOUND_BOXES = 24, 12  # that the refiner sees in each image

@@ -13,7 +13,7 @@ from ghost.dense.boxes.tensors import clipped, pooled
 
 LEAST_PEAK = -3.0  # as a logit
 CELLS_A_PEAK, SAME_PEAK = 10, 0.6
-REFINEMENTS, BOXES_AT_ONCE = 3, 256
+REFINEMENTS, BOXES_AT_ONCE, PADDED_TO = 2, 128, 8
 
 
 class Refined(NamedTuple):
@@ -56,7 +56,7 @@ class View:
                 boxes = clipped(better, self.limits)
                 fits, better = self.network.refine(self.tokens, self.maps, boxes)
             parts.append(Refined(_array(first_fits[0]), self._in_shares(boxes[0]), _array(fits[0])))
-        return Refined(*map(np.concatenate, zip(*parts, strict=True)))
+        return Refined(*(np.concatenate(each)[: len(corners)] for each in zip(*parts, strict=True)))
 
     def contents(self, corners: np.ndarray) -> Contents:
         boxes, exemplars = self._tensor(corners), self.network.exemplars
@@ -69,7 +69,9 @@ class View:
         return in_patches(corners, self.tokens[0])
 
     def _in_patches(self, corners: np.ndarray) -> list[Tensor]:
-        return list(self._tensor(corners)[None].split(BOXES_AT_ONCE, 1)) if len(corners) else []
+        """In parts of a few sizes, since a CPU compiles its products anew for each."""
+        padded = np.resize(corners, (len(corners) + -len(corners) % PADDED_TO, 4))
+        return list(self._tensor(padded)[None].split(BOXES_AT_ONCE, 1)) if len(corners) else []
 
     def _in_shares(self, boxes: Tensor) -> np.ndarray:
         return _array(clipped(boxes, self.limits) / self.limits.repeat(2))
