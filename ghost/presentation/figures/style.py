@@ -46,7 +46,8 @@ def save(drawing: Figure | Axes, path: Path) -> None:
     with warnings.catch_warnings(record=True) as caught, atomic(path) as scratch:
         warnings.filterwarnings("always", message="Glyph")
         # On photographs, this way of packing is several times as fast, and nearly as tight.
-        options = {"pil_kwargs": {"compress_type": zlib.Z_RLE}} if path.suffix == ".png" else {}
+        is_grid = path.suffix == ".png" and any(len(axes.images) > 1 for axes in figure.axes)
+        options: dict[str, Any] = {"pil_kwargs": {"compress_type": zlib.Z_RLE}} if is_grid else {}
         figure.savefig(scratch, dpi=DPI, bbox_inches=_bounds(figure), pad_inches=MARGIN, **options)
     others = [w for w in caught if not str(w.message).startswith("Glyph")]
     for other in others:
