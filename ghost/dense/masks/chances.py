@@ -23,6 +23,7 @@ REGION_RATE, PLACEMENT_RATE = 0.1, 0.02
 PRIOR_IMAGES = 20  # that have those rates, beside the set's own
 RATE_SHIFTS = -1.0, 0.5  # how far a set's own rate may move the log odds
 WELL_PLACED_QUANTILE, MISFIT_FLOOR = 0.75, 0.02
+MUTUAL_FROM = 0.15  # with fewer mutual misses, most of what is drawn is right: it is no stray mask
 
 
 def region_chances(observations: Observations, confusions: Confusions) -> np.ndarray:
@@ -53,13 +54,16 @@ def placement_chances(placements: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     regions = np.log(placements["regions"].to_numpy().clip(1, 10))
     gain = np.log((misfit - shifted).clip(min=0) + 0.05)
     distance = np.log1p(placements["cells_shifted"].to_numpy().clip(max=FAR))
-    mutual = np.log(placements["mutual_misses"].to_numpy() + MISFIT_FLOOR)
+    mutual = placements["mutual_misses"].to_numpy()
     unexplained = np.minimum(shifted, repainted) - sound
+    # Another image's mask fits best somewhere else, or else far worse than any sound one.
+    strays = np.logaddexp(1.5 * unexplained + 5 * distance, 8 * unexplained.clip(max=1.4) + 1)
     log_odds = (
         2.4 * gain + 3.3 * distance - 2.4 * (shifted - sound) + 1.7 * regions - 5 * spread - 4.8,
-        1.5 * unexplained + 5 * distance + 0.6 * mutual + 2.4 * regions - 3 * spread - 12,
+        strays + 0.6 * np.log(mutual + MISFIT_FLOOR) + 2.4 * regions - 3 * spread - 12,
     )
     is_shifted, is_other = (expit(x + _rate_shift(x, PLACEMENT_RATE)) for x in log_odds)
+    is_other *= (mutual / MUTUAL_FROM).clip(max=1) ** 2
     return HIGHEST * is_shifted, HIGHEST * is_other * (1 - is_shifted)
 
 

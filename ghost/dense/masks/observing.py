@@ -33,7 +33,7 @@ def observe(row: int, mask: np.ndarray, chances: np.ndarray) -> Observations:
     if (comparison.labels == VOID).all():
         return {}
     candidates, records = comparison.candidates(), []
-    is_free = np.ones(mask.shape, bool)
+    is_free = np.ones(mask.shape, bool, order="F")
     for candidate in candidates:
         pixels = comparison.pixels_of(candidate)
         if 2 * np.count_nonzero(pixels & is_free) > np.count_nonzero(pixels):  # or it is a repeat

@@ -9,6 +9,7 @@ import pyarrow as pa
 from ghost.dense.base import Observations, Outcome
 from ghost.dense.masks.chances import (
     LEAST_KEPT,
+    MISFIT_FLOOR,
     WELL_PLACED_QUANTILE,
     placement_chances,
     region_chances,
@@ -103,11 +104,11 @@ def _misplaced(
     is_stray = np.zeros(len(ids), bool)
     is_stray[np.argsort(-chances, kind="stable")[:MOST_STRAYS_TRACED]] = True
     owners = find_owners(placements, is_stray & (chances >= STRAY_FROM))
-    usual = np.quantile(placements["misfit"].to_numpy(), WELL_PLACED_QUANTILE)
+    usual = np.quantile(placements["misfit"].to_numpy(), WELL_PLACED_QUANTILE) + MISFIT_FLOOR
     for place in np.flatnonzero(chances >= LEAST_KEPT).tolist():
         found = placements.slice(place, 1).to_pylist()[0]
         kind, remark = "other_mask", "The mask does not fit this image."
-        if found["turned_misfit"] < min(found["shifted_misfit"], found["misfit"] / 2, usual):
+        if found["turned_misfit"] < min(found["shifted_misfit"], found["misfit"] / 2, 2 * usual):
             kind, remark = "shifted_mask", f"The mask fits if it is {found['turn']}."
         elif is_shifted[place] > is_other[place] and (
             found["shifted_misfit"] < usual or place not in owners

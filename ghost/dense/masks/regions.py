@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from PIL import Image
@@ -18,6 +19,8 @@ LEAST_CHANCE = 1e-6
 FAR = 6  # cells from the nearest of a class, beyond which no uncertain outline explains it
 GROWTH = 2  # cells by which a part may reach over the network's blurred outline
 MEASURES = ("cells", "is_whole", "surprise", "stray_surprise", "peak_margin", "core")
+
+Window = tuple[slice, ...]
 
 
 def connected_regions(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -79,18 +82,14 @@ class Comparison:
 
     def pixels_of(self, candidate: Candidate) -> np.ndarray:
         """Return which of the mask's pixels to repaint. All are of the candidate's class."""
+        pixels = np.zeros(self.mask.shape, bool, order="F")  # the order of COCO's run lengths
         if candidate.region is not None:
-            return self.pixel_regions == candidate.region
-        against = np.maximum(self.chances[candidate.label], UNLIKELY * self.chances.max(0))
-        margins = self.chances[candidate.suggested] - against
-        # It spreads over the rest of its object, but not along the outlines of others.
-        is_open = (margins > 0) & (self.labels == candidate.label)
-        is_open &= self._distances_to(candidate.suggested) > GROWTH
-        spread = ndimage.binary_propagation(self._inside(candidate), NEIGHBOURS, is_open)
-        near = ndimage.binary_dilation(spread, NEIGHBOURS, GROWTH)
-        margins = np.where(near, margins, -np.abs(margins) - LEAST_CHANCE).astype(np.float32)
-        smooth = Image.fromarray(margins).resize(self.mask.shape[::-1], Image.Resampling.BILINEAR)
-        return (np.asarray(smooth) > 0) & (self.mask == candidate.label)
+            window = self._region_windows[candidate.region - 1]
+            pixels[window] = self.pixel_regions[window] == candidate.region
+        else:
+            window, is_likelier = _enlarged(self._margins_around(candidate), self.mask.shape)
+            pixels[window] = is_likelier & (self.mask[window] == candidate.label)
+        return pixels
 
     def region_means(self, values: np.ndarray) -> np.ndarray:
         """Return the mean of [cells, ...] over each of `judged_regions`."""
@@ -117,6 +116,21 @@ class Comparison:
             cells = np.flatnonzero(parts == part)
             yield Candidate(classes[part], self.flat_chances[:, cells].sum(1).argmax(), cells, None)
 
+    def _margins_around(self, candidate: Candidate) -> np.ndarray:
+        """For each cell, a number that is positive if it belongs to this part."""
+        against = np.maximum(self.chances[candidate.label], UNLIKELY * self.chances.max(0))
+        margins = self.chances[candidate.suggested] - against
+        # It spreads over the rest of its object, but not along the outlines of others.
+        is_open = (margins > 0) & (self.labels == candidate.label)
+        is_open &= self._distances_to(candidate.suggested) > GROWTH
+        spread = ndimage.binary_propagation(self._inside(candidate), NEIGHBOURS, is_open)
+        near = ndimage.binary_dilation(spread, NEIGHBOURS, GROWTH)
+        return np.where(near, margins, -np.abs(margins) - LEAST_CHANCE)
+
+    @cached_property
+    def _region_windows(self) -> list[Window]:
+        return ndimage.find_objects(self.pixel_regions)
+
     def _inside(self, candidate: Candidate) -> np.ndarray:
         inside = np.zeros(self.shape, bool)
         inside.flat[candidate.cells] = True
@@ -135,3 +149,15 @@ class Comparison:
             found = ndimage.distance_transform_cdt(self.labels != label)
             self._distances[label] = np.where(found < 0, FAR, found).clip(max=FAR)
         return self._distances[label]
+
+
+def _enlarged(margins: np.ndarray, shape: tuple[int, ...]) -> tuple[Window, np.ndarray]:
+    """The pixels at which the cells' margins are positive, within a window that holds them all."""
+    scales = np.divide(shape, margins.shape)
+    cells = np.argwhere((margins > 0) | (margins == margins.max()))
+    first = ((cells.min(0) - 1) * scales).clip(min=0).astype(int)
+    last = np.minimum(np.ceil((cells.max(0) + 2) * scales), shape).astype(int)
+    box = (*(first / scales)[::-1], *np.minimum(last / scales, margins.shape)[::-1])
+    size = (last - first)[::-1].tolist()
+    smooth = Image.fromarray(margins).resize(size, Image.Resampling.BILINEAR, box)
+    return tuple(map(slice, first, last)), np.asarray(smooth) > 0
