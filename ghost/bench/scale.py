@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from matplotlib.figure import Figure
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
@@ -20,13 +20,14 @@ from ghost.presentation.figures.style import new_figure
 
 FEATURES = 384
 SEEDS, EPOCHS = 2, 1
+SCENE_SIZE, BOXES_A_SCENE = (160, 120), 6
 
 
 @dataclass(frozen=True)
 class Case:
     rows: int
     classes: int
-    kind: str  # features; images, of 32 px and trained from scratch; or photographs
+    kind: str  # features; images, of 32 px and trained from scratch; photographs; or scenes
 
     def __str__(self) -> str:
         return f"{self.rows:,} {self.kind}, {self.classes:,} classes"
@@ -40,6 +41,8 @@ CASES = [
     Case(200_000, 10, "images"),
     Case(5_000, 10, "photographs"),
     Case(50_000, 10, "photographs"),
+    Case(500, 5, "scenes"),
+    Case(5_000, 5, "scenes"),
 ]
 
 
@@ -56,10 +59,31 @@ def _make_photographs(case: Case, folder: Path) -> tuple[Path, list[str]]:
     return folder / "source", ["--feature-size=28", "--cache=none"]
 
 
+def _make_scenes(case: Case, folder: Path) -> tuple[Path, list[str]]:
+    """A YOLO set of discs, whose colours are their classes, on blotchy backgrounds."""
+    random = np.random.default_rng(0)
+    (source := folder / "source").mkdir()
+    (source / "classes.txt").write_text("".join(f"disc{k}\n" for k in range(case.classes)))
+    colours, size = random.integers(0, 256, (case.classes, 3)).tolist(), np.array(SCENE_SIZE)
+    for row in range(case.rows):
+        blotches = Image.fromarray(random.integers(64, 192, (12, 16, 3), np.uint8))
+        scene, lines = blotches.resize(SCENE_SIZE, Image.Resampling.BICUBIC), []
+        for label in random.integers(case.classes, size=BOXES_A_SCENE):
+            radii = random.uniform(8, 16, 2)
+            centre = random.uniform(radii, size - radii)
+            ImageDraw.Draw(scene).ellipse([*centre - radii, *centre + radii], (*colours[label],))
+            lines.append(" ".join(map(str, [label, *centre / size, *2 * radii / size])))
+        scene.save(source / f"{row}.jpg")
+        (source / f"{row}.txt").write_text("\n".join(lines))
+    return source, ["--feature-size=28", "--cache=none"]
+
+
 def _make_source(case: Case, folder: Path) -> tuple[Path, list[str]]:
     """Noisy copies of one pattern a class, and the options that `ghost plan` needs."""
     if case.kind == "photographs":
         return _make_photographs(case, folder)
+    if case.kind == "scenes":
+        return _make_scenes(case, folder)
     random = np.random.default_rng(0)
     labels, side = random.integers(case.classes, size=case.rows), 32 if case.kind == "images" else 4
     images = random.integers(0, 192, (case.rows, side, side, 3), np.uint8)
@@ -84,12 +108,13 @@ def _steps(audit: Path, source: Path, plan: list[str]) -> dict[str, list[Any]]:
         "prepare": ["prepare", audit, "--cores=1", "--cache=none", "--device=cpu"],
         "train seeds": ["train", audit, seeds, "--device=cpu"],
         "aggregate": ["aggregate", audit, seeds],
-        "twins": ["twins", audit, "--cores=1"],
+        "twins": ["twins", audit, "--cores=1", "--cache=none", "--device=cpu"],
         "flaws": ["flaws", audit, "--cores=1"],
         "train folds": ["train", audit, "--role=strict", "--if-needed", "--device=cpu"],
         "neighbours": ["neighbours", audit],
         "judge": ["judge", audit],
         "self-check": ["judge", audit, "--planted"],
+        "propose": ["propose", audit, "--cores=1", "--device=cpu"],
         "conclude": ["conclude", audit],
         "report": ["report", audit],
     }
