@@ -47,6 +47,9 @@ def write_workspace(home, settings):
     write_files(home / "fruits", yolo(scenes))
     write_files(home / "pets", yolo())
     write_files(home, {name.replace("2017.json", ".json"): x for name, x in coco().items()})
+    found = b'[{"image_id": 0, "category_id": 1, "bbox": [2, 4, 10, 12], "score": 0.9}]'
+    line = b"0 0.175 0.333 0.25 0.4 0.9"
+    write_files(home, {"results.json": found, "runs/detect/predict/labels/a.txt": line})
     (home / "path/to").mkdir(parents=True)
     (home / "path/to/photos").symlink_to(home / "photos")
 
