@@ -165,6 +165,15 @@ def tags(out: Out = RESULTS, data: Data = None, quick: Quick = False) -> None:
     run_tags_benchmark(out, data, quick=quick)
 
 
+@app.command()
+def masks(out: Out = RESULTS, data: Data = None) -> None:
+    """Find wrong regions, and shifted and swapped masks, beside cleanlab."""
+    with _needing_baselines():
+        from ghost.bench.masks import run_masks_benchmark
+
+    run_masks_benchmark(out, _data_folder(data))
+
+
 def _data_folder(chosen: Path | None) -> Path:
     folder = chosen or Path("data/bench")
     if not folder.is_dir():
