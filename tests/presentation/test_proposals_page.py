@@ -113,7 +113,7 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
     me.follow(me.page.locator("header [href='#proposals']"))
     assert me.text(".reason") == "no mask It has no mask." and me.page.is_hidden("#overlay")
     me.press("d")
-    assert me.text(".reason") == "wrong region This region looks like car, and not like road."
+    assert me.text(".reason") == "wrong region A region looks like car, and not like road."
     assert me.page.locator(".key span").all_inner_texts() == ["the region", "sky", "road", "car"]
     layers = me.page.locator("#evidence .layer")
     assert layers.evaluate_all("all => Promise.all(all.map(i => i.decode()))") == [None, None]

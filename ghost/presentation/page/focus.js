@@ -2,14 +2,14 @@
 
 import { drawActions } from "./actions.js";
 import { copiesOf } from "./copies.js";
-import { DATA, IDS, isProposal, itemAt, LIST, typicalOf } from "./data.js";
+import { DATA, IDS, isProposal, itemAt, typicalOf } from "./data.js";
 import { decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
 import { $, counted, element, number, percent } from "./dom.js";
 import { entryAt } from "./lists.js";
 import { currentDraft } from "./nudge.js";
 import { picture } from "./pictures.js";
 import { chosenPositions, isPending, moveTo, place } from "./place.js";
-import { imageOf, kindAt, rowsIn, sizeOf, subjectOf, wordsFor } from "./proposals.js";
+import { imageOf, kindAt, listedIn, rowsIn, sizeOf, subjectOf, wordsFor } from "./proposals.js";
 import { classToGive, legend, sceneOf, thumbnail } from "./scene.js";
 import { tagChanges, tagsIn, worded } from "./tags.js";
 import { team } from "./team.js";
@@ -54,9 +54,7 @@ function sizeLine(row, frame) {
 function proposalsLink(row) {
   const image = imageOf(row);
   if (image === undefined || place.list.isBlind) return null;
-  const listed = rowsIn(image).filter(
-    (other) => isProposal(other) && LIST.proposals.includes(other),
-  );
+  const listed = listedIn(image);
   const link = element("a", "", `${counted(listed.length, "proposal")} on this image`);
   link.href = `#image=${image}`;
   return listed.some((other) => other !== row) && link.hash !== location.hash.split("?")[0]

@@ -18,7 +18,7 @@ import {
 } from "./data.js";
 import { decidedLabel, decisions, isOpen } from "./decisions.js";
 import { counted, number } from "./dom.js";
-import { imageOf, kindAt } from "./proposals.js";
+import { imageOf, kindAt, listedIn } from "./proposals.js";
 import { folded, matcher } from "./search.js";
 import { joinedTags, tagsIn } from "./tags.js";
 import { team } from "./team.js";
@@ -73,11 +73,11 @@ const VIEWS = {
     isBlind: true,
   }),
   unboxed: () => ({ ...plain("unboxed", "Images with no box"), isReadOnly: true }),
-  image({ detail }) {
-    const image = Number(detail);
-    const rows = LIST.proposals.filter((row) => imageOf(row) === image);
-    return { title: `Proposals on ${IDS[image]}`, rows, about: "proposals" };
-  },
+  image: ({ detail }) => ({
+    title: `Proposals on ${IDS[Number(detail)]}`,
+    rows: listedIn(Number(detail)),
+    about: "proposals",
+  }),
   unlabelled: () => plain("unlabelled", "No label yet, those that teach most first"),
   flaws: () => ({ ...plain("flaws", "Flawed images"), about: "flaws" }),
   strangers: () => plain("strangers", "Images that belong to no class, strangest first"),

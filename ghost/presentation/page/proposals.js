@@ -1,6 +1,6 @@
 // The suspected faults of boxes and masks: where each lies, and the words for it.
 
-import { COLUMN, DATA, IDS, isProposal, once } from "./data.js";
+import { COLUMN, DATA, IDS, isProposal, LIST, once } from "./data.js";
 
 /** @typedef {[x: number, y: number, width: number, height: number]} Box in the image's pixels */
 /**
@@ -40,7 +40,7 @@ const WORDS = {
     reject: "Keep the box",
   }),
   wrong_region: (label, suggested) => ({
-    reason: `This region looks like ${suggested}, ${label ? `and not like ${label}` : "but has no class"}.`,
+    reason: `A region looks like ${suggested}, ${label ? `and not like ${label}` : "but has no class"}.`,
     question: "Is this region painted wrongly?",
     accept: `Repaint as ${suggested}`,
     reject: "Leave it as it is",
@@ -80,6 +80,9 @@ const rowsByImage = once(() => Map.groupBy(IDS.keys(), imageOf));
 
 /** The boxes and the proposals of a whole image. @param {number} image */
 export const rowsIn = (image) => (rowsByImage().get(image) ?? []).filter((row) => row !== image);
+
+/** The proposals of a whole image that are worth a look, surest first. @param {number} image */
+export const listedIn = (image) => LIST.proposals.filter((row) => imageOf(row) === image);
 
 /** @type {(image: number) => [width: number, height: number]} */
 export const sizeOf = (image) => [COLUMN.width[image], COLUMN.height[image]];

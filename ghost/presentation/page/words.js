@@ -1,11 +1,11 @@
 // How an image's state is put into words, alike on its tile and in the panel.
 
-import { DATA, isProposal, NOUN } from "./data.js";
+import { DATA, isProposal, itemAt, NOUN } from "./data.js";
 import { decisionAt, settledBy } from "./decisions.js";
 import { counted, element } from "./dom.js";
 import { isAnothers } from "./keeper.js";
 import { chosenPositions, place } from "./place.js";
-import { kindAt, kindName, wordsFor } from "./proposals.js";
+import { kindAt, kindName, listedIn, wordsFor } from "./proposals.js";
 import { changeInWords, worded } from "./tags.js";
 
 /** @typedef {import("./data.js").Item} Item */
@@ -64,6 +64,10 @@ function reasonForTags({ label, verdict, pWrong }, other) {
     : "Little speaks against its tags.";
 }
 
+/** @param {Item} item */
+const reasonOfProposal = (item) =>
+  (kindAt(item.row)?.isOfAWholeMask && DATA.remarks[item.row]) || wordsFor(item).reason;
+
 /**
  * The one reason why this image is in this list.
  * @param {import("./lists.js").List} list
@@ -71,8 +75,7 @@ function reasonForTags({ label, verdict, pWrong }, other) {
  */
 export function reasonFor({ about }, { item, other, isDisputed }) {
   const { label, verdict, pWrong, reason, votes, hits } = item;
-  const kind = kindAt(item.row);
-  if (kind) return (kind.isOfAWholeMask && DATA.remarks[item.row]) || wordsFor(item).reason;
+  if (isProposal(item.row)) return reasonOfProposal(item);
   if (isDisputed) return `The same picture is also labelled ${worded(other ?? "")}.`;
   if (about === "flaws") return `Beside the rest of this set, it stands out: ${flawNames(item)}.`;
   if (about === "copies" && ["ok", "not_judged"].includes(verdict))
@@ -84,7 +87,10 @@ export function reasonFor({ about }, { item, other, isDisputed }) {
   }
   if (DATA.isOfMasks) {
     if (verdict === "not_judged") return "The audit could not judge its mask.";
-    return verdict === "ok" ? "Little speaks against its mask." : "Its mask may have a fault.";
+    const [surest] = listedIn(item.row);
+    return surest === undefined
+      ? "Little speaks against its mask."
+      : reasonOfProposal(itemAt(surest));
   }
   if (!label) return other ? `It has no label, and looks most like ${other}.` : "It has no label.";
   if (DATA.hasTags) return reasonForTags(item, other);
