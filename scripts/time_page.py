@@ -16,36 +16,37 @@ from statistics import median
 import psutil
 from playwright.sync_api import Browser, sync_playwright
 
-READY = """async () => {
+READY = """window.ready = (async () => {
     const images = () => [...document.querySelectorAll("#review img")];
     while (!images().length || images().some(image => image.hasAttribute("data-awaits"))) {
         await new Promise(done => setTimeout(done, 10));
     }
     await Promise.all(images().filter(image => image.src).map(image => image.decode()));
-}"""
+    return performance.now() / 1000;
+})()"""
+LOADED = "performance.getEntriesByType('navigation')[0].loadEventStart / 1000"
 
 
-def cpu_seconds() -> dict[int, float]:
-    """Return what each of the browser's processes has used so far."""
+def renderer_seconds() -> dict[int, float]:
+    """Return the CPU time of each process that shows pages.
+
+    The browser's others are left out: they animate its window for as long as anything takes.
+    """
     children = psutil.Process().children(recursive=True)
-    return {child.pid: sum(child.cpu_times()[:2]) for child in children if "chrom" in child.name()}
+    renderers = (child for child in children if "--type=renderer" in " ".join(child.cmdline()))
+    return {child.pid: sum(child.cpu_times()[:2]) for child in renderers}
 
 
 def open_once(browser: Browser, address: str) -> list[float]:
-    """Return the wall and CPU seconds until the page is ready, and then until it is loaded."""
+    """Return the seconds until the page is ready, those until it is loaded, and its CPU seconds."""
     with browser.new_page(viewport={"width": 1366, "height": 768}) as tab:
         time.sleep(1)  # a new tab starts a process, which is no cost of the page
-        before, start = cpu_seconds(), time.perf_counter()
-
-        def spent() -> list[float]:
-            wall = time.perf_counter() - start
-            return [wall, sum(used - before.get(pid, 0) for pid, used in cpu_seconds().items())]
-
-        tab.goto(address, wait_until="commit")
-        tab.evaluate(READY)
-        ready = spent()
-        tab.wait_for_load_state("load")
-        return ready + spent()
+        tab.add_init_script(READY)
+        before = renderer_seconds()
+        tab.goto(address)
+        ready, loaded = tab.evaluate("window.ready"), tab.evaluate(LOADED)
+        used = (seconds - before.get(pid, 0) for pid, seconds in renderer_seconds().items())
+        return [ready, loaded, sum(used)]
 
 
 def main() -> None:
@@ -63,9 +64,10 @@ def main() -> None:
         for page in options.pages:
             address = f"{page.resolve().as_uri()}#{options.view}"
             runs = [open_once(browser, address) for _ in range(options.runs)]
+            ready, loaded, cpu = map(median, zip(*runs, strict=True))
             print(
-                f"{page}: {page.stat().st_size / 1e6:.1f} MB; ready in {{:.2f}} s ({{:.2f}} CPU s),"
-                " loaded in {:.2f} s ({:.2f} CPU s)".format(*map(median, zip(*runs, strict=True)))
+                f"{page}: {page.stat().st_size / 1e6:.1f} MB, ready in {ready:.2f} s, "
+                f"loaded in {loaded:.2f} s, {cpu:.2f} CPU s"
             )
 
 

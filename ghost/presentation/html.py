@@ -131,7 +131,7 @@ def render(data: dict[str, Any], facts: dict[str, Any], pictures: Iterable[str] 
     return _template("report").render(
         data=htmlsafe_json_dumps(data, separators=(",", ":")),
         style="\n".join(_page_file(f"{name}.css") for name in STYLES),
-        imports=htmlsafe_json_dumps({"imports": _modules()}),
+        modules=_modules(),
         pictures=pictures,
         **facts,
     )
@@ -167,6 +167,7 @@ def _page_file(name: str) -> str:
     return (files("ghost.presentation") / "page" / name).read_text("utf-8")
 
 
+@cache
 def _modules() -> dict[str, str]:
     """Each script as an address that holds it, which is how one file can have modules."""
     names = sorted(file.name for file in (files("ghost.presentation") / "page").iterdir())

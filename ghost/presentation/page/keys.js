@@ -53,7 +53,7 @@ function onKey(event) {
   }
   const [isNudging, arrow] = [Boolean(currentDraft()), ARROWS[key]];
   const whileNudging = {
-    enter: target.matches("a, button:not(#nudge)") ? "" : "accept",
+    enter: target.matches("a, button:not(#close-zoom)") ? "" : "accept",
     escape: "nudge",
   };
   const command = (isControl ? CONTROL_KEYS : { ...KEYS, ...(isNudging && whileNudging) })[key];

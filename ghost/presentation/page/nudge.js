@@ -1,7 +1,7 @@
 // Moving and sizing a proposed box before it is accepted, by keys or with a pointer.
 
 import { decisionAt } from "./decisions.js";
-import { redraw } from "./dom.js";
+import { $, redraw } from "./dom.js";
 import { currentRow, place } from "./place.js";
 import { boxOf, imageOf, kindAt, sizeOf } from "./proposals.js";
 
@@ -39,6 +39,7 @@ function begin(isClose) {
   const box = row === undefined ? undefined : (nudgedBox(row) ?? boxOf(row));
   if (row !== undefined && box && canNudge(row)) draft ??= { row, box, isClose };
   place.wasHanded = false;
+  $("review").focus({ preventScroll: true }); // or Enter would press the last button again
   return currentDraft();
 }
 
