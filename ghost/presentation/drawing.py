@@ -71,7 +71,8 @@ def region_svg(region: np.ndarray) -> bytes:
     line = 'fill="none" stroke-linejoin="round" vector-effect="non-scaling-stroke"'
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
-        f'preserveAspectRatio="none"><path d="{path}" {line} stroke="#000a" stroke-width="5"/>'
+        f'width="{width}" height="{height}" preserveAspectRatio="none">'
+        f'<path d="{path}" {line} stroke="#000a" stroke-width="5"/>'
         f'<path d="{path}" {line} stroke="{HIGHLIGHT}" stroke-width="3"/></svg>'
     ).encode()
 

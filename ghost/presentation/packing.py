@@ -14,8 +14,7 @@ from ghost.presentation.groups import joined
 from ghost.presentation.scenes import Scenes
 from ghost.presentation.table import PageTable
 from ghost.results.answers import answers_of, has_answers
-from ghost.results.proposal_decisions import MOVABLE, WITH_A_CLASS
-from ghost.results.proposals import MASK_KINDS
+from ghost.results.proposal_decisions import MOVABLE, WHOLE_MASK_KINDS, WITH_A_CLASS
 from ghost.results.reviewed_proposals import PROPOSED_KINDS
 from ghost.results.rows import split_names
 from ghost.results.store import class_numbers
@@ -26,7 +25,7 @@ KINDS = [
         "name": name,
         "hasClass": name in WITH_A_CLASS,
         "isMovable": name in MOVABLE,
-        "isOfAWholeMask": name in MASK_KINDS and name not in WITH_A_CLASS,
+        "isOfAWholeMask": name in WHOLE_MASK_KINDS,
     }
     for name in PROPOSED_KINDS
 ]

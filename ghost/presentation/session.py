@@ -33,6 +33,7 @@ from ghost.presentation.pictures import typical_count
 from ghost.presentation.table import PageTable
 from ghost.results.copies import ImageGroups
 from ghost.results.judged import judge_with
+from ghost.results.mask_verdicts import with_mask_verdicts
 from ghost.results.notes import GHOST_COLUMNS, ROW_COLUMNS
 from ghost.results.readers import Outcomes, taken_decisions
 from ghost.results.reviewed_proposals import ReviewedProposals
@@ -80,6 +81,13 @@ def _judged(
         return tags.table, tags.summary, tags.recognised
     judged = judge_with(store, ghosts, flaws, decided)
     return judged.table, summarise(judged), judged.verdicts.recognised
+
+
+def _without_judges(audit: pa.Table, review: ReviewedProposals) -> pa.Table:
+    """The rows that stay, in a set with no labels to judge."""
+    dropped = [row for row, outcome in review.outcomes.items() if outcome is None]
+    table = audit.take(np.delete(np.arange(len(audit)), dropped))
+    return with_mask_verdicts(table, review) if review.store.has_masks else table
 
 
 def _served_key(page: PageTable) -> str:
@@ -176,19 +184,17 @@ class ReviewSession:
                 outcomes, on_proposals = self.file.outcomes(), self.file.on_proposals()
             audit = page.labelled_table
             decided = [row for row in outcomes if row < len(audit)]
+            review = ReviewedProposals.of(self.labelled, outcomes, on_proposals)
             if page.has_labels:
                 ghosts = audit.select([*ROW_COLUMNS, *GHOST_COLUMNS.names])
                 table, summary, recognised = _judged(
                     self.labelled, ghosts, audit["flaws"], outcomes
                 )
             else:
-                dropped = [row for row in decided if outcomes[row] is None]
-                table = audit.take(np.delete(np.arange(len(audit)), dropped))
-                summary, recognised = {}, None
+                table, summary, recognised = _without_judges(audit, review), {}, None
             if "related" in page.notes["checked"]:
                 summary |= ImageGroups.of(self.labelled, outcomes).summary(recognised)
             summary["unlabelled"] = len(self.store) - len(audit) - (len(outcomes) - len(decided))
-            review = ReviewedProposals.of(self.labelled, outcomes, on_proposals)
             page = page.ranked_again(table, decided, summary | review.summary())
             page = replace(page, proposals=page.proposals.ranked_again(review))
             self._ranking = self._ranked(page, len(outcomes) + len(on_proposals))

@@ -143,7 +143,7 @@ def test_a_whole_audit_finds_the_wrong_box_and_carries_its_image(tmp_path):
     )
     [row] = np.flatnonzero(table["verdict"] == "wrong")
     assert (table["image"][row][-7:], table["box"][row].tolist()) == ("s00.jpg", [0, 5, 11, 20])
-    assert '"scenes":{"0":"' in write_report(tmp_path / "out").read_text()
+    assert '"scene/' in write_report(tmp_path / "out").read_text()
 
 
 @pytest.mark.parametrize("form", [coco, voc, yolo])

@@ -25,7 +25,8 @@ def pytest_generate_tests(metafunc):
     if "me" not in metafunc.fixturenames:
         return
     only = metafunc.definition.get_closest_marker("only")
-    pairs = product(PROGRAMS, only.args if only else ("file", "served"))
+    browsers = only.kwargs.get("browsers", PROGRAMS) if only else PROGRAMS
+    pairs = product(browsers, only.args if only else ("file", "served"))
     wanted = pairs if only or os.environ.get("GHOST_EVERY_WAY") else USUAL_WAY.items()
     metafunc.parametrize("me", list(wanted), indirect=True, ids="-".join)
 

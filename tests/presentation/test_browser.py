@@ -24,6 +24,8 @@ from ghost.results.spot_check import spot_check_rows
 from ghost.results.store import Store
 
 pytestmark = pytest.mark.slow
+# For what depends neither on the browser nor on where decisions are kept.
+once = pytest.mark.only("file", browsers=["chromium"])
 
 # Row i is a cat, dog or owl by i modulo 3, and the suggestion is the next of those.
 FLAGGED = {4: ("wrong", 0.9), 2: ("wrong", 0.7), 9: ("wrong", 0.8), 3: ("ambiguous", 0.4)}
@@ -116,6 +118,7 @@ def test_a_selection_is_decided_and_undone_at_once(me, tmp_path):
     assert me.saved() == first[1:]
 
 
+@once
 def test_a_second_class_that_merely_fits_is_accepted_only_one_by_one(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged=FLAGGED))
     me.press("Control+a a")
@@ -139,6 +142,7 @@ def test_a_held_key_or_a_double_click_decides_one_image(me, tmp_path):
     assert [row[1] for row in me.saved()] == ["keep", "keep", "drop"]
 
 
+@once
 def test_the_recent_share_tells_when_to_stop(me, tmp_path):
     me.open(fake_audit(tmp_path, count=99, flagged=dict.fromkeys(range(70), ("wrong", 0.9))))
     me.press("a d k k")
@@ -208,6 +212,7 @@ def test_a_whole_group_is_never_dropped_by_accident(me, tmp_path):
     assert me.saved()[-1] == ["train/0", "drop", ""]
 
 
+@once
 def test_flaws_and_strangers_have_their_own_lists(me, tmp_path):
     folder = fake_audit(
         tmp_path, flagged={2: ("no_class", 0.7)}, flaws={2: "dark", 7: "odd_shape", 8: "dark"}
@@ -298,7 +303,7 @@ def test_a_bad_file_is_named_and_changes_nothing(me, tmp_path):
     assert me.saved() == [["train/4", "drop", ""]]
 
 
-@pytest.mark.only("file")
+@once
 def test_decisions_on_images_that_the_page_left_out_are_kept(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged=FLAGGED), budget=0)
     assert "Loaded 1 decision" in me.load("id,action,label\ntrain/9,relabel,owl\n")
@@ -358,6 +363,7 @@ def test_photographs_are_seen_whole_and_found_by_name(me, tmp_path):
     assert me.text(".tile") == "Pêche_jaune → Granny-Smith relabelled"
 
 
+@once
 def test_colour_twins_of_two_classes_keep_their_colour_and_one_of_them(me, tmp_path):
     me.open(fake_results(photographs(tmp_path, ["a", "b"]), twins=[(0, 4)]), "copies")
     assert me.text("header [href='#copies']") == "Copies 2"
@@ -390,6 +396,7 @@ def test_typing_in_a_filter_decides_nothing_and_the_filter_survives_back_and_rel
     assert me.saved() == [["train/9", "drop", ""]]
 
 
+@once
 def test_the_findings_lead_to_their_images(me, tmp_path):
     flagged = FLAGGED | {7: ("ambiguous", 0.01), 6: ("ambiguous", 0.1)}
     folder = fake_audit(tmp_path, cells={(0, 1): 1}, flagged=flagged, unjudged=range(5, 60, 3))
@@ -544,6 +551,7 @@ def test_the_spot_check_hides_our_opinion_and_its_answers_are_decisions(me, tmp_
         me.page.wait_for_selector(".verdict:has-text('spot check of 150')", state="attached")
 
 
+@once
 def test_a_doubtful_label_is_never_accepted_in_bulk(me, tmp_path):
     me.open(fake_audit(tmp_path, flagged={0: ("doubtful", 0.7), 1: ("wrong", 0.95)}))
     me.press("Control+a a")
@@ -573,6 +581,7 @@ def test_copies_of_whole_images_are_shown_but_no_key_drops_their_boxes(me, tmp_p
     assert me.saved() == []
 
 
+@once
 def test_a_set_with_no_labels_has_its_copies_reviewed(me, tmp_path):
     names = ["train/a.png", "train/b.png", "train/c.png", "val/a.png"]
     write_files(tmp_path / "in", {name: encoded(scene(i % 3)) for i, name in enumerate(names)})

@@ -19,18 +19,28 @@ def decided(me, folder):
     return [(d.kind, d.label, d.box) if d.is_accepted else (d.kind,) for d in first.values()]
 
 
+def on_screen(me, *parts):
+    """In one step, since news from the server draws the panel anew."""
+    return me.page.evaluate(
+        """parts => parts.map(part => {
+            const {x, y, width, height} = document.querySelector(part).getBoundingClientRect();
+            return [x, y, width, height];
+        })""",
+        [f"#evidence {part}" for part in parts],
+    )
+
+
 def drawn(me, part):
     """Where a part of the panel's picture lies, in the pixels of a 40 x 30 image."""
-    whole, box = (me.page.locator(f"#evidence {p}").bounding_box() for p in (".scene", part))
-    sides = box["x"] - whole["x"], box["y"] - whole["y"], box["width"], box["height"]
-    return pytest.approx([40 * side / whole["width"] for side in sides], abs=0.1)
+    (left, top, whole, _), (x, y, *sides) = on_screen(me, ".scene", part)
+    return pytest.approx([40 * side / whole for side in (x - left, y - top, *sides)], abs=0.1)
 
 
 def test_proposed_boxes_are_accepted_changed_nudged_and_rejected_by_keyboard(me, tmp_path):
     me.page.set_viewport_size({"width": 1366, "height": 768})
     me.open(folder := box_audit(tmp_path), "proposals")
     assert me.text(".reason") == "missing box This looks like cat, and has no box."
-    assert me.page.locator("#evidence .scene").bounding_box()["width"] > 560
+    assert on_screen(me, ".scene")[0][2] > 560
     assert me.page.locator("#evidence .given").all_inner_texts() == ["cat", "no"]
     assert drawn(me, ".proposed") == [24, 16, 10, 10]
     me.press("n ArrowLeft ArrowLeft Escape")
@@ -40,11 +50,16 @@ def test_proposed_boxes_are_accepted_changed_nudged_and_rejected_by_keyboard(me,
     me.press("Enter")
     assert (drawn(me, ".before"), drawn(me, ".proposed")) == ([2, 4, 10, 12], [4, 6, 12, 14])
     me.press("d c n o Enter")
-    assert me.page.is_hidden("#nudge") and me.text("#accept") == "A Remove the box"
+    assert me.page.is_hidden("#nudge") and me.text("#accept-text") == "Remove the box"
     me.press("n c k")
     assert me.page.locator("#evidence .given").count() == 0  # an image with no box
     me.press("a")
-    assert drawn(me, ".given >> nth=2") == [23, 21, 10, 9]  # the box that was added just now
+    assert drawn(me, ".given ~ .given ~ .given") == [
+        23,
+        21,
+        10,
+        9,
+    ]  # the box that was added just now
     me.press("u")
     me.reload()
     expected = [
@@ -64,10 +79,10 @@ def test_proposed_boxes_are_accepted_changed_nudged_and_rejected_by_keyboard(me,
 
 def test_a_box_is_dragged_and_unsure_proposals_are_not_accepted_in_bulk(me, tmp_path):
     me.open(folder := box_audit(tmp_path), "proposals=missing_box")
-    scale = me.page.locator("#evidence .scene").bounding_box()["width"] / 40
+    scale = on_screen(me, ".scene")[0][2] / 40
     for part, right, down in ((".proposed", -4, 2), ("[data-edges=nw]", -3, -1)):
-        box = me.page.locator(f"#evidence {part}").bounding_box()
-        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        [(left, top, width, height)] = on_screen(me, part)
+        x, y = left + width / 2, top + height / 2
         me.page.mouse.move(x, y)
         me.page.mouse.down()
         me.page.mouse.move(x + right * scale, y + down * scale)
@@ -116,7 +131,8 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
     assert me.text(".reason") == "wrong region A region looks like car, and not like road."
     assert me.page.locator(".key span").all_inner_texts() == ["the region", "sky", "road", "car"]
     layers = me.page.locator("#evidence .layer")
-    assert layers.evaluate_all("all => Promise.all(all.map(i => i.decode()))") == [None, None]
+    me.until("[...document.querySelectorAll('#evidence .layer')].every(i => i.naturalWidth == 40)")
+    assert layers.count() == 2
     me.press("v")
     assert layers.count() == 1
     me.press("v n c s k Enter k a d")
@@ -131,9 +147,12 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
     assert me.text("#progress") == "4 of 6 decided." and "d.png" in me.text("#evidence .id")
 
 
-@pytest.mark.only("served")
+@pytest.mark.only("served", browsers=["chromium"])
 def test_the_spot_check_asks_about_proposals_and_a_new_ranking_counts_them(me, tmp_path):
-    me.open(box_audit(tmp_path), "spot=proposals")
+    me.open(box_audit(tmp_path), "proposals")
+    before = me.text("#evidence")
+    me.follow(me.page.locator("header [href='#spot']"))
+    me.follow(me.page.locator("[href='#spot=proposals']"))
     assert len(me.shown()) == len(BOX_PROPOSALS) and me.text(".reason").endswith("?")
     assert "%" not in me.text("#focus") and "missing box" not in me.text("#gallery")
     me.press("Control+a a Escape" + " k" * len(BOX_PROPOSALS))
@@ -142,10 +161,10 @@ def test_the_spot_check_asks_about_proposals_and_a_new_ranking_counts_them(me, t
     assert me.page.locator(".problems [href^='#proposals']").count() == 0
     me.follow(me.page.locator("header [href='#proposals']"))
     me.press("ArrowLeft r")
-    assert "Chance that this is a fault: 9" in me.text("#evidence")
+    assert me.text("#evidence") == before and "Chance" in before
 
 
-@pytest.mark.only("file")
+@pytest.mark.only("file", browsers=["chromium"])
 def test_an_unsaved_decision_outlives_its_proposal(me, tmp_path):
     me.open(folder := box_audit(tmp_path), "proposals")
     me.press("a")

@@ -97,6 +97,22 @@ def test_one_reviewer_holds_all_the_proposals_of_an_image(boxes, tmp_path):
     assert held("anna", [first]) == {other: "ben"}
 
 
+def test_a_new_ranking_of_masks_follows_the_decisions(masks, tmp_path):
+    session = ReviewSession(masks, file := tmp_path / "decisions.csv")
+    page = session.audited
+    no_mask, _, shifted = page.ids.take(page.lists["proposals"][:3]).to_pylist()
+    file.write_text(f"id,action,label\n{shifted},reject,\n{no_mask.partition('#')[0]},drop,\n")
+    before = session.ranking()["findings"]
+    session.rank_again()
+    after = session.ranking()["findings"]
+    for words in ("proposals=shifted_mask", "proposals=no_mask", "12 images with masks"):
+        assert words in before and words not in after
+    assert [p.table["verdict"][1].as_py() for p in (page, session._ranking.page)] == [
+        "doubtful",
+        "ok",
+    ]
+
+
 def test_a_served_page_is_out_of_date_when_the_proposals_have_changed(tmp_path):
     folder = box_audit(tmp_path)
     before = ReviewSession(folder, folder / "decisions.csv").key

@@ -91,9 +91,9 @@ class Reviewer:
         self.page.reload()
 
     def follow(self, link):
-        self.page.evaluate("window.moved = new Promise(done => onhashchange = () => done()); 0")
+        self.page.evaluate("window.moved = false; onhashchange = () => { window.moved = true }; 0")
         link.click()
-        self.page.evaluate("window.moved")
+        self.until("window.moved")
 
     def press(self, keys):
         for key in keys.split():

@@ -2,7 +2,7 @@
 
 import { inBrowser } from "./browser.js";
 import { DATA, IDS, labelOf, rowOf } from "./data.js";
-import { redraw } from "./dom.js";
+import { redrawAfterClick } from "./dom.js";
 import { isAnothers, newStamp } from "./keeper.js";
 import { kindAt, subjectOf } from "./proposals.js";
 import { onDisk } from "./server.js";
@@ -141,5 +141,5 @@ keeper.follow((rows, isAll) => {
     for (const id of EARLIER.keys()) take([id, null, ""]);
   }
   rows.forEach(take);
-  redraw();
+  redrawAfterClick();
 });

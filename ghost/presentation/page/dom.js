@@ -83,3 +83,16 @@ const changes = new EventTarget();
 export const redraw = () => changes.dispatchEvent(new Event("change"));
 /** @param {() => void} draw */
 export const onRedraw = (draw) => changes.addEventListener("change", draw);
+
+const CLICK_MS = 500;
+let pressedAt = -CLICK_MS;
+addEventListener("pointerdown", ({ timeStamp }) => {
+  pressedAt = timeStamp;
+});
+
+/** For news from elsewhere. A click is lost if its tile is drawn anew before the button comes up. */
+export function redrawAfterClick() {
+  const wait = pressedAt + CLICK_MS - performance.now();
+  if (wait > 0) setTimeout(redrawAfterClick, wait);
+  else redraw();
+}

@@ -2,7 +2,7 @@
 
 import { DATA, takeRanking } from "./data.js";
 import { byId, isOpen } from "./decisions.js";
-import { $, control, counted, dialog, number, onRedraw, redraw, say } from "./dom.js";
+import { $, control, counted, dialog, number, onRedraw, redrawAfterClick, say } from "./dom.js";
 import { showFindings } from "./findings.js";
 import { currentDraft } from "./nudge.js";
 import { currentRow, nextOpen, place, stepAside } from "./place.js";
@@ -75,7 +75,7 @@ export function goLive(refresh) {
       Object.assign(team, { clashes: byId(reply.clashes), held: new Map(reply.held) });
       if (isNew && place.list.about === "clashes" && !isMidAction()) refresh();
       stepAside();
-      redraw();
+      redrawAfterClick();
     }
     if (reply.ranking !== ranking && !isFetching && !isMidAction()) followRanking(refresh);
   };

@@ -142,8 +142,9 @@ for (const filter of [...FILTERS, "undecided"].map(control)) {
     applyFilters();
   };
 }
-$("evidence").onclick = ({ target }) =>
-  target instanceof HTMLImageElement && !currentDraft() && toggleZoom();
+$("evidence").onclick = ({ target }) => {
+  if (target instanceof HTMLImageElement && !currentDraft()) toggleZoom();
+};
 $("close-zoom").onclick = () => dialog("zoom").close();
 $("dismiss").onclick = dismiss;
 $("save").onclick = saveDecisions;
