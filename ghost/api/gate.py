@@ -16,7 +16,7 @@ from ghost.analysis.answers_needed import answers_needed
 from ghost.analysis.estimates import Estimate
 from ghost.analysis.spot_check import FEWEST
 from ghost.errors import GhostError
-from ghost.presentation.proposal_findings import NOT_COUNTED
+from ghost.presentation.proposal_findings import not_counted
 from ghost.progress import counted
 from ghost.results.copies import ImageGroups
 from ghost.results.error_counts import assess
@@ -157,8 +157,8 @@ def _proposed_faults(
         lambda: review.answers_needed(kinds, split, limit * count.total),
         lambda size: f"ghost sample {store.folder} --size {size} --kind {asked}",
     )
-    reason = f"{outcome.reason}. {NOT_COUNTED}" if outcome.passed else outcome.reason
-    return Outcome(outcome.passed, reason)
+    caveat = not_counted(review.notes["figures"] if kind in BOX_KINDS else {})
+    return Outcome(True, f"{outcome.reason}. {caveat}") if outcome.passed else outcome
 
 
 def _bounded(

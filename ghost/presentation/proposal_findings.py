@@ -46,7 +46,14 @@ WORDS = {
         "image", "images", "have no mask", "images with no mask", "Draw them, or drop the images."
     ),
 }
-NOT_COUNTED = "Faults that were never proposed are not counted."
+
+
+def not_counted(figures: Mapping[str, Any]) -> str:
+    """Return what every count of proposals leaves out, with a hint of its size for boxes."""
+    text = "Faults that were never proposed are not counted"
+    if (share := figures.get("found_share")) is None:
+        return f"{text}."
+    return f"{text}; held out, the audit found {share:.0%} of the boxes that are there."
 
 
 def seen(kind: str, count: int, is_known: bool = False) -> str:
@@ -126,9 +133,9 @@ def proposal_findings(summary: Mapping[str, Any]) -> list[str]:
     if parts:
         unasked = any(not is_settled(part) for part in parts.values())
         sentences.append(
-            f"Looked for: {', '.join(WORDS[kind].name for kind in parts)}. {NOT_COUNTED} The "
-            "audit learns from this set's own annotations, so it may miss what they leave out "
-            "everywhere."
+            f"Looked for: {', '.join(WORDS[kind].name for kind in parts)}. "
+            f"{not_counted(summary['proposal_figures'])} The audit learns from this set's "
+            "own annotations, so it may miss what they leave out everywhere."
             + " No chance of a proposal is vouched for before a spot check: ghost sample DIR."
             * unasked
         )
