@@ -174,6 +174,15 @@ def masks(out: Out = RESULTS, data: Data = None) -> None:
     run_masks_benchmark(out, _data_folder(data))
 
 
+@app.command()
+def boxes(out: Out = RESULTS, data: Data = None) -> None:
+    """Find missing, loose and background boxes, beside cleanlab's ObjectLab."""
+    with _needing_baselines():
+        from ghost.bench.proposals import run_boxes_benchmark
+
+    run_boxes_benchmark(out, _data_folder(data))
+
+
 def _data_folder(chosen: Path | None) -> Path:
     folder = chosen or Path("data/bench")
     if not folder.is_dir():

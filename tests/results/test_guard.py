@@ -33,6 +33,7 @@ WRITERS = {
         for name in ("loss", "training", "scale", "detection", "audit", "checks", "review", "ghost")
     },
     "bench annotators": ("--out {place}", "annotators.csv"),
+    "bench boxes": ("--out {place}", "boxes.csv"),
     "bench tags": ("--out {place}", "tags.csv"),
 }
 

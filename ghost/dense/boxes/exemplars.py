@@ -38,7 +38,8 @@ class Exemplars(nn.Module):
         spread = looks - means[labels]
         covariance = (1 - SHRINKAGE) * spread.T @ spread / len(looks)
         covariance.diagonal().add_(SHRINKAGE * spread.square().mean() + 1e-5)
-        self.weight.copy_(torch.linalg.solve(covariance, means.T).T)
+        # On the host, since CUDA's solver fails if several folds' threads load it at once.
+        self.weight.copy_(torch.linalg.solve(covariance.cpu(), means.T.cpu()).T)
         self.bias.copy_(counts.log() - (self.weight * means).sum(1) / 2)
 
     def classes(self, looks: Tensor) -> Tensor:

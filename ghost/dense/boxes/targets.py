@@ -11,7 +11,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ghost.dense.boxes.network import FINE
 from ghost.dense.boxes.tensors import centres_and_sides, middles
 
-PATCHES_A_BATCH = 2_700
+PATCHES_A_BATCH, MOST_IMAGES_A_BATCH = 2_700, 5
 MOST_PATCHES_UNCUT, WINDOW = 1_400, 32
 MOST_BARE_SHARE = 0.25  # as many as this share of the boxed images, since some were forgotten
 
@@ -41,9 +41,8 @@ def batches(examples: Sequence[Example], dtype: torch.dtype, seed: int) -> Itera
     random = np.random.default_rng(seed)
     shapes = np.array([example.tokens.shape[:2] for example in examples])
     patches = np.median(shapes.prod(axis=1))
-    size = max(
-        2, round(PATCHES_A_BATCH / (patches if patches <= MOST_PATCHES_UNCUT else WINDOW**2))
-    )
+    patches = patches if patches <= MOST_PATCHES_UNCUT else WINDOW**2
+    size = min(max(2, round(PATCHES_A_BATCH / patches)), MOST_IMAGES_A_BATCH)
     has_boxes = np.array([len(example.boxes) > 0 for example in examples])
     boxed, bare = np.flatnonzero(has_boxes), np.flatnonzero(~has_boxes)
     while True:

@@ -1,8 +1,9 @@
-"""Training the box network of one fold, in a number of steps that does not grow with the set."""
+"""Training the box network of one fold, in a bounded number of steps."""
 
 from collections.abc import Sequence
 from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
@@ -12,7 +13,7 @@ from ghost.dense.boxes.network import BoxNetwork, Maps, network_dtype
 from ghost.dense.boxes.targets import Batch, Example, batches
 from ghost.dense.boxes.tensors import boxes_around, centres_and_sides, clipped, iou
 
-STEPS_AN_IMAGE, FEWEST_STEPS, MOST_STEPS = 2, 200, 600
+STEPS_BY_IMAGES = (0, 0), (50, 200), (100, 200), (300, 600)  # with more, it learns a set by heart
 WARM_UP_STEPS, DECAYING_SHARE = 20, 0.7
 DROPPED_CHANNELS, NOISE = 0.15, 0.4
 JITTERED_BOXES, FOUND_BOXES = 24, 12  # that the refiner sees in each image
@@ -52,7 +53,7 @@ def train(network: BoxNetwork, examples: Sequence[Example], seed: int) -> None:
     layers = network.embed, *network.convolutions, network.view, network.mix
     optimiser = Muon(network, [layer.get_parameter("weight") for layer in layers], dtype)
     boxed = sum(len(example.boxes) > 0 for example in examples)
-    steps = min(max(STEPS_AN_IMAGE * boxed, FEWEST_STEPS), MOST_STEPS)
+    steps = round(float(np.interp(boxed, *zip(*STEPS_BY_IMAGES, strict=True))))
     boxes_an_image = len(sides) / boxed
     for step, batch in enumerate(islice(batches(examples, dtype, seed), steps)):
         kept = random.uniform(len(batch.tokens), 1, 1, batch.tokens.shape[3]) > DROPPED_CHANNELS
