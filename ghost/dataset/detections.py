@@ -75,7 +75,7 @@ def non_maximum_suppression(
     corners: np.ndarray, scores: np.ndarray, most_iou: float, most: float = np.inf
 ) -> np.ndarray:
     """Return the rows that no surer kept box overlaps by over `most_iou`, surest first."""
-    left, kept = np.argsort(-scores, kind="stable"), []
+    left, kept = np.argsort(-scores, kind="stable"), list[int]()
     while len(left) and len(kept) < most:
         kept.append(left[0])
         left = left[1:][iou(corners[left[0]], corners[left[1:]]) <= most_iou]

@@ -25,6 +25,6 @@ def projection_of(grids: Iterable[Tensor], channels: int = CHANNELS) -> nn.Linea
 
 
 def linear(weight: Tensor, bias: Tensor) -> nn.Linear:
-    layer = nn.Linear(*weight.shape[::-1], device="meta")
+    layer = nn.Linear(weight.shape[1], weight.shape[0], device="meta")
     layer.load_state_dict({"weight": weight.contiguous(), "bias": bias}, assign=True)
     return layer.requires_grad_(False)

@@ -93,7 +93,7 @@ def read_predictions(
         corners = corners / np.tile(sizes[rows], 2)
     keys, numbers = np.unique(labels, return_inverse=True)
     found = Detections(rows, corners.clip(0, 1), numbers, np.array(scores))[rows >= 0].by_image()
-    found = found[(found.corners[:, 2:] > found.corners[:, :2]).all(axis=1)]
+    found = found[(found.corners[:, 2:] - found.corners[:, :2]).min(axis=1) > 0]
     votes = _votes(found, given, len(keys), len(classes), path)
     meanings = _class_numbers(keys.tolist(), votes, classes, numbering.classes, path)
     return replace(found, labels=meanings[found.labels])

@@ -85,7 +85,8 @@ class BoxNetwork(nn.Module):
     def refine(self, tokens: Tensor, maps: Maps, boxes: Tensor) -> tuple[Tensor, Tensor]:
         """Return how well each of [B, N, 4] boxes fits an object, as a logit, and a better box."""
         centres, sides = centres_and_sides(boxes)
-        down, across = bin_weights(boxes_around(centres, sides * VIEW), *tokens.shape[1:3], BINS)
+        views = boxes_around(centres, sides * VIEW)
+        down, across = bin_weights(views, tokens.shape[1], tokens.shape[2], BINS)
         with _autocast(tokens):
             strips = down.flatten(1, 2) @ maps.details.flatten(2)
             details = strips.view(*boxes.shape[:2], -1, across.shape[-1]) @ across.mT

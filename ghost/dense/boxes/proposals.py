@@ -80,7 +80,7 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
 def _missing_chances(
     annotations: BoxAnnotations, candidates: Columns, found_share: float
 ) -> np.ndarray:
-    """One box was forgotten, or else all of an image or of a class in it, and so its company too."""
+    """One box was forgotten, or else all of an image or of a class in it, and its company."""
     images, is_boxed = candidates["image"], candidates["match"] >= 0
     teaches = annotations.is_annotated[images]
 

@@ -49,7 +49,7 @@ def train(network: BoxNetwork, examples: Sequence[Example], seed: int) -> None:
     dtype, random = network_dtype(device), Randomness(seed, device)
     sides = centres_and_sides(torch.cat([example.boxes for example in examples]))[1]
     network.usual_log_side.copy_(sides.log().median())
-    network.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+    network.convolutions.to(memory_format=torch.channels_last)
     layers = network.embed, *network.convolutions, network.view, network.mix
     optimiser = Muon(network, [layer.get_parameter("weight") for layer in layers], dtype)
     boxed = sum(len(example.boxes) > 0 for example in examples)
