@@ -1,7 +1,7 @@
 """Proposals of boxes and masks, decided in a real browser."""
 
 import pytest
-from fake_proposals import BOX_PROPOSALS, box_audit, conclude, mask_audit, propose
+from fake_proposals import BOX_PROPOSALS, MASK_PROPOSALS, box_audit, conclude, mask_audit, propose
 
 from ghost.decisions.reading import read_decisions
 from ghost.presentation.html import write_report
@@ -94,7 +94,7 @@ def test_a_box_is_dragged_and_unsure_proposals_are_not_accepted_in_bulk(me, tmp_
         ("missing_box", "no", (5.5, 5, 12, 9)),
     ]
     me.follow(me.page.locator("header [href='#unboxed']"))
-    assert len(me.shown()) == 1 and me.page.is_hidden("#keep")
+    assert me.page.locator(".tile .scene").count() == 1 and me.page.is_hidden("#keep")
     me.follow(me.page.get_by_text("1 proposal on this image"))
     assert me.text("#progress") == "1 of 1 decided."
 
@@ -147,6 +147,20 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
     assert me.text("#progress") == "4 of 6 decided." and "d.png" in me.text("#evidence .id")
 
 
+@pytest.mark.only("file", browsers=["chromium"])
+def test_a_region_is_saved_as_it_was_accepted_though_a_later_audit_draws_it_otherwise(me, tmp_path):
+    me.open(folder := mask_audit(tmp_path), "proposals=wrong_region")
+    me.press("a")
+    first = read_decisions(Store.open(folder), [saved := me.download()]).on_proposals
+    image, kind, chance, others = MASK_PROPOSALS[1]
+    propose(folder, [(image, kind, chance, others | {"region": (25, 18, 10, 8)})])
+    conclude(folder, saved)
+    me.open(folder, "decided")
+    assert len(me.shown()) == 1 and me.text("#decided-count") == "1"
+    again = read_decisions(Store.open(folder), [me.download()]).on_proposals
+    assert [d.region for d in again.values()] == [d.region for d in first.values()]
+
+
 @pytest.mark.only("served", browsers=["chromium"])
 def test_the_spot_check_asks_about_proposals_and_a_new_ranking_counts_them(me, tmp_path):
     me.open(box_audit(tmp_path), "proposals")
@@ -173,6 +187,10 @@ def test_an_unsaved_decision_outlives_its_proposal(me, tmp_path):
     me.open(folder, "proposals")
     assert me.text("#progress") == "0 of 4 decided."
     assert decided(me, folder) == [("missing_box", "cat", (24, 16, 10, 10))]
+    saved = me.download()
+    me.page.evaluate("localStorage.clear()")
+    me.reload()
+    assert "On no proposal of this page, and saved as they came: 1" in me.load(saved.read_bytes())
     conclude(folder, me.download())
     me.open(folder, "proposals")
     assert decided(me, folder) == [("missing_box", "cat", (24, 16, 10, 10))]

@@ -30,9 +30,9 @@ import { team } from "./team.js";
 
 /** @typedef {Record<"keep" | "accept" | "choose" | "drop", string>} Texts */
 
-/** `many` is the number of targets, if several are chosen. @type {(row: number, many: string) => Texts} */
-function forLabels(row, many) {
-  const [offered, { isBlind }] = [offeredLabels(), place.list];
+/** `many` is the number of targets, if several are chosen. @type {(row: number, many: string, offered: [number, string][]) => Texts} */
+function forLabels(row, many, offered) {
+  const { isBlind } = place.list;
   let accept = many ? `Accept ${counted(offered.length, "suggestion")}` : "Accept";
   if (new Set(offered.map(([, label]) => label)).size === 1) {
     accept = `Relabel ${many ? `${number(offered.length)} ` : ""}as ${worded(offered[0][1])}`;
@@ -46,12 +46,15 @@ function forLabels(row, many) {
 }
 
 /** @type {typeof forLabels} */
-function forTags(row, many) {
-  const [[offered], { isBlind }] = [offeredLabels(), place.list];
-  const change = offered && !many ? changeInWords(labelOf(row), offered[1], ["add", "remove"]) : "";
+function forTags(row, many, offered) {
+  const { isBlind } = place.list;
+  const change =
+    offered.length && !many ? changeInWords(labelOf(row), offered[0][1], ["add", "remove"]) : "";
   return {
     keep: many ? `Keep ${many} as tagged` : isBlind ? "Yes, just these tags" : "Keep the tags",
-    accept: change.replace(/^./, (letter) => letter.toUpperCase()) || forLabels(row, many).accept,
+    accept:
+      change.replace(/^./, (letter) => letter.toUpperCase()) ||
+      forLabels(row, many, offered).accept,
     choose: isBlind ? "No, edit…" : "Edit tags…",
     drop: many ? `Drop ${many}` : "Drop",
   };
@@ -81,8 +84,9 @@ function drawDeciding(rows, targets) {
   const [[row], { about, isBlind, isReadOnly }] = [rows, place.list];
   const many = rows.length > 1 ? number(targets.length) : "";
   const isOnProposals = isProposal(row ?? place.list.rows[0]);
+  const offered = offeredLabels();
   const forRows = DATA.isOfMasks ? forMasks : DATA.hasTags ? forTags : forLabels;
-  const texts = (isOnProposals ? forProposals : forRows)(row ?? place.list.rows[0], many);
+  const texts = (isOnProposals ? forProposals : forRows)(row ?? place.list.rows[0], many, offered);
   if (isBlind && !isOnProposals) texts.accept = "";
   if (!CLASSES.length || (rows.length && !rows.some(canChoose))) texts.choose = "";
   for (const [id, text] of Object.entries(texts)) {
@@ -90,7 +94,7 @@ function drawDeciding(rows, targets) {
     control(id).disabled = !targets.length;
     $(id).hidden = about === "clashes" || Boolean(isReadOnly) || !text;
   }
-  control("accept").disabled = !offeredLabels().length && !offeredProposals().length;
+  control("accept").disabled = !offered.length && !offeredProposals().length;
   control("keep").disabled ||= !many && !isOnProposals && !canBeKept(row);
   $("actions").classList.toggle("on-proposals", isOnProposals);
 }

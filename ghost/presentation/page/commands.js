@@ -123,7 +123,7 @@ function choose() {
   const rows = rowsAt(targets).filter(canChoose);
   place.wasHanded = false;
   if (DATA.hasTags) return editTags(rows, likely);
-  chooseClass(title, classesFor(item.row), likely, (name) =>
+  chooseClass(title, classesFor(kindAt(item.row)), likely, (name) =>
     act(
       rows.map((row) => (isProposal(row) ? accepting(row, name) : [row, relabelling(row, name)])),
       `${done} as ${name}`,

@@ -47,8 +47,10 @@ export async function loadDecisions(file) {
     const refusal = `Nothing was loaded from ${file.name}; your decisions are as they were.`;
     return say(`${refusal}\n${/** @type {Error} */ (error).message}`, { problem: true });
   }
-  found.lines?.forEach(adopt);
-  const changes = [...byId(found.decisions)].filter(([id, d]) => differ(d, decisions.get(id)));
+  const known = new Set(found.lines.flatMap((line) => (adopt(line) ? [] : line.id)));
+  const changes = [...byId(found.decisions)].filter(
+    ([id, d]) => !known.has(id) && differ(d, decisions.get(id)),
+  );
   const replaced = changes.filter(([id]) => decisions.has(id) && !isTheirs(id)).length;
   const remarks = [
     `Loaded ${counted(found.decisions.length, "decision")}. They are under Decided.`,

@@ -29,7 +29,11 @@ export function lineFor(id, decision) {
   const [decided, proposed] = [DECIDED.get(id), PROPOSED.get(id)];
   /** @type {Line} */
   const line = { id, ...(proposed ?? decided), ...cellsOf(decision) };
-  const isAsItWas = ["action", "label", "box"].every((name) => line[name] === decided?.[name]);
+  const isMoved =
+    decision.action === "accept" &&
+    DATA.kinds.some((kind) => kind.name === line.kind && kind.isMovable);
+  const chosen = ["action", "label", ...(isMoved ? ["box"] : [])];
+  const isAsItWas = chosen.every((name) => line[name] === decided?.[name]);
   return decided && isAsItWas ? decided : line;
 }
 

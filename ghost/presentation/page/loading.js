@@ -1,15 +1,17 @@
 // Reading a decisions file without a server. Whatever is not plain is left to `ghost import`.
 
-import { readSheet, unguard } from "./csv.js";
-import { CLASSES, DATA, IDS, labelOf, once, pixelHashOf } from "./data.js";
+import { guard, readSheet, unguard } from "./csv.js";
+import { CLASSES, DATA, IDS, labelOf, once, pixelHashOf, rowOf } from "./data.js";
 import { DROP, differ, KEEP, REJECT } from "./decisions.js";
 import { isOnAProposal, proposedLine } from "./lines.js";
-import { classesFor, imageOf, kindAt, sizeOf } from "./proposals.js";
+import { classesFor, sizeOf } from "./proposals.js";
 import { joinedTags, NO_TAGS, tagsIn } from "./tags.js";
 
 /** @typedef {import("./decisions.js").Decision} Decision */
+/** @typedef {import("./lines.js").Line} Line */
 
 export const COLUMNS = ["id", "action", "label", "old_label", "picture"];
+const PROPOSAL_COLUMNS = [...COLUMNS, "kind", "image", "box", "old_box", "mask"];
 const IMPORT =
   "`ghost import DIR FILE --out NEW.csv` reads more, and writes a file that loads here.";
 
@@ -56,47 +58,54 @@ function decisionFrom(action, cell, given) {
   return { action, label };
 }
 
-/**
- * Only a line as this page would save it is read.
- * @type {(row: number, action: string, cell: (name: string) => string) => Decision}
- */
-function onProposalFrom(row, action, cell) {
-  const [proposed, kind] = [proposedLine(IDS[row]), kindAt(row)];
-  if (!proposed || !kind || !isOnAProposal(action)) {
-    throw new Error(`the action "${action}" does not fit "${IDS[row]}"`);
-  }
-  const open = ["action", "label", ...(kind.isMovable ? ["box"] : [])];
-  const other = Object.keys(proposed).find(
-    (name) => !open.includes(name) && unguard(cell(name)) !== proposed[name],
-  );
-  if (other) throw new Error(`its ${other} is not that of the proposal "${IDS[row]}"`);
-  if (action === "reject") return REJECT;
-  const classes = classesFor(row);
-  const isTyped = kind.hasClass && cell("label").trim();
-  const label = isTyped ? classes[finder(classes)(cell("label")) ?? -1] : proposed.label;
-  if (label === undefined) throw new Error(`this audit has no class "${cell("label")}"`);
-  const decision = {
-    action: /** @type {const} */ ("accept"),
-    label: label === proposed.label ? "" : label,
-  };
-  if (!kind.isMovable || unguard(cell("box")) === proposed.box) return decision;
-  const [x, y, width, height, more] = cell("box").trim().split(/\s+/).map(Number);
-  const [right, bottom] = sizeOf(imageOf(row) ?? row);
+/** @type {(cell: string, image: number | undefined) => import("./proposals.js").Box} */
+function boxFrom(cell, image) {
+  const numbers = cell.trim().split(/\s+/).map(Number);
+  const [[x, y, width, height], size] = [numbers, image === undefined ? [] : sizeOf(image)];
+  const isOutside = x >= size[0] || y >= size[1] || x + width <= 0 || y + height <= 0;
   if (
-    !(
-      width > 0 &&
-      height > 0 &&
-      x < right &&
-      y < bottom &&
-      Number.isFinite(width + height) &&
-      x + width > 0 &&
-      y + height > 0
-    ) ||
-    more !== undefined
+    numbers.length !== 4 ||
+    !numbers.every(Number.isFinite) ||
+    Math.min(width, height) <= 0 ||
+    isOutside
   ) {
-    throw new Error(`the box "${cell("box")}" is not x, y, width and height within the image`);
+    throw new Error(`the box "${cell}" is not x, y, width and height within the image`);
   }
-  return { ...decision, box: [x, y, width, height] };
+  return [x, y, width, height];
+}
+
+/**
+ * Only a line as a page would save it is read. One that is on no proposal of this page is passed
+ * on as it is, for `ghost apply` to check.
+ * @type {(line: Line) => Decision}
+ */
+function onProposalFrom(line) {
+  const [proposed, image] = [proposedLine(line.id), rowOf(line.image)];
+  const kind = DATA.kinds.find(({ name }) => name === line.kind);
+  if (!line.kind || !line.picture || (image === undefined && DATA.isWhole)) {
+    throw new Error(`it does not say where in this set "${line.id}" lies`);
+  }
+  const open = ["action", "label", kind?.isMovable && "box"];
+  const other = Object.entries(proposed ?? {}).find(
+    ([name, cell]) => !open.includes(name) && cell !== (line[name] ?? ""),
+  );
+  if (other) throw new Error(`its ${other[0]} is not that of the proposal "${line.id}"`);
+  if (line.action === "reject") return REJECT;
+  const classes = classesFor(kind);
+  const label = kind?.hasClass ? classes[finder(classes)(guard(line.label)) ?? -1] : "";
+  if (label === undefined) throw new Error(`this audit has no class "${line.label}"`);
+  const box = kind?.isMovable && line.box !== proposed?.box ? boxFrom(line.box, image) : undefined;
+  return { action: "accept", label: label === proposed?.label ? "" : label, box };
+}
+
+/** @type {(header: string[], cell: (name: string) => string) => Line} */
+function lineFrom(header, cell) {
+  if (header.includes("suggested")) throw new Error("it is typed into one of the audit's tables");
+  const regions = header.flatMap((name) =>
+    /^region\d*$/.test(name) && cell(name) ? name.replace(/\d+/, "_$&") : [],
+  );
+  const cells = [...PROPOSAL_COLUMNS, ...regions].map((name) => [name, unguard(cell(name))]);
+  return { ...Object.fromEntries(cells), action: cell("action").trim().toLowerCase() };
 }
 
 /** @type {(cell: (name: string) => string) => [string, Decision]} */
@@ -105,10 +114,10 @@ function changeFrom(cell) {
   const [row, id] = [rowNamed(cell("id")), unguard(cell("id"))];
   // A huge audit's page lacks most ids, and leaves their check to `ghost apply`.
   if (row === undefined && (DATA.isWhole || DATA.hasShiftedIds)) {
-    throw new Error(`this page has no image or proposal "${id}"`);
+    throw new Error(`this page has no image "${id}"`);
   }
   if (row === undefined) return [id, decisionFrom(action, cell("label"))];
-  if (row >= DATA.firstImage) return [IDS[row], onProposalFrom(row, action, cell)];
+  if (row >= DATA.firstImage) throw new Error(`the action "${action}" does not fit "${id}"`);
   const given = labelOf(row);
   if (hash ? hash !== pixelHashOf(row) : DATA.hasShiftedIds) {
     throw new Error(`"${id}" may have been another picture when the file was written`);
@@ -124,7 +133,7 @@ function changeFrom(cell) {
 /**
  * Throws if any row is at fault.
  * @param {File} file
- * @returns {Promise<{decisions: import("./data.js").DecisionRow[], remarks: string[], lines?: import("./lines.js").Line[]}>}
+ * @returns {Promise<{decisions: import("./data.js").DecisionRow[], remarks: string[], lines: Line[]}>}
  */
 export async function readPlainFile(file) {
   const sheet = readSheet(await file.text(), ["id", "action"]);
@@ -133,12 +142,17 @@ export async function readPlainFile(file) {
   if (twice) throw new Error(`It has two columns named ${twice}.`);
   /** @type {Map<string, Decision>} */
   const changes = new Map();
+  /** @type {Line[]} */
+  const lines = [];
   for (const { cell, number, isOpenQuote, isTooLong } of sheet.lines) {
     if (sheet.header.includes("verdict") && !cell("action").trim()) continue;
     try {
       if (DATA.hasTags && sheet.header.includes("chance")) throw new Error("it decides one tag");
       if (isOpenQuote || isTooLong) throw new Error("its cells do not match the header");
-      const [id, decision] = changeFrom(cell);
+      const line =
+        isOnAProposal(cell("action").trim().toLowerCase()) && lineFrom(sheet.header, cell);
+      const [id, decision] = line ? [line.id, onProposalFrom(line)] : changeFrom(cell);
+      if (line && !proposedLine(id)) lines.push(line);
       if (differ(decision, changes.get(id) ?? decision)) {
         throw new Error(`"${id}" has another decision further up`);
       }
@@ -147,5 +161,10 @@ export async function readPlainFile(file) {
       throw new Error(`Row ${number}: ${/** @type {Error} */ (error).message}.\n${IMPORT}`);
     }
   }
-  return { decisions: [...changes].map(([id, d]) => [id, d.action, d.label, d.box]), remarks: [] };
+  const remark = `On no proposal of this page, and saved as they came: ${lines.length}. If the file is from an earlier audit, \`ghost import\` finds their proposals.`;
+  return {
+    decisions: [...changes].map(([id, d]) => [id, d.action, d.label, d.box]),
+    remarks: lines.length ? [remark] : [],
+    lines,
+  };
 }

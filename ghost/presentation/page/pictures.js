@@ -30,6 +30,9 @@ if (document.readyState === "loading") {
   });
 }
 
+/** @param {string} name */
+export const hasPicture = (name) => Boolean(DATA.served) || places().has(name);
+
 /**
  * Null if this file has no room for it.
  * @param {string} name

@@ -65,9 +65,9 @@ export const kindName = (row) => kindAt(row)?.name.replace("_", " ") ?? "";
 export const wordsFor = ({ row, label, suggested }) =>
   WORDS[kindAt(row)?.name ?? ""](label, suggested);
 
-/** The classes that can be given to a row. @param {number} row */
-export const classesFor = (row) =>
-  kindAt(row)?.name === "wrong_region" ? DATA.maskClasses : DATA.classes;
+/** The classes that can be given. @param {import("./data.js").Kind} [kind] of a proposal */
+export const classesFor = (kind) =>
+  kind?.name === "wrong_region" ? DATA.maskClasses : DATA.classes;
 
 /** The row of the box that a proposal is about or, in a set of masks, that of its image. */
 export const subjectOf = (/** @type {number} */ row) =>

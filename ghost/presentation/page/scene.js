@@ -4,7 +4,7 @@ import { classesInMask, DATA, IDS, isProposal, itemAt } from "./data.js";
 import { decidedLabel, decisionAt, isDropped } from "./decisions.js";
 import { element, redraw } from "./dom.js";
 import { canNudge, currentDraft, drag, nudgedBox } from "./nudge.js";
-import { imageNamed, picture } from "./pictures.js";
+import { hasPicture, imageNamed, picture } from "./pictures.js";
 import { place } from "./place.js";
 import { boxOf, imageOf, kindAt, rowsIn, sizeOf, subjectOf } from "./proposals.js";
 import { team } from "./team.js";
@@ -121,12 +121,11 @@ function closeIn(scene, row, image) {
  */
 export function sceneOf(row, { isLarge = true, className = "" } = {}) {
   const image = imageOf(row);
-  const base =
-    image === undefined
-      ? null
-      : (isLarge && imageNamed(`scene/${image}`)) ||
-        (row === image ? imageNamed(`small/${image}`) : null);
-  if (image === undefined || !base) return null;
+  if (image === undefined) return null;
+  // Only the row of the image itself makes do with a small picture.
+  const sizes = row !== image ? ["scene"] : isLarge ? ["scene", "small"] : ["small", "scene"];
+  const base = imageNamed(sizes.map((size) => `${size}/${image}`).find(hasPicture) ?? "");
+  if (!base) return null;
   base.alt = IDS[image];
   const [scene, [width, height]] = [element("div", "scene", base), sizeOf(image)];
   const mask = classesInMask(image).length > 0 && imageNamed(`mask/${image}`, "layer mask");
