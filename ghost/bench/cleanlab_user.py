@@ -38,8 +38,11 @@ def features_of(files: list[Path], dtype: str) -> np.ndarray:
 
     # Without AMX, PyTorch's fused attention is the slower one in bfloat16.
     is_plain = dtype == "bfloat16" and not torch.cpu._is_amx_tile_supported()
-    options = {"dtype": getattr(torch, dtype), "attn_implementation": "eager" if is_plain else None}
-    whole = {"size": {"height": SIDE, "width": SIDE}, "do_center_crop": False}
+    options: dict[str, Any] = {
+        "dtype": getattr(torch, dtype),
+        "attn_implementation": "eager" if is_plain else None,
+    }
+    whole: dict[str, Any] = {"size": {"height": SIDE, "width": SIDE}, "do_center_crop": False}
     prepare = AutoImageProcessor.from_pretrained(PHOTO_BACKBONE, **whole)
     model = AutoModel.from_pretrained(PHOTO_BACKBONE, **options)
     features = np.empty((len(files), 2 * model.config.hidden_size), np.float32)

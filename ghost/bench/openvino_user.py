@@ -1,4 +1,4 @@
-"""The cleanlab user with DINOv2 in OpenVINO's int8, on every core and without torch.
+"""The cleanlab user with DINOv2 in OpenVINO's int8, on every core.
 
 As a program: LABELS.csv MODEL.xml makes the model, and LABELS.csv LABEL_COLUMN RESULT.npz MODEL.xml
 uses it.
