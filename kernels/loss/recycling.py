@@ -28,7 +28,7 @@ def empty_like(z: Tensor) -> Tensor:
     lease = memoryview(memory)[: z.nbytes]
     weakref.finalize(lease, _give_back, memory).atexit = False
     storage = torch.frombuffer(lease, dtype=torch.uint8).untyped_storage()
-    return z.new_empty(0).set_(storage, 0, z.shape)
+    return z.new_empty(0).set_(storage, 0, z.shape)  # type: ignore[call-overload]
 
 
 def _take(size: int) -> mmap.mmap:
