@@ -51,10 +51,10 @@ class PageGroups:
         first = 0
         if store.has_boxes and scenes:
             first, is_train = len(store), scenes.index["split"].to_numpy() == "train"
-        found = cls(
-            *([first + rows for rows in groups if len(rows) > 1] for groups in (copies, related)),
-            *(np.pad(values, (first, 0)) for values in (is_disputed, is_train)),
+        copies, related = (
+            [first + r for r in groups if len(r) > 1] for groups in (copies, related)
         )
+        found = cls(copies, related, np.pad(is_disputed, (first, 0)), np.pad(is_train, (first, 0)))
         for groups in (found.copies, found.related):
             groups.sort(
                 key=lambda rows: (not found.is_disputed[rows[0]], not found.leaks(rows), -len(rows))
