@@ -45,9 +45,9 @@ def compare(a: Path, b: Path) -> tuple[list[str], pa.Table]:
     lines = [f"{'':<23}{'A':>12}{'B':>12}{'change':>12}"]
     for name in first | second:
         a_value, b_value = first.get(name), second.get(name)
-        cells = ["not checked" if value is None else f"{value:,}" for value in (a_value, b_value)]
+        shown = ["not checked" if value is None else f"{value:,}" for value in (a_value, b_value)]
         change = "" if a_value is None or b_value is None else f"{round(b_value - a_value, 1):+,}"
-        lines.append(f"{name:<23}{cells[0]:>12}{cells[1]:>12}{change:>12}".rstrip())
+        lines.append(f"{name:<23}{shown[0]:>12}{shown[1]:>12}{change:>12}".rstrip())
     return [*lines, *_described(changes)], pa.Table.from_pylist(changes, SCHEMA)
 
 

@@ -57,8 +57,8 @@ def sample(
     labels = len(spot_check_rows(store, size, decided, split)) if asks_labels else 0
     for_labels = min(labels, max(size - size // 2, FEWEST))
     proposals = review.spot_check(size - for_labels, kinds)
-    rows = spot_check_rows(store, size - len(proposals), decided, split) if labels else []
-    table = _label_rows(store, np.array(rows, np.intp))
+    rows = spot_check_rows(store, size - len(proposals), decided, split) if labels else np.arange(0)
+    table = _label_rows(store, rows)
     if len(proposals):
         table = with_proposal_cells(with_rows(table, _proposal_rows(review, proposals)), store)
     path, is_decided = store.folder / layout.SPOT_CHECK_CSV, decided or review.on_proposals

@@ -91,7 +91,7 @@ def names_of(kinds: Sequence[str]) -> list[str]:
     """Return the names of these kinds for a list, with one name for all of a family."""
     families = {"missing or loose boxes": BOX_KINDS, "wrong masks": MASK_KINDS}
     families["masks that are wrong as a whole"] = WHOLE_MASK_KINDS
-    names, left = [], list(kinds)
+    names, left = list[str](), list(kinds)
     for name, family in families.items():
         if set(family) <= set(left):
             names, left = [*names, name], [kind for kind in left if kind not in family]

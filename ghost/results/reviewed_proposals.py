@@ -241,7 +241,7 @@ class ReviewedProposals:
         if not (checked := self.notes["checked"]) and not self.notes["remarks"]:
             return {}
         parts = {kind: self._summary_of(kind) for kind in PROPOSED_KINDS if kind in checked}
-        summary = {
+        summary: dict[str, Any] = {
             "proposals": parts,
             "proposal_remarks": self.notes["remarks"],
             "proposal_figures": self.notes["figures"],
