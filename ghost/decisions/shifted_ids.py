@@ -6,7 +6,7 @@ this user's earlier audits of the same pictures in any folder.
 """
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -55,7 +55,7 @@ def remember_shifted_ids(old: Store, new: Store) -> None:
     write_arrow(path, table, classes=[], settings={})
 
 
-def remember_numbering(store: Store, decided: Iterable[tuple[str, str]] = ()) -> None:
+def remember_numbering(store: Store, decided: Collection[tuple[str, str]] = ()) -> None:
     """Record which picture each numbered id names, for audits in other folders.
 
     `decided` has the id and the action of changes that were asked for under this numbering.
@@ -64,10 +64,10 @@ def remember_numbering(store: Store, decided: Iterable[tuple[str, str]] = ()) ->
         return
     table, key = _numbering_of(store)
     known = recall(_NUMBERINGS, key)
-    notes = known[1] if known else {"since": _time_of(store.folder / layout.INDEX), "decided": []}
-    every = sorted({*map(tuple, notes["decided"]), *decided})
-    if not known or len(every) > len(notes["decided"]):
-        remember(_NUMBERINGS, key, table, since=notes["since"], decided=every)
+    since = known[1]["since"] if known else _time_of(store.folder / layout.INDEX)
+    before = set(map(tuple, known[1]["decided"])) if known else set()
+    if not known or not before.issuperset(decided):
+        remember(_NUMBERINGS, key, table, since=since, decided=sorted(before.union(decided)))
 
 
 def _numbering_of(store: Store) -> tuple[pa.Table, str]:

@@ -25,7 +25,7 @@ class SplitFlags:
     @classmethod
     def of(cls, sheet: Sheet) -> "SplitFlags | None":
         """None if the sheet has no such column."""
-        columns, marks, spellings = {}, {}, {}
+        columns, marks, spellings = {}, {}, dict[bool, str]()
         for name in sheet.header:
             key = column_key(name)
             split = split_named(key[2:].removesuffix("image")) if key.startswith("is") else None
