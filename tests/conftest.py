@@ -6,6 +6,9 @@ from uuid import uuid4
 
 import pytest
 from hypothesis import settings
+from inline_pool import InlinePool
+
+from ghost.workers import WorkerPool
 
 # Tests run side by side, and a second thread would only contend.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -28,6 +31,19 @@ def memory_of_a_module(tmp_path_factory):
 def memory_of_a_test(monkeypatch):
     """Many tests use the same pictures, and none may remember those of another."""
     monkeypatch.setenv("XDG_STATE_HOME", f"{os.environ['XDG_STATE_HOME']}/{uuid4().hex}")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def training_in_this_process():
+    """Audits that run as commands of their own still train in real workers."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("ghost.steps.pool.WorkerPool", InlinePool)
+        yield
+
+
+@pytest.fixture
+def real_workers(monkeypatch):
+    monkeypatch.setattr("ghost.steps.pool.WorkerPool", WorkerPool)
 
 
 @pytest.fixture
@@ -61,14 +77,10 @@ def serve(monkeypatch):
 
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that none is left to run alone at the end."""
-    longest = (
-        "test_crashes",
-        "test_slurm",
-        "test_browser",
-        "test_packaging",
-        "test_workflow",
-    )
-    items.sort(key=lambda item: item.path.stem not in longest)
+    longest = ("slurm", "browser", "crashes", "docs", "packaging", "workflow", "triton")
+    slow = {item.path for item in items if item.get_closest_marker("slow")}
+    ranks = {f"test_{name}": rank for rank, name in enumerate(longest)}
+    items.sort(key=lambda item: ranks.get(item.path.stem, len(ranks) + (item.path not in slow)))
 
 
 def pytest_runtest_setup(item):

@@ -9,11 +9,13 @@ from pathlib import Path
 
 import pytest
 from audits import ROOT
-from manual import python_names, write_workspace
+from manual import python_names, shrink_the_models, write_workspace
+from tiny_models import tiny_dinov2
 from typer.main import get_command
 from typer.testing import CliRunner
 
 from ghost.cli import app
+from ghost.results.store import Store
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 SMALL = {"seeds": 1, "epochs": 1, "self_check": False, "cores": 1}
@@ -24,6 +26,7 @@ SMALL_FLAGS = {
 # These wait for a person, or need a cluster, a download or a benchmark's data. Ours are parsed.
 NOT_RUN = re.compile(
     r"^ghost (review|bench|paper|fetch) |--profile|--thorough|results/bench|--report"
+    r"|audit fashion-sample"  # test_packaging.py audits it
 )
 
 
@@ -49,9 +52,11 @@ def pages_with(examples):
 @pytest.fixture(scope="module")
 def prepared_workspace(tmp_path_factory):
     home = tmp_path_factory.mktemp("manual")
-    write_workspace(home / "here", SMALL)
-    shutil.copytree(home / "here", home / "fresh")
-    return home
+    with pytest.MonkeyPatch.context() as patch:
+        shrink_the_models(patch, tiny_dinov2(home / "backbone"))
+        write_workspace(home / "here", SMALL)
+        shutil.copytree(home / "here", home / "fresh")
+        yield home
 
 
 @pytest.fixture
@@ -76,6 +81,10 @@ def run(words):
     out = Path(words[words.index("--out") + 1]) if "--out" in words else None
     if out and words[0] not in ("audit", "decode"):  # a page shows several ways to the same name
         shutil.rmtree(out) if out.is_dir() else out.unlink(missing_ok=True)
+    for file in (Path(word) for word in words if word.endswith("/decisions.csv")):
+        if not file.exists():  # a reviewer would have saved it
+            first = Store.open(file.parent).index["id"][0]
+            file.write_text(f"id,action,label\n{first},drop,\n")
     flags = SMALL_FLAGS.get(words[0], "").split()
     result = CliRunner().invoke(app, [*words, *flags], catch_exceptions=False)
     is_a_verdict = words[0] == "check" and result.output.startswith(("Pass", "FAIL"))

@@ -36,7 +36,7 @@ def test_quiet_shows_neither(monkeypatch, capsys, is_terminal):
 
 
 @pytest.mark.slow
-def test_a_quiet_audit_and_its_workers_print_nothing(tmp_path, capfd):
+def test_a_quiet_audit_and_its_workers_print_nothing(tmp_path, capfd, real_workers):
     source, features = write_source(tmp_path, np.arange(30) % 3)
     settings = {"features": features, "seeds": 1, "epochs": 1, "self_check": False}
     assert len(ghost.audit(source, tmp_path / "out", quiet=True, **settings)) == 30

@@ -11,7 +11,7 @@ from itertools import cycle
 import numpy as np
 import psutil
 import pytest
-from audits import GHOST, can_unshare, ghost, require, run_stamps, write_source
+from audits import GHOST, can_unshare, ghost, require, run_command, run_stamps, write_source
 
 import ghost as library
 
@@ -34,10 +34,10 @@ def unbroken(tmp_path_factory):
 
 
 def finishes_the_same(unbroken, out, *more):
+    """In this process, which has loaded the libraries already."""
     options, reference = unbroken
     finished = run_stamps(out)
-    done = ghost("audit", *options, "--out", out, *more)
-    assert done.returncode == 0, done.stderr
+    run_command("audit", *options, "--out", out, *more)
     assert (out / "audit.csv").read_text() == (reference / "audit.csv").read_text()
     assert (out / "report.html").exists()
     assert not list(out.rglob(".partial*"))
@@ -94,7 +94,7 @@ def test_snakemake_and_the_plain_function_finish_each_others_work(unbroken, tmp_
 
     next(out.glob("runs/*/seed_1.arrow")).unlink()
     files = {path: path.stat().st_mtime_ns for path in out.glob("work/*/*.json")}
-    assert ghost("audit", *unbroken[0], "--out", out, "--", "-n").returncode == 0
+    run_command("audit", *unbroken[0], "--out", out, "--", "-n")
     assert files == {path: path.stat().st_mtime_ns for path in files}
     beliefs = (out / "work/beliefs.arrow").stat().st_mtime_ns
     assert finishes_the_same(unbroken, out, "--", "--keep-going") == set()
@@ -134,7 +134,7 @@ def test_a_truncated_run_alone_is_trained_again(unbroken, tmp_path):
 def test_a_copy_follows_new_settings(unbroken, tmp_path):
     out = shutil.copytree(unbroken[1], tmp_path / "out")
     finished = run_stamps(out)
-    assert ghost("audit", *unbroken[0], "--threshold=0.3", "--out", out).returncode == 0
+    run_command("audit", *unbroken[0], "--threshold=0.3", "--out", out)
     assert "distance under 0.3" in (out / "report.html").read_text()
     assert run_stamps(out) == finished
 
@@ -143,10 +143,9 @@ def test_a_second_audit_into_one_folder_refuses(unbroken, tmp_path):
     with running(unbroken[0], tmp_path / "out") as first:
         wait_for(first, tmp_path / "out", "work/index.arrow")
         first.send_signal(signal.SIGSTOP)
-        second = ghost("audit", *unbroken[0], "--out", tmp_path / "out")
+        with pytest.raises(library.GhostError, match="another audit is running"):
+            run_command("audit", *unbroken[0], "--out", tmp_path / "out")
         assert first.poll() is None
-    assert second.returncode == 1
-    assert "another audit is running" in second.stderr
 
 
 def test_a_full_disk(unbroken, tmp_path):
@@ -159,7 +158,7 @@ def test_a_full_disk(unbroken, tmp_path):
         '"$@" --out "$disk/out"; code=$?; cp -a "$disk/out" "$out"; exit $code'
     )
     command = ["unshare", "-m", "sh", "-c", script, "sh", disk, out, *GHOST, "audit", *unbroken[0]]
-    done = subprocess.run(command, capture_output=True, text=True)
+    done = subprocess.run([*command, "--cores=1"], capture_output=True, text=True)
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert "No space left" in line or "is full" in line

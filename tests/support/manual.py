@@ -1,12 +1,15 @@
 """The files and objects that the manual's examples take for granted."""
 
+import re
 from functools import partial
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import tiny_masks
+from audits import ROOT
 from tiny_boxes import coco, voc, yolo
-from tiny_models import tiny_dinov2
 from tiny_sources import encoded, write_files
 
 import ghost
@@ -34,8 +37,7 @@ def write_workspace(home, settings):
     rows["label"] = np.take(CLASSES, labels)
     rows.assign(card=np.arange(len(rows)) % EACH).to_csv(home / "cards.csv", index=False)
     rows.rename(columns={"label": "category"}).to_csv(home / "shop.csv", index=False)
-    answers = [rows.assign(worker=name) for name in ("ann", "bob")]
-    pd.concat(answers).to_csv(home / "answers.csv", index=False)
+    _write_tags_and_answers(home, rows, np.take(CLASSES, truth))
     features = np.eye(len(CLASSES))[truth] + random.normal(0, 0.3, (len(truth), len(CLASSES)))
     pd.DataFrame({"id": ids, "features": list(features)}).to_parquet(home / "features.parquet")
     chances = pd.DataFrame(np.exp(4 * features), ids, CLASSES)
@@ -50,6 +52,7 @@ def write_workspace(home, settings):
     found = b'[{"image_id": 0, "category_id": 1, "bbox": [2, 4, 10, 12], "score": 0.9}]'
     line = b"0 0.175 0.333 0.25 0.4 0.9"
     write_files(home, {"results.json": found, "runs/detect/predict/labels/a.txt": line})
+    _write_masks(home / "streets")
     (home / "path/to").mkdir(parents=True)
     (home / "path/to/photos").symlink_to(home / "photos")
 
@@ -58,10 +61,45 @@ def write_workspace(home, settings):
         (home / name).write_text(DECISIONS)
 
 
+def _write_masks(folder):
+    """In CamVid's layout, with 11 for void, and enough images for the head's folds."""
+    for number in range(24):
+        split, stem = "train" if number % 4 else "val", f"street{number}"
+        mask = tiny_masks.truth(stem, has_void=True)
+        files = {f"{split}/{stem}.png": tiny_masks.picture(stem)}
+        files[f"{split}annot/{stem}.png"] = np.where(mask < 0, 11, mask).astype(np.uint8)
+        write_files(folder, {name: encoded(pixels) for name, pixels in files.items()})
+
+
+def shrink_the_models(monkeypatch, backbone):
+    """A tiny backbone in place of one that must be downloaded, and a few steps for each head."""
+    for module in ("steps.choose", "api.embed"):
+        monkeypatch.setattr(import_module(f"ghost.{module}"), "PHOTO_BACKBONE", backbone)
+    for head in ("boxes", "masks"):
+        monkeypatch.setattr(f"ghost.dense.{head}.training.MOST_STEPS", 2)
+
+
+def _write_tags_and_answers(home, rows, truth):
+    """A tagged set with the images that its tutorial names, and two people's answers."""
+    tags = {313: "desert,sea", 1933: "mountains,trees", 481: "mountains", 1172: "sea,sunset"}
+    tags |= dict(enumerate(["desert", "sea", "sunset", "trees"] * 5))
+    names = [f"images/{number}.jpg" for number in tags]
+    write_files(home / "scenes", names)
+    scenes = pd.DataFrame({"path": names, "labels": tags.values()})
+    scenes.to_csv(home / "scenes/labels.csv", index=False)
+    (home / "tags.csv").write_text(typed_decisions("tutorial-tags.md"))
+
+    (home / "crowd").mkdir()
+    answers = pd.concat([rows.assign(worker="w1"), rows.assign(worker="w2", label=truth)])
+    answers.assign(path="../" + answers["path"]).to_csv(home / "crowd/answers.csv", index=False)
+
+
+def typed_decisions(page):
+    return re.search(r"(id,action,label\n.*?)```", (ROOT / "docs" / page).read_text(), re.S)[1]
+
+
 def python_names(monkeypatch, settings):
-    """Small settings, and a tiny backbone in place of one that must be downloaded."""
+    """Small settings, and the objects that the examples take for granted."""
     monkeypatch.setattr(ghost, "audit", partial(ghost.audit, **settings))
-    embed = ghost.embed
-    monkeypatch.setattr(ghost, "embed", lambda source: embed(source, backbone=tiny_dinov2("tiny")))
     Path("decisions.csv").write_text("id,action,label\nphotos/cat/0.png,relabel,dog\n")
     return {"frame": pd.read_csv("shop.csv")}

@@ -10,7 +10,9 @@ out, options = Path(sys.argv[1]), sys.argv[2:]
 audit = [sys.executable, "-P", "-m", "ghost", "audit", *options, "--out", out, "--partition=cpu"]
 hurry = ["--", "--seconds-between-status-checks=1", "--slurm-init-seconds-before-status-checks=1"]
 
-with subprocess.Popen([*audit, "--profile=slurm", "--seeds=1", *hurry]) as process:
+# Each job costs three interpreters, and test_crashes.py runs the rules that draw.
+first = ["--profile=slurm", "--seeds=1", *hurry, "--until", "conclude"]
+with subprocess.Popen([*audit, *first]) as process:
     while process.poll() is None:
         queue = subprocess.check_output(["squeue", "-h", "-t", "R", "-o", "%i %k"], text=True)
         if job := re.search(r"^(\d+) rule_train", queue, re.MULTILINE):
@@ -34,7 +36,7 @@ subprocess.run([*audit, "--profile", own, "--seeds=2", *hurry[:2], "--until", "t
 
 # The GPU is only pretended, so this job fails as often as it is tried.
 gpu = ["--profile=slurm-gpu", "--gpu-partition=gpu", "--seeds=3", *hurry, "--until", "train"]
-limits = ["--set-resources", "train:runtime=77", "--retries", "3"]
+limits = ["--set-resources", "train:runtime=77", "--retries", "1"]
 failed = subprocess.run([*audit, *gpu, *limits], stderr=subprocess.PIPE)
 (out.parent / "gpu_error.txt").write_bytes(failed.stderr)
 (out.parent / "jobs.txt").write_bytes(subprocess.check_output(["scontrol", "-o", "show", "job"]))

@@ -3,12 +3,15 @@ import shutil
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from audits import ROOT, can_unshare, ghost, require
+from audits import ROOT, can_unshare, require, run_command, write_source
+
+from ghost.workflow.resources import memory_mb
 
 pytestmark = pytest.mark.slow
 
-OPTIONS = ["fashion-sample", "--epochs=1", "--no-self-check"]
+OPTIONS = ["--epochs=1", "--no-self-check"]
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +24,8 @@ def session(tmp_path_factory):
         "-P",
         ROOT / "tests/support/slurm_session.py",
     ]
-    subprocess.run([*script, folder / "my audit", *OPTIONS], check=True, timeout=900)
+    source = write_source(folder, np.arange(90) % 3)[0]  # with no features, folds are trained too
+    subprocess.run([*script, folder / "my audit", source, *OPTIONS], check=True, timeout=900)
     lines = (folder / "jobs.txt").read_text().splitlines()
     jobs = [dict(re.findall(r"(\w+)=(\S*)", line)) for line in lines]
     return folder, sorted(jobs, key=lambda job: int(job["JobId"]))
@@ -29,7 +33,7 @@ def session(tmp_path_factory):
 
 def test_slurm_gives_the_local_result(session):
     folder, _ = session
-    assert ghost("audit", *OPTIONS, "--seeds=1", "--out", folder / "local").returncode == 0
+    run_command("audit", folder / "source.npz", *OPTIONS, "--seeds=1", "--out", folder / "local")
     assert (folder / "on_cpus.csv").read_text() == (folder / "local/audit.csv").read_text()
 
 
@@ -43,17 +47,19 @@ def test_a_cancelled_job_is_retried_with_twice_the_memory(session):
     assert int(retry["MinMemoryNode"][:-1]) == 2 * int(cancelled["MinMemoryNode"][:-1]) > 4000
 
 
-def test_a_users_profile_finds_its_script_and_downloads_stay_on_the_login_node(session):
+def test_a_users_profile_finds_its_script_and_the_plan_stays_on_the_login_node(session):
     folder, jobs = session
     assert [job for job in jobs if job["Comment"] == "own"]
     assert list(folder.glob("my audit/runs/*/seed_1.arrow"))
-    assert not [job for job in jobs if job["Comment"].startswith(("rule_fetch", "rule_plan"))]
+    assert not [job for job in jobs if job["Comment"].startswith("rule_plan")]
 
 
 def test_a_time_limit_keeps_the_gpu_and_retries_stop_growing(session):
     tries = [job for job in session[1] if job["Partition"] == "gpu"]
     assert {("gpu" in job["TresPerJob"], job["TimeLimit"]) for job in tries} == {(True, "01:17:00")}
-    assert [int(job["MinMemoryNode"][:-1]) // 2000 for job in tries] == [1, 2, 4, 4]
+    assert [int(job["MinMemoryNode"][:-1]) // 2000 for job in tries] == [1, 2]
+    asked = [memory_mb("train", session[0] / "my audit", "", attempt) for attempt in (1, 2, 3, 4)]
+    assert [megabytes // 2000 for megabytes in asked] == [1, 2, 4, 4]
 
 
 def test_a_job_that_holds_a_gpu_does_not_train_on_the_cpu(session):

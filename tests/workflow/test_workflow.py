@@ -8,10 +8,11 @@ import zipfile
 import numpy as np
 import pytest
 import yaml
-from audits import ROOT, ghost, run_stamps, write_source
+from audits import ROOT, ghost, run_command, run_stamps, write_source
 from tiny_models import tiny_dinov2
 from tiny_sources import write_files
 
+from ghost import GhostError
 from ghost.files.arrow import read_arrow
 
 pytestmark = pytest.mark.slow
@@ -98,6 +99,12 @@ def test_every_documented_target_has_a_path(snakemake):
     assert expected <= rules(snakemake("-n", *targets))
 
 
+def test_downloads_stay_on_the_login_node(snakemake):
+    broken_cluster = "--executor=cluster-generic", "--cluster-generic-submit-cmd=false", "--jobs=1"
+    target = "results/fashion-sample/sanity.png"
+    assert "localrule fetch:" in snakemake(target, "--until=fetch", *broken_cluster)
+
+
 def test_help_loads_no_heavy_library():
     code = "import sys, ghost.cli; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-P", "-c", code], text=True).split()
@@ -114,7 +121,7 @@ def test_help_loads_no_heavy_library():
 )
 def test_a_failure_is_one_line(tmp_path, options, message):
     source, _ = write_source(tmp_path, np.arange(30) % 3)
-    done = ghost("audit", source, "--out", tmp_path / "out", *options)
+    done = ghost("audit", source, "--out", tmp_path / "out", "--cores=1", *options)
     assert done.returncode == 1
     [line] = done.stderr.splitlines()
     assert line.startswith("Error: ")
@@ -127,11 +134,13 @@ def test_a_failure_is_one_line(tmp_path, options, message):
 def test_results_never_land_on_the_source(tmp_path):
     source = tmp_path / "audit.csv"
     source.write_text("path,label\n")
-    assert "would overwrite" in ghost("audit", source, "--out", tmp_path).stderr
+    with pytest.raises(GhostError, match="would overwrite"):
+        run_command("audit", source, "--out", tmp_path)
     assert list(tmp_path.iterdir()) == [source]
 
 
 def test_a_folders_own_files_are_never_taken_for_results(tmp_path):
     (tmp_path / "groups.csv").write_text("mine")
-    assert "has its own groups.csv" in ghost("audit", "fashion-sample", "--out", tmp_path).stderr
+    with pytest.raises(GhostError, match=r"has its own groups\.csv"):
+        run_command("audit", "fashion-sample", "--out", tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
