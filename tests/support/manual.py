@@ -75,8 +75,8 @@ def shrink_the_models(monkeypatch, backbone):
     """A tiny backbone in place of one that must be downloaded, and a few steps for each head."""
     for module in ("steps.choose", "api.embed"):
         monkeypatch.setattr(import_module(f"ghost.{module}"), "PHOTO_BACKBONE", backbone)
-    for head in ("boxes", "masks"):
-        monkeypatch.setattr(f"ghost.dense.{head}.training.MOST_STEPS", 2)
+    monkeypatch.setattr("ghost.dense.boxes.training.STEPS_BY_IMAGES", [(0, 2)])
+    monkeypatch.setattr("ghost.dense.masks.training.MOST_STEPS", 2)
 
 
 def _write_tags_and_answers(home, rows, truth):
