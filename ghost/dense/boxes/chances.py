@@ -13,6 +13,7 @@ from scipy.special import expit, logit
 
 MOST_ROWS = 200_000
 RIDGE = 1.0
+LEAST_DEVIATION = 0.2  # or a sign that hardly varies could explain a few faults away
 HEAD_ERRORS = 0.01  # even its surest calls are wrong this often, whatever the annotators did
 PRIOR_RATE, PRIOR_ROWS = 0.04, 50  # a beta distribution, for where the evidence cannot tell
 MOST_RATE = 10  # above 1, it also makes up for a habit that the curve has learnt
@@ -43,7 +44,7 @@ def fit_curve(
     rows = np.arange(len(evidence)) if teaches is None else np.flatnonzero(teaches)
     rows = rows[:: len(rows) // MOST_ROWS + 1]
     taught, sure = evidence[rows].astype(float), is_sure[rows]
-    mean, deviation = taught.mean(axis=0), taught.std(axis=0) + 1e-6
+    mean, deviation = taught.mean(axis=0), taught.std(axis=0).clip(LEAST_DEVIATION)
     taught = (taught - mean) / deviation
 
     def cost(parameters: np.ndarray) -> tuple[float, np.ndarray]:

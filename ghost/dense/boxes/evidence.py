@@ -32,6 +32,11 @@ FEWEST_PEAKS, PEAKS_A_BOX = 50, 3
 NO_PEAK = -3.0
 LEAST_DETECTION, TRUSTED_DETECTION = 0.05, 0.3  # confidences of the user's detector
 MOSTLY = 0.5  # of a candidate's area, in an ignored region
+# Whether a box is on background depends on what it holds, and not on its shape or company.
+CONTENT_SIGNS = (
+    *("fit", "refined fit", "on object", "strength", "size", "typicality", "inside"),
+    *("detected", "has predictions"),
+)
 
 Columns = dict[str, np.ndarray]
 
@@ -50,7 +55,7 @@ class Found(NamedTuple):
 def gather_evidence(
     view: "View", image: int, given: Detections, ignored: Detections, predicted: Detections
 ) -> Observations:
-    """Return the `candidates` and `probes` of one image. Their column `evidence` is a matrix."""
+    """Return the `candidates` and `probes` of one image. Their signs are in matrices."""
     found = _found(view, max(FEWEST_PEAKS, PEAKS_A_BOX * len(given)), predicted)
     looks = view.contents(given.corners).looks
     tables = {
@@ -175,35 +180,37 @@ def _probes(
     )
     is_peer = is_other & (given.labels[owners, None] == given.labels)
     shape_gaps = np.abs(log_sides[:, None] - given_log_sides).sum(axis=2)
-    evidence = [
-        refined.first_fit,
-        refined.fit,
-        kept_share,
-        kept_share**2,
-        kept_share * refined.fit,
-        on_object,
-        on_object**2,
-        strength,
-        on_object * strength,
-        agreement,
-        _most(iou(refined.corners[:, None], given.corners) * is_other),  # it slid to a neighbour
-        np.log(areas(corners) * view.patches),
-        contents.typicality,
-        contents.inside,
-        _most((contents.looks @ given_looks.T) * is_other),
-        _most(np.exp(-3 * shape_gaps) * is_peer),
-        is_peer.any(axis=1),
-        detected,
-        detected * on_object,
-        np.full(len(corners), has_predictions),
-    ]
+    signs = {
+        "fit": refined.first_fit,
+        "refined fit": refined.fit,
+        "kept": kept_share,
+        "kept squared": kept_share**2,
+        "kept by fit": kept_share * refined.fit,
+        "on object": on_object,
+        "on object squared": on_object**2,
+        "strength": strength,
+        "on object by strength": on_object * strength,
+        "agreement": agreement,
+        "slid to another": _most(iou(refined.corners[:, None], given.corners) * is_other),
+        "size": np.log(areas(corners) * view.patches),
+        "typicality": contents.typicality,
+        "inside": contents.inside,
+        "like another": _most((contents.looks @ given_looks.T) * is_other),
+        "shaped like a peer": _most(np.exp(-3 * shape_gaps) * is_peer),
+        "has a peer": is_peer.any(axis=1),
+        "detected": detected,
+        "on detected": detected * on_object,
+        "has predictions": np.full(len(corners), has_predictions),
+    }
+    contents_signs = [signs[name] for name in CONTENT_SIGNS]
     return {
         "kind": kinds,
         "box": owners,
         "corners": corners,
         "better": better,
         "better_fit": np.where(is_detected, 1, expit(refined.fit)),
-        "evidence": np.stack(evidence, axis=1),
+        "evidence": np.stack(list(signs.values()), axis=1),
+        "contents": np.stack(contents_signs, axis=1),
     }
 
 

@@ -49,10 +49,10 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     is_neglected, class_remarks = neglected_classes(annotations, candidates, found, found_boxes)
     missing = np.where(is_neglected, np.maximum(missing, NEGLECTED_CHANCE), missing) * is_missed
     checked, loose, background = ["missing_box"], *np.zeros((2, len(judged_boxes)))
-    if likeness := _resemblance(probes, LOOSENED):
+    if likeness := _resemblance(probes, LOOSENED, "evidence"):
         checked.append("loose_box")
         loose = likeness.chances(max(likeness.rate, LEAST_LOOSE_RATE))
-    if likeness := _resemblance(probes, MISPLACED):
+    if likeness := _resemblance(probes, MISPLACED, "contents"):
         checked.append("background_box")
         background = likeness.chances(BACKGROUND_RATE)
     # Only a box for which a good and different one is known is called loose.
@@ -101,13 +101,13 @@ def _missing_chances(
     return either / (1 + either)
 
 
-def _resemblance(probes: Columns, decoy: int) -> Curve | None:
+def _resemblance(probes: Columns, decoy: int, signs: str) -> Curve | None:
     """Return how much each given box is like such decoys, or None if too few could be made."""
     rows = np.isin(probes["kind"], (GIVEN, decoy))
     is_decoy = probes["kind"][rows] == decoy
     if is_decoy.sum() < FEWEST_EXAMPLES:
         return None
-    curve = fit_curve(probes["evidence"][rows], is_decoy)
+    curve = fit_curve(probes[signs][rows], is_decoy)
     return Curve(curve.logits[~is_decoy], curve.rate)
 
 
