@@ -72,8 +72,8 @@ def region_svg(region: np.ndarray) -> bytes:
     return (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
         f'width="{width}" height="{height}" preserveAspectRatio="none">'
-        f'<path d="{path}" {line} stroke="#000a" stroke-width="5"/>'
-        f'<path d="{path}" {line} stroke="{HIGHLIGHT}" stroke-width="3"/></svg>'
+        f'<path d="{path}" {line} stroke="#000a" stroke-width="4"/>'
+        f'<path d="{path}" {line} stroke="{HIGHLIGHT}" stroke-width="2"/></svg>'
     ).encode()
 
 
@@ -106,7 +106,6 @@ class CloseUp:
         self.edges = np.concatenate([window[:2], window[:2] + window[2:]])
         self.shape = tuple((window[2:] * self.scale).round().clip(min=1).astype(int).tolist())
         self.image = self._cut(as_image(pixels), Image.Resampling.BICUBIC).convert("RGB")
-        self.thickness = max(3, round(side / 44))
 
     def _cut(self, whole: Image.Image, resampling: Image.Resampling) -> Image.Image:
         edges = (self.edges / np.tile(self.size, 2)).clip(0, 1) * np.tile(whole.size, 2)
@@ -117,12 +116,14 @@ class CloseUp:
         layer = self._cut(layer, Image.Resampling.NEAREST).convert("RGBA")
         self.image.paste(layer, mask=layer.getchannel("A").point(lambda a: a * MASK_OPACITY))
 
-    def trace(self, lines: Sequence[np.ndarray], colour: str = HIGHLIGHT) -> None:
+    def trace(
+        self, lines: Sequence[np.ndarray], colour: str = HIGHLIGHT, thickness: int = 3
+    ) -> None:
         pen = ImageDraw.Draw(self.image)
-        for fill, width in (("black", self.thickness + 2), (colour, self.thickness)):
+        for fill, width in (("black", thickness + 2), (colour, thickness)):
             for line in lines:
                 pen.line(((line - self.corner) * self.scale).ravel().tolist(), fill, width)
 
     def frame(self, box: np.ndarray, colour: str = HIGHLIGHT) -> None:
         corners = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
-        self.trace([box[:2] + corners * box[2:]], colour)
+        self.trace([box[:2] + corners * box[2:]], colour, thickness=max(3, max(self.shape) // 44))

@@ -52,6 +52,7 @@ def packed(page: PageTable, rows: np.ndarray) -> dict[str, Any]:
         "knowsSizes": not page.scenes or page.scenes.images is not None,
         "colours": [*page.colours.items()],
         "maskClasses": page.mask_classes,
+        "background": _background(page),
         "kinds": KINDS,
         "remarks": _remarks(page, rows),
         "answers": _answers(page, rows),
@@ -83,6 +84,11 @@ def _answers(page: PageTable, rows: np.ndarray) -> list[str]:
         return []
     votes = answers_of(page.labelled).described()
     return [votes[row] if row < len(votes) else "" for row in rows.tolist()]
+
+
+def _background(page: PageTable) -> str | None:
+    masks = page.scenes.masks if page.scenes else None
+    return None if masks is None or masks.background is None else masks.classes[masks.background]
 
 
 def _remarks(page: PageTable, rows: np.ndarray) -> dict[int, str]:

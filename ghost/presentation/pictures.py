@@ -82,7 +82,8 @@ def packed_pictures(
     pictures: dict[tuple[str, int], str] = {}
     if page.scenes:
         scenes = ScenePacker(page, page.scenes, rows, cores)
-        room -= scenes.pack(wanted, rows, SCENE_SHARE * room)
+        others = np.concatenate([page.lists["all"], rows])
+        room -= scenes.pack(wanted, others[np.isin(others, rows)], SCENE_SHARE * room)
         pictures = scenes.pictures
     packer, count = Packer(page, room, cores), len(page.store)
     packer.pack(typical, wanted[wanted < count], rows[rows < count], is_small=bool(page.scenes))

@@ -147,14 +147,16 @@ class ScenePacker:
     def pack(self, wanted: np.ndarray, others: np.ndarray, room: float) -> int:
         """Take the images of the `wanted` rows in their order, and return the bytes spent.
 
-        Those of the `others` go in only if all are likely to fit.
+        Those of the `others` follow if all are likely to fit, or if they have masks, which a
+        small picture does not show.
         """
         first, rest = self._images_of(wanted), self._images_of(np.concatenate([wanted, others]))
         spent, count = self._add(first, FIRST_SIDE, FIRST_SHARE * room)
         more, later = self._add(first[count:], LATER_SIDE, room - spent)
         spent, rest = spent + more, rest[len(first) :]
         each = more / later if later else spent / max(count, 1)
-        if count + later == len(first) and each * len(rest) <= room - spent:
+        has_room = self.scenes.masks is not None or each * len(rest) <= room - spent
+        if count + later == len(first) and has_room:
             spent += self._add(rest, LATER_SIDE, room - spent)[0]
         if self.used.keys() - self.known.keys():
             table = pa.table({"key": [*self.used], "picture": [*self.used.values()]})

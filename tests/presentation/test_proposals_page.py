@@ -129,13 +129,15 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
     assert me.text(".reason") == "no mask It has no mask." and me.page.is_hidden("#overlay")
     me.press("d")
     assert me.text(".reason") == "wrong region A region looks like car, and not like road."
-    assert me.page.locator(".key span").all_inner_texts() == ["the region", "sky", "road", "car"]
+    assert me.page.locator(".key span").all_inner_texts() == ["the region", "road", "car", "sky"]
     layers = me.page.locator("#evidence .layer")
     me.until("[...document.querySelectorAll('#evidence .layer')].every(i => i.naturalWidth == 40)")
     assert layers.count() == 2
     me.press("v")
     assert layers.count() == 1
-    me.press("v n c s k Enter k a d")
+    me.press("z")
+    assert me.page.locator("#zoom .region").count() == 1
+    me.press("z v n c s k Enter k a d")
     assert decided(me, folder) == [
         ("wrong_region", "sky", (24, 18, 10, 8)),
         ("shifted_mask",),

@@ -105,7 +105,8 @@ function drawViewing(row) {
   $("nudge").hidden = !canNudge(row) || !document.querySelector("#evidence .proposed");
   $("nudge-text").textContent = currentDraft() ? "Cancel" : "Nudge";
   const hasMask = image !== undefined && classesInMask(image).length > 0;
-  $("overlay").hidden = image === undefined || (NOUN === "image" && !hasMask);
+  $("overlay").hidden =
+    !document.querySelector("#evidence .scene") || (NOUN === "image" && !hasMask);
   $("overlay-text").textContent = `${isOverlaid() ? "Hide" : "Show"} ${hasMask ? "mask" : "boxes"}`;
 }
 

@@ -37,6 +37,7 @@
  * @property {boolean} knowsSizes false if the audit kept only the shapes of its whole images
  * @property {[name: string, colour: string][]} colours of the classes of boxes and masks
  * @property {string[]} maskClasses
+ * @property {string | null} background the one of them that has no colour
  * @property {Kind[]} kinds
  * @property {Record<number, string>} remarks on proposals, by row
  * @property {import("./lines.js").Line[]} proposedLines

@@ -82,7 +82,7 @@ function listenToMap(map) {
 
 /** @param {string} [markup] of new findings, which the server has escaped */
 export function showFindings(markup) {
-  if (markup) $("findings").innerHTML = markup;
+  if (markup) $("overview").innerHTML = markup;
   const map = document.querySelector("svg#map");
   if (map instanceof SVGSVGElement) listenToMap(map);
   for (const table of document.querySelectorAll("table")) {

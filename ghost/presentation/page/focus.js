@@ -2,12 +2,12 @@
 
 import { drawActions } from "./actions.js";
 import { copiesOf } from "./copies.js";
-import { DATA, IDS, isProposal, itemAt, typicalOf } from "./data.js";
+import { classesInMask, DATA, IDS, isProposal, itemAt, typicalOf } from "./data.js";
 import { decidedLabel, decisionAt, EARLIER, isOpen } from "./decisions.js";
 import { $, counted, element, number, percent } from "./dom.js";
 import { entryAt } from "./lists.js";
 import { currentDraft } from "./nudge.js";
-import { picture } from "./pictures.js";
+import { hasPicture, picture } from "./pictures.js";
 import { chosenPositions, isPending, moveTo, place } from "./place.js";
 import { imageOf, kindAt, listedIn, rowsIn, sizeOf, subjectOf, wordsFor } from "./proposals.js";
 import { classToGive, legend, sceneOf, thumbnail } from "./scene.js";
@@ -36,8 +36,9 @@ function sizeLine(row, frame) {
   const [line, image] = [element("p", "muted size"), frame.querySelector("img")];
   const isCutOut = imageOf(row) !== undefined && !frame.matches(".whole");
   const [width, height] = sizeOf(imageOf(row) ?? row);
-  if (!image || isCutOut || frame.matches(".absent")) {
-    const what = frame.matches(".absent") ? "picture" : "whole image";
+  const lacksMask = classesInMask(row).length > 0 && !hasPicture(`mask/${row}`);
+  if (!image || isCutOut || lacksMask || frame.matches(".absent")) {
+    const what = frame.matches(".absent") ? "picture" : isCutOut ? "whole image" : "mask";
     line.append(`This file has no room for its ${what}. \`ghost review\` shows it.`);
   } else if (DATA.knowsSizes) {
     line.append(`${width} × ${height}`);

@@ -61,7 +61,7 @@ function showView(row) {
   const list = listAt(address);
   const mayThin = list?.about === "copies" && !list.isReadOnly && DATA.hasEveryCopy;
   const shown = {
-    findings: !list,
+    overview: !list,
     review: list,
     filters: !list?.isBlind,
     flaw: address.name === "flaws",
@@ -101,7 +101,7 @@ function openView() {
   const isAsLeft = row !== undefined && isOpen(row) === last.wasOpen;
   showView(isAsLeft ? row : undefined);
   if (isAsLeft) place.wasHanded = last.wasHanded;
-  $($("review").hidden ? "findings" : "review").focus({ preventScroll: true });
+  $($("review").hidden ? "overview" : "review").focus({ preventScroll: true });
   scrollTo(0, $("review").hidden ? (last.top ?? 0) : 0);
 }
 

@@ -107,6 +107,15 @@ export function magnify(scene, times, centre) {
   scene.style.translate = centre.map((share) => `${-100 * share}%`).join(" ");
 }
 
+/** Whether a row's box or region is small enough to close in on. @param {number} row */
+export function isSmall(row) {
+  const [, , ...sides] = boxOf(row) ?? [];
+  return (
+    sides.length > 0 &&
+    sides.every((side, i) => side < (CLOSE_SHARE * sizeOf(imageOf(row) ?? row)[i]) / 1.5)
+  );
+}
+
 /** @type {(scene: HTMLElement, row: number, image: number) => void} */
 function closeIn(scene, row, image) {
   const box = decisionAt(row)?.box ?? boxOf(row) ?? [];
@@ -119,7 +128,7 @@ function closeIn(scene, row, image) {
  * Null for a row that lies in no such image, or if this file has no room for it.
  * @param {number} row of a box, a proposal or a whole image
  */
-export function sceneOf(row, { isLarge = true, className = "" } = {}) {
+export function sceneOf(row, { isLarge = true, isClose = false, className = "" } = {}) {
   const image = imageOf(row);
   if (image === undefined) return null;
   // Only the row of the image itself makes do with a small picture.
@@ -134,7 +143,7 @@ export function sceneOf(row, { isLarge = true, className = "" } = {}) {
   scene.append(...layers.flatMap((layer) => layer || []));
   const draft = isLarge ? currentDraft() : null;
   scene.classList.toggle("nudging", draft?.row === row);
-  if (draft?.row === row && draft.isClose) closeIn(scene, row, image);
+  if (isClose || (draft?.row === row && draft.isClose)) closeIn(scene, row, image);
   const frame = element("div", `picture whole ${isLarge ? "large" : ""} ${className}`, scene);
   frame.style.setProperty("--aspect", `${width / height}`);
   return frame;
@@ -155,8 +164,12 @@ export function legend(row) {
     swatch.style.background = colour;
     return element("span", "", swatch, element("bdi", "", text));
   }
-  const names = classesInMask(imageOf(row) ?? row);
-  const kind = kindAt(row);
+  const [kind, { label, suggested = "" }] = [kindAt(row), itemAt(row)];
+  const inQuestion =
+    kind?.name === "wrong_region"
+      ? [label, suggested].filter((name) => name && name !== DATA.background)
+      : [];
+  const names = [...new Set([...inQuestion, ...classesInMask(imageOf(row) ?? row)])];
   return element(
     "p",
     "key",

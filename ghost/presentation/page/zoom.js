@@ -8,7 +8,7 @@ import { currentDraft } from "./nudge.js";
 import { picture } from "./pictures.js";
 import { currentRow, place } from "./place.js";
 import { imageOf } from "./proposals.js";
-import { legend, magnify, sceneOf } from "./scene.js";
+import { isSmall, legend, magnify, sceneOf } from "./scene.js";
 import { decisionChip, reasonFor } from "./words.js";
 
 /** @type {(row: number, caption: string) => HTMLElement} */
@@ -54,7 +54,10 @@ export function drawZoom() {
   const entry = entryAt(place.list, place.cursor);
   const { item, twin, other } = entry;
   const scene = twin === undefined && sceneOf(item.row);
-  if (scene) return $("zoomed").replaceChildren(wholeFigure(scene, entry));
+  if (scene) {
+    const closeUp = isSmall(item.row) && !currentDraft() && sceneOf(item.row, { isClose: true });
+    return $("zoomed").replaceChildren(wholeFigure(scene, entry), closeUp || "");
+  }
   const classes = [item.label || item.rival, decisionAt(item.row)?.label || other].flatMap(
     (name) => name ?? [],
   );
