@@ -7,7 +7,7 @@ from functools import cache, partial
 from pathlib import Path
 
 from ghost.dataset.columns import NO_LABEL, ReadOptions
-from ghost.dataset.edits import DropImage, MoveToSplit, Relabel, Repaint
+from ghost.dataset.edits import DropImage, MoveToSplit, Relabel, Repaint, RowEdits
 from ghost.dataset.model import Dataset, class_annotations, image_table
 from ghost.errors import GhostError
 from ghost.files.csv_in import quoted
@@ -15,12 +15,14 @@ from ghost.formats.base import MASK_OPTIONS, Format
 from ghost.formats.boxes.recognition import recognise
 from ghost.formats.boxes.unread import unread_files
 from ghost.formats.masks.class_table import class_tables, table_files
+from ghost.formats.masks.data_yaml import corrected_descriptions
 from ghost.formats.masks.files import MaskFiles
 from ghost.formats.masks.layout import MaskLayout, mask_layout
 from ghost.formats.masks.other_series import with_other_series
 from ghost.formats.masks.pairing import unpairable
 from ghost.formats.masks.placing import new_paths, own_files, tables_for_new_splits
 from ghost.formats.match import Match, Sureness
+from ghost.formats.repeats import numbered_ids, with_one_split_each, with_shared_labels
 from ghost.formats.request import WriteRequest
 from ghost.formats.table_detection import detect_tables
 from ghost.formats.tree import Folder, Plan, in_subset
@@ -46,6 +48,11 @@ class MaskFolders(Format):
             found = is_open and unpairable(tree, options.subset)
             # Reading it will say what is amiss.
             return Match(Sureness.POSSIBLE, tree, [*found], tree.files) if found else None
+        if layout.chosen.is_doubtful and options.task != "masks":
+            if options.task == "classes" or options.label == NO_LABEL:
+                return None
+            if _lie_beside(layout):  # any class folder or table makes ordinary images of them
+                return Match(Sureness.POSSIBLE, tree, remedy="pass --task masks")
         if options.task == "classes" and not layout.labels:
             table = detect_tables(tree, options)
             if table and table.sureness >= Sureness.LIKELY:
@@ -63,7 +70,13 @@ class MaskFolders(Format):
 
     def read(self, match: Match, options: ReadOptions) -> Dataset:
         tree, layout = match.tree, _layout(match, options)
-        ids = list(map(printable, layout.images))
+        if layout.chosen.is_doubtful and options.task != "masks" and not _lie_beside(layout):
+            image, (mask, *_) = next(iter(layout.chosen.masks.items()))
+            raise GhostError(
+                f"{tree.path} has files such as {mask!r}, which may be the mask of {image!r} or an "
+                "image of another class; pass --task masks or --task classes"
+            )
+        ids = numbered_ids(layout.images)
         is_bare = options.label == NO_LABEL
         labels = layout.labels if options.task != "masks" and not is_bare else []
         if options.task == "classes" and not labels:
@@ -97,11 +110,12 @@ class MaskFolders(Format):
         layout, edits = _layout(request.match, request.options), request.edits
         masks, tree = request.data.masks, request.match.tree
         painted = with_other_series(masks, edits.repainted) if isinstance(masks, MaskFiles) else {}
-        dropped = {layout.images[row] for row in edits.dropped}
+        rows = {x: row for row, x in enumerate(layout.images) if row not in edits.dropped}
+        dropped = set(layout.images) - rows.keys()
         companions = own_files(request, layout)
         gone = dropped | companions.only_of(dropped)
         contents: Plan = {file: file for file in tree.files if file not in gone}
-        added = defaultdict(list)
+        added: dict[str, list[str]] = defaultdict(list)
         for image, files in painted.items():
             added[image] += [file for file in files if file not in contents]
             contents |= files
@@ -111,21 +125,30 @@ class MaskFolders(Format):
         paths = new_paths(request, layout, added)
         plan = {paths.get(file, file): content for file, content in contents.items()}
         splits = {layout.images[row]: split for row, split in edits.splits.items()}
-        if splits and layout.is_split_by_lists:  # new splits have each image once
-            splits = {
-                x: its
-                for x, its in zip(layout.images, request.splits, strict=True)
-                if x in splits or x in layout.lists.shared
+        leaves_a_list = any(
+            b in edits.dropped and a not in edits.dropped for a, b in layout.repeats
+        )
+        if layout.is_split_by_lists and (splits or leaves_a_list):  # new lists have each image once
+            splits |= {
+                x: request.splits[row] for x, row in rows.items() if x in layout.lists.shared
             }
         labels = {layout.images[r]: (layout.labels[r], x) for r, x in request.new_labels.items()}
         layout.lists.write(plan, dropped, splits, paths, labels)
         plan |= tables_for_new_splits(request, layout, plan)
+        plan |= corrected_descriptions(request, layout, plan)
         request.carry_out(plan)
+
+    def own_edits(self, request: WriteRequest) -> RowEdits:
+        data, pairs = request.data, _layout(request.match, request.options).repeats
+        return with_shared_labels(data, pairs, with_one_split_each(data, pairs, request.edits))
 
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
         layout = _layout(request.match, request.options)
         paths = new_paths(request, layout)
-        return {row: printable(paths[x]) for row, x in enumerate(layout.images) if x in paths}
+        rows = [row for row in range(len(layout.images)) if row not in request.edits.dropped]
+        old = numbered_ids(layout.images)
+        new = numbered_ids(paths.get(layout.images[row], layout.images[row]) for row in rows)
+        return {row: name for row, name in zip(rows, new, strict=True) if name != old[row]}
 
     def copy_to_read(self, request: WriteRequest) -> tuple[Path, ReadOptions] | None:
         copy = super().copy_to_read(request)
@@ -151,6 +174,11 @@ def _layout(match: Match, options: ReadOptions) -> MaskLayout:
     return layout
 
 
+def _lie_beside(layout: MaskLayout) -> bool:
+    image, (mask, *_) = next(iter(layout.chosen.masks.items()))
+    return posixpath.dirname(mask) == posixpath.dirname(image)
+
+
 def _passed_over(tree: Folder, layout: MaskLayout) -> list[str]:
     chosen, warnings = layout.chosen, []
     if others := [other.names[0] for other in chosen.passed_over]:
@@ -158,10 +186,10 @@ def _passed_over(tree: Folder, layout: MaskLayout) -> list[str]:
             f"the masks named {quoted(chosen.names, 3)} are audited, and not those named "
             f"{quoted(others, 3)}; --subset with such a name chooses them"
         )
-    if shared := sorted(layout.lists.shared) if layout.is_split_by_lists else []:
+    if apart := layout.left_out:
         warnings.append(
-            f"the lists of two splits have {counted(len(shared), 'image')}, which is a leak: "
-            f"{quoted(shared, 3)}. `ghost split` writes lists that share none"
+            f"not audited: {counted(len(apart), 'picture')} in folders apart from the images "
+            f"that have masks, such as {apart[0]!r}"
         )
     homes = {posixpath.dirname(file) for files in chosen.masks.values() for file in files}
     if lost := [file for file in chosen.unpaired if posixpath.dirname(file) in homes]:

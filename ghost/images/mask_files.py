@@ -126,6 +126,8 @@ def painted(content: bytes, where: np.ndarray, value: int, is_colour: bool) -> b
     Raises Unreadable if the file's mode cannot hold the value.
     """
     image = _loaded(content)
+    if getattr(image, "n_frames", 1) > 1 and image.format != "MPO":
+        raise Unreadable("its file has several pages, and all but the first would be lost")
     pixels = np.array(image)
     rgb = channels(np.array(value)) if is_colour else np.full(3, value)
     is_grey = len(set(rgb.tolist())) == 1
@@ -204,10 +206,11 @@ def _saved(new: Image.Image, old: Image.Image, content: bytes) -> bytes:
             highest = int(np.asarray(new).max())
             options["bits"] = next(n for n in (1, 2, 4, 8) if n >= content[24] and highest < 2**n)
     # A lossy file is saved at its best, so that the rest of it changes as little as it can.
-    options |= {
+    best: dict[str, dict[str, object]] = {
         "JPEG": {"quality": 100, "subsampling": 0},
         "WEBP": {"lossless": True, "exact": True},
         "GIF": {"optimize": False},
-    }.get(str(old.format), {})
+    }
+    options |= best.get(str(old.format), {})
     new.save(buffer := io.BytesIO(), old.format, **options)
     return buffer.getvalue()

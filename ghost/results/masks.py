@@ -141,8 +141,13 @@ def write_masks(folder: Path, masks: MaskSet | None, rows: np.ndarray, cores: in
         write_arrow(folder / layout.MASKS, _SCHEMA.empty_table(), classes=[], settings={})
         return
     reading, names, done = masks.reading(cores), masks.names(), 0
-    notes = {"classes": reading.classes, "settings": {}, "background": reading.background}
-    notes |= {"description": reading.description, "are_outlines": masks.are_outlines}
+    notes: dict[str, Any] = {
+        "classes": reading.classes,
+        "settings": {},
+        "background": reading.background,
+        "description": reading.description,
+        "are_outlines": masks.are_outlines,
+    }
     progress = Progress("Storing the masks", lambda: done / len(rows))
     records: Iterator[dict[str, Any]] = (
         _record(mask) | {"file": names[row] or None}

@@ -149,7 +149,7 @@ def test_shards_outrank_a_few_illustrations_but_not_another_table_of_labels(tmp_
         ("{split}/{stem}.png", "{split}annot/{stem}.png"),
         ("{split}/img/{stem}.png", "{split}/gt/{stem}.png"),
         ("{stem}.jpg", "{stem}.png"),
-        ("a/{stem}.png", "b/{stem}.png"),
+        ("images/{stem}.png", "b/{stem}.png"),
         ("rgb/{stem}.png", "labels/{stem}_L.png"),
         ("{label}/{stem}.png", "{label}/{stem}_mask.png"),
         ("{label}/images/{stem}.png", "{label}/masks/{stem}.png"),

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from ghost.images.items import content_of
 FAULTS = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError, RecursionError)
 BOX_EDITS = (Relabel, Remove, Add, MoveBox, DropImage, MoveToSplit)
 _SAMPLED_FILES = 50
+T = TypeVar("T")
 # An outline: its polygons in the source's units, or what gives its pixels for an image's size.
 Shape = list[list[float]] | Callable[[tuple[int, int]], np.ndarray]
 
@@ -146,7 +147,7 @@ def malformed(file: str, place: str, error: Exception) -> str:
     return f"a malformed annotation: {file}{place}: {why}"
 
 
-def spread(files: list[str], count: int = _SAMPLED_FILES) -> list[str]:
+def spread(files: list[T], count: int = _SAMPLED_FILES) -> list[T]:
     """About so many of the files, from all over the list."""
     return files[:: max(1, len(files) // count)]
 

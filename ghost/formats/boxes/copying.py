@@ -4,7 +4,6 @@ import os
 import posixpath
 import re
 from collections import Counter
-from dataclasses import replace
 
 from ghost.dataset.edits import RowEdits
 from ghost.errors import GhostError
@@ -25,30 +24,6 @@ from ghost.log import log
 # Trainers keep the labels that they have parsed, and do not always notice that these are old.
 _CACHES = re.compile(r"\.cache(\.npy|3)?$|(^|/)(\w*_)?cache/.*\.(pkl|pickle|npy)$|annots\.pkl$")
 _PACKED = (".record", ".tfrecord", ".tfrecords")
-
-
-def with_one_split_each(reading: Reading, rows: RowEdits) -> RowEdits:
-    """Return the edits as they are made where two lists share an image, which is two rows.
-
-    Dropping one of the rows takes the image out of that list alone. Lists that are written anew
-    have each image once: in the split that it was moved to, or else in the held-out one.
-    """
-    places = {scene: row for row, scene in enumerate(reading.scenes)}
-    pairs = [(places[scene], places[repeat]) for repeat, scene in reading.repeats.items()]
-    if not rows.splits and all((a in rows.dropped) == (b in rows.dropped) for a, b in pairs):
-        return rows
-    dropped, splits = set(rows.dropped), dict(rows.splits)
-    if shared := [a for a, b in pairs if {a, b}.isdisjoint({*dropped, *splits})]:
-        names = quoted([reading.scenes[row].image for row in shared], 3)
-        log.warning(f"two lists had {names}; in the copy, only the held-out one does")
-    for first, second in pairs:
-        if first in dropped and second in dropped:
-            continue
-        if first in dropped or (second in splits and first not in splits):
-            splits[first] = splits.get(second, reading.splits[second])
-        splits.pop(second, None)
-        dropped = dropped - {first} | {second}
-    return replace(rows, dropped=dropped, splits=splits)
 
 
 def placed_edits(reading: Reading, rows: RowEdits) -> dict[int, SceneEdits]:

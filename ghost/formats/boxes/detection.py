@@ -14,7 +14,7 @@ from ghost.dataset.model import Dataset, image_table
 from ghost.errors import GhostError
 from ghost.formats.base import MASK_OPTIONS, Format
 from ghost.formats.boxes.base import BOX_EDITS, Form
-from ghost.formats.boxes.copying import placed_edits, plan_copy, with_one_split_each
+from ghost.formats.boxes.copying import placed_edits, plan_copy
 from ghost.formats.boxes.mask_files import mask_files_of
 from ghost.formats.boxes.objects_shards import ObjectsShards
 from ghost.formats.boxes.outlines import Outlines, outlined_share
@@ -22,12 +22,13 @@ from ghost.formats.boxes.pairing import images_tree
 from ghost.formats.boxes.reading import Reading
 from ghost.formats.boxes.recognition import FORMS, recognise
 from ghost.formats.boxes.redrawing import with_outline_edits
-from ghost.formats.boxes.rows import annotations_of, described, image_ids
+from ghost.formats.boxes.rows import annotations_of, described
 from ghost.formats.boxes.shapes import Detail
 from ghost.formats.boxes.unread import UnreadBoxes
 from ghost.formats.boxes.voc import Voc
 from ghost.formats.match import Match
 from ghost.formats.nesting import folder_labels
+from ghost.formats.repeats import numbered_ids, with_one_split_each
 from ghost.formats.request import WriteRequest
 from ghost.formats.tree import Folder
 from ghost.formats.walk import is_image_name, printable
@@ -60,7 +61,10 @@ class BoxFormat(Format):
             edits = with_outline_edits(data, data.masks, edits)
         ids = set(data.images["id"].to_pylist())
         if (edits.splits or edits.dropped) and any(f"{name} (2)" in ids for name in ids):
-            edits = with_one_split_each(Reading(self.form, request.match, request.options), edits)
+            reading = Reading(self.form, request.match, request.options)
+            rows = {scene: row for row, scene in enumerate(reading.scenes)}
+            pairs = [(rows[scene], rows[repeat]) for repeat, scene in reading.repeats.items()]
+            edits = with_one_split_each(data, pairs, edits)
         return edits
 
     def new_ids(self, request: WriteRequest) -> dict[int, str]:
@@ -128,7 +132,7 @@ def _dataset(reading: Reading) -> Dataset:
         description += ". It has masks too, which --task masks audits"
     return Dataset(
         image_table(
-            image_ids(scenes),
+            numbered_ids(files),
             reading.splits,
             problems,
             file=images.printable_paths(files),

@@ -44,7 +44,8 @@ class Reading:
         if self.tree.named or self.images is not self.tree:
             return None
         subset = self.options.subset
-        return choose_masks(self.tree, None if subset == self.form.flag else subset)
+        chosen = choose_masks(self.tree, None if subset == self.form.flag else subset)
+        return None if chosen and chosen.is_doubtful and self.options.task != "masks" else chosen
 
     @cached_property
     def splits(self) -> list[str]:

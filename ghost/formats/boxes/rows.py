@@ -18,15 +18,6 @@ def _rows_of(scene: Scene) -> list[Box]:
     return [Box(0, problem=scene.problem)] if scene.problem else scene.boxes
 
 
-def image_ids(scenes: list[Scene]) -> list[str]:
-    """An image that is listed again has a number after its name."""
-    listed, ids = Counter[str](), []
-    for name in (printable(scene.image) for scene in scenes):
-        listed[name] += 1
-        ids.append(name + f" ({listed[name]})" * (listed[name] > 1))
-    return ids
-
-
 def annotations_of(scenes: list[Scene], marks_difficult: bool = False) -> pa.Table:
     counts, ids = Counter[str](), []
     for scene in scenes:

@@ -99,7 +99,7 @@ class UnreadBoxes(Format):
             or options.label
             or options.image
             or recognise(tree, options)
-            or (options.task != "boxes" and choose_masks(tree, options.subset))  # those are read
+            or (options.task != "boxes" and _has_masks(tree, options))  # those are read
         ):
             return None
         files = tree.offered(options.subset)
@@ -119,3 +119,8 @@ class UnreadBoxes(Format):
 
     def write(self, request: WriteRequest) -> None:
         self.read(request.match, request.options)
+
+
+def _has_masks(tree: Folder, options: ReadOptions) -> bool:
+    chosen = choose_masks(tree, options.subset)
+    return chosen is not None and (options.task == "masks" or not chosen.is_doubtful)

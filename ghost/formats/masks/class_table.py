@@ -41,9 +41,13 @@ class ClassTable(NamedTuple):
     entries: list[Entry]
 
 
+def is_table_name(file: str) -> bool:
+    return bool(_FILE.fullmatch(posixpath.basename(file)))
+
+
 def table_files(tree: Folder) -> list[str]:
     """Return the files that are named as tables of classes are, the outermost first."""
-    found = [file for file in tree.files if _FILE.fullmatch(posixpath.basename(file))]
+    found = [file for file in tree.files if is_table_name(file)]
     return sorted(found, key=lambda file: file.count("/"))
 
 
@@ -93,8 +97,8 @@ def _entries(path: Path, lines: list[str]) -> list[Entry]:
         not all(is_numbered) or len({x.name for x in entries}) == 1 < len(entries)
     ):
         if 2 * sum(entry.colour is not None for entry in entries) > len(entries) > 1:
-            line = [*texts][is_numbered.index(False)] if not all(is_numbered) else 1
-            raise GhostError(f"{path}, line {line}: a class needs a name and a colour")
+            number = [*texts][is_numbered.index(False)] if not all(is_numbered) else 1
+            raise GhostError(f"{path}, line {number}: a class needs a name and a colour")
         return [Entry(text) for text in texts.values()]  # the numbers are part of the names
     return entries
 

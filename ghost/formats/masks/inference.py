@@ -71,7 +71,8 @@ def infer_legend(
         if is_binary and not in_colours:
             reach = 255
         elif is_binary:  # any blend of the two
-            reach = int(distances(*np.array([[*meanings]]).T, True).item()) // 2 + 1
+            first, second = np.array([[*meanings]]).T
+            reach = int(distances(first, second, True).item()) // 2 + 1
         how.append(f"soft edges are {'cut half way' if is_binary else 'void'}")
     return Legend(
         classes,
@@ -130,7 +131,7 @@ def _number_objects(
     # Objects are counted from 1 with no gap, while a mask of classes soon lacks one of them.
     counts = survey.highest
     is_gapless = counts[-1] <= 0.05 * counts.total() and tally.masks[0] >= 0.9 * survey.count
-    return (
+    return bool(
         is_gapless and len(counts.keys() - {-1}) >= 4 and counts[max(counts)] < counts.total() / 3
     )
 
@@ -214,6 +215,7 @@ def _void_values(
         # Among 0, 128 and 255 it is one more grey.
         if in_colours or border not in names or max(rest, default=0) < 4 * len(rest) + 16:
             usual.append(border)
+    usual += [v for v in tally.pixels if v < 0 and names.get(v, str(v)) == str(v)]  # as -1 is
     voids = [] if void == [] else [*usual, *_named_values(void or (), names, tally, in_colours)]
     if void == [] and border in usual:
         names.setdefault(border, spelled(border, in_colours))

@@ -5,15 +5,19 @@ import posixpath
 import re
 from collections import Counter, defaultdict
 from functools import cached_property
+from itertools import combinations
 from typing import NamedTuple
 
 from ghost.dataset.columns import SPLITS, split_in, split_named
+from ghost.formats.masks.class_table import is_table_name
 from ghost.formats.split_names import SplitNames
 from ghost.formats.table_finding import is_result
 from ghost.formats.tree import Folder, Plan
 
 _MOST_LISTS = 200  # more are each one image's own
 _CELLS = re.compile(r'[^,;\t"\r\n\ufeff]+')
+_NUMBERED = re.compile(r'\W*(0|[1-9]\d{0,2})"?[,; \t]+\S')  # a small number, and more cells
+_FILE_NAME = re.compile(r"\d\.[A-Za-z]{3}")
 
 
 class Line(NamedTuple):
@@ -39,7 +43,9 @@ class Lists:
             lines = [Line(text, self._image(file, text)) for text in rows]
             if 2 * sum(bool(line.image) for line in lines) >= len(lines) > 0:
                 self.lines[file] = lines
-        named = [file for file in self.lines if _splits_of(file)]
+        images = len(set(owners.values()))
+        self.lines = {f: x for f, x in self.lines.items() if not _are_other_numbers(f, x, images)}
+        named = [file for file in self.lines if splits_of(file)]
         own = [file for file in named if "/segmentation/" in f"/{file}".lower()]
         homes = Counter(map(posixpath.dirname, own or named))
         home = max(homes, key=homes.__getitem__, default="")
@@ -57,7 +63,7 @@ class Lists:
             fitting = {f for f in files if f"/{cell.lstrip('./')}" in f"/{f}" or cell.endswith(f)}
             images = {self.owners[name] for name in fitting or files}
             if len(images) > 1:
-                images = {x for x in images if split_in(posixpath.dirname(x)) in _splits_of(file)}
+                images = {x for x in images if split_in(posixpath.dirname(x)) in splits_of(file)}
             if len(images) == 1:
                 return images.pop()
         return None
@@ -72,34 +78,36 @@ class Lists:
         return len(files) > 1 or len([cell for cell in cells if not split_named(cell)]) == 1
 
     @cached_property
-    def shared(self) -> set[str]:
-        """The images that the lists of two splits have."""
-        members = defaultdict(set)
+    def _members(self) -> dict[tuple[str, ...], set[str]]:
+        """The images that are listed for each split, or for train and val together."""
+        members: dict[tuple[str, ...], set[str]] = defaultdict(set)
         for file in self.split_lists:
-            if len(splits := _splits_of(file)) == 1:
-                members[splits[0]] |= {line.image for line in self.lines[file] if line.image}
-        counts = Counter(image for images in members.values() for image in images)
-        return {image for image, count in counts.items() if count > 1}
+            members[splits_of(file)] |= {line.image for line in self.lines[file] if line.image}
+        for lines in () if members else self.lines.values():  # a table's column
+            for line in lines:
+                if line.image and (cell := _split_cell(line.text)):
+                    members[cell[1],].add(line.image)
+        return dict(members)
 
-    def splits(self) -> dict[str, str]:
-        """Return each listed image's split; a held-out one where two lists have it."""
-        found: dict[str, str] = {}
-        lists = sorted(
-            self.split_lists, key=lambda x: (-len(s := _splits_of(x)), SPLITS.index(s[0]))
-        )
-        trained: set[str] = set()
-        for file in lists:
-            images, splits = {x.image for x in self.lines[file] if x.image}, _splits_of(file)
-            if splits == ("train",):
-                trained |= images
-            elif images == trained and len(splits) == 1:  # it holds nothing out
-                continue
-            found |= dict.fromkeys(images, splits[0])
-        if found:
-            return found
-        for lines in self.lines.values():  # a table's column
-            found |= {x.image: cell[1] for x in lines if x.image and (cell := _split_cell(x.text))}
-        return found
+    @cached_property
+    def shared(self) -> set[str]:
+        """The images that are listed for two splits."""
+        pairs = combinations(self._members.items(), 2)
+        return {x for (a, these), (b, those) in pairs if not {*a} & {*b} for x in these & those}
+
+    def splits(self) -> dict[str, list[str]]:
+        """Return the splits that each image is listed for, the most held out last."""
+        found: dict[str, list[str]] = defaultdict(list)
+        members, trained = self._members, self._members.get(("train",))
+        for split in SPLITS:
+            # Trainers demand a val split, so people who have none name the training images again.
+            if split == "train" or members.get((split,)) != trained:
+                for image in members.get((split,), ()):
+                    found[image].append(split)
+        for image in members.get(("train", "val"), ()):
+            if found[image] in ([], ["test"]):
+                found[image].insert(0, "train")
+        return dict(found)
 
     def write(
         self,
@@ -121,18 +129,21 @@ class Lists:
         for file in self.split_lists:
             listed |= {line.image: line for line in lists[file] if line.image}
         for split in sorted({splits[image] for image in splits.keys() & listed.keys()}):
-            if not any(_splits_of(file) == (split,) for file in self.split_lists):
+            if not any(splits_of(file) == (split,) for file in self.split_lists):
                 model = self.split_lists[0]
                 folder, name = posixpath.split(model)
                 name = names.moved(re.sub("(?i)trainval", "train", name), split)
                 header = [line for line in self.lines[model][:1] if not line.image]
                 lists[posixpath.join(folder, name)] = header
+        there = {x for x, split in splits.items() if x in self._members.get((split,), ())}
         for file, lines in lists.items():
             if file in self.split_lists or file not in self.lines:
-                stays = {image: split in _splits_of(file) for image, split in splits.items()}
-                present = {line.image for line in lines}
+                stays = {image: split in splits_of(file) for image, split in splits.items()}
+                present = {line.image for line in lines} | there
                 lines = [line for line in lines if stays.get(str(line.image), True)]
                 lines += [x for n, x in listed.items() if stays.get(n) and n not in present]
+            elif not self.split_lists:  # an image that a table has in two splits keeps one line
+                lines = _once(lines, {x: splits[x] for x in self.shared & splits.keys()})
             texts = [
                 _reworded(
                     _relabelled(text, labels.get(image or "")),
@@ -149,7 +160,20 @@ class Lists:
                 plan[file] = os.fsencode("".join(x.rstrip("\r\n") + end for x in texts))
 
 
-def _splits_of(file: str) -> tuple[str, ...]:
+def _are_other_numbers(file: str, lines: list[Line], images: int) -> bool:
+    """Whether lines only seem to name 1.png and 2.png, as those of classes or of epochs do."""
+    named = [line for line in lines if line.image]
+    if not all(_NUMBERED.match(x.text) and not _FILE_NAME.search(x.text) for x in named):
+        return False
+    name = posixpath.splitext(posixpath.basename(file))[0]
+    if split_named(name) or all(_split_cell(line.text) for line in named):
+        return False
+    is_table = is_table_name(file) and not file.lower().endswith(("labels.csv", "labels.tsv"))
+    return is_table or 2 * len({line.image for line in named}) < images
+
+
+def splits_of(file: str) -> tuple[str, ...]:
+    """Return the splits that a list is for, by its name."""
     name = posixpath.splitext(posixpath.basename(file))[0]
     if re.search(r"train_?val", name, re.IGNORECASE):
         return "train", "val"
@@ -159,6 +183,18 @@ def _splits_of(file: str) -> tuple[str, ...]:
 def _split_cell(text: str) -> tuple[re.Match[str], str] | None:
     cells = ((cell, split_named(cell[0])) for cell in _CELLS.finditer(text))
     return next(((cell, split) for cell, split in cells if split), None)
+
+
+def _once(lines: list[Line], splits: dict[str, str]) -> list[Line]:
+    """The lines, with only those of one split for these images: its own, if it has that."""
+    cells = [(line, cell[1] if (cell := _split_cell(line.text)) else None) for line in lines]
+    kept: dict[str | None, str] = {}
+    for line, split in cells:
+        if split and line.image in splits and split == splits[line.image]:
+            kept[line.image] = split
+        elif split and line.image in splits:
+            kept.setdefault(line.image, split)
+    return [line for line, split in cells if not split or kept.get(line.image, split) == split]
 
 
 def _relabelled(text: str, change: tuple[str, str] | None) -> str:

@@ -1,5 +1,6 @@
 """Repaints the other masks of an image too, where they show the same labelling in another way."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,8 @@ from ghost.log import log
 
 _IMAGES_TO_COMPARE = 50
 _SAME = 0.98  # of a class's pixels, which must have one class in the other series
+_EXPLAINED = 0.5  # of a class's pixels in the other series
+_SECOND_OPINION = re.compile(r"2nd|second|expert|rater|annotator|observer", re.IGNORECASE)
 
 
 def other_series(masks: MaskFiles) -> list[MaskFiles]:
@@ -57,7 +60,13 @@ def _mirrored(
         shared += np.bincount(pairs, minlength=shared.size).reshape(shared.shape)
         if row in repaints:
             regions[row] = [encode_region(region_of(edit, ours.pixels)) for edit in repaints[row]]
-    if (shared.max(axis=1) < _SAME * shared.sum(axis=1)).any():
+    # Each of their classes must be made of ours, or small objects of another kind would be erased.
+    explained = np.bincount(shared.argmax(axis=1), shared.max(axis=1), len(theirs))
+    if (
+        (shared.max(axis=1) < _SAME * shared.sum(axis=1)).any()
+        or (explained < _EXPLAINED * shared.sum(axis=0)).any()
+        or any(map(_SECOND_OPINION.search, other.chosen.names))
+    ):
         raise GhostError("they show another labelling than the audited ones")
 
     def label_for(label: str) -> str:

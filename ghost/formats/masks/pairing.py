@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ghost.formats.masks.looks import are_masks
+from ghost.formats.masks.looks import Likeness, likeness
 from ghost.formats.masks.names import (
     affix_and_keys,
     image_key,
@@ -31,6 +31,7 @@ class Pairing(NamedTuple):
     # Masks that are named alike are a series, such as 'masks' or 'gtFine_labelIds'.
     series: dict[str, dict[str, str]]  # the image of each mask
     unpaired: list[str]  # named as masks are or lying among them, but with no image of their own
+    is_doubtful: bool  # whether they may as well be ordinary images
 
     @property
     def images(self) -> dict[str, str]:
@@ -38,8 +39,19 @@ class Pairing(NamedTuple):
 
 
 def find_masks(tree: Folder, subset: str | None = None) -> dict[str, str]:
-    """Return each mask's image."""
-    return pair_masks(tree, subset).images
+    """Return each mask's image, unless the masks may as well be ordinary images."""
+    return {} if (pairing := pair_masks(tree, subset)).is_doubtful else pairing.images
+
+
+def doubts_about_masks(tree: Folder, subset: str | None) -> list[str]:
+    """Return a warning if some files that are read as images may be masks."""
+    if not (pairing := pair_masks(tree, subset)).is_doubtful:
+        return []
+    mask, image = next(iter(pairing.images.items()))
+    return [
+        f"files such as {mask!r} are read as images; if that is the mask of {image!r}, "
+        "pass --task masks"
+    ]
 
 
 def pair_masks(tree: Folder, subset: str | None = None) -> Pairing:
@@ -48,17 +60,21 @@ def pair_masks(tree: Folder, subset: str | None = None) -> Pairing:
         files = in_subset(tree.images, subset)
         named = _named_series(files) or _by_numbers(files)
         sizes = Counter(map(posixpath.dirname, files))
-        series = {
-            name: pairs
-            for name, pairs in named.items()
-            if _is_no_accident(pairs, sizes) and are_masks(tree, pairs, is_named=True)
-        } or {
-            name: pairs
-            for name, pairs in _unnamed_series(files).items()
-            if are_masks(tree, pairs, is_named=False)
-        }
-        tree.memo[key] = Pairing(series, _unpaired(files, series, named) if series else [])
+        likely = {name: x for name, x in named.items() if _is_no_accident(x, sizes)}
+        series, sureness = _likest(tree, likely, is_named=True)
+        if not series:
+            series, sureness = _likest(tree, _unnamed_series(files), is_named=False)
+        unpaired = _unpaired(files, series, named) if series else []
+        tree.memo[key] = Pairing(series, unpaired, sureness == Likeness.DOUBTFUL)
     return tree.memo[key]
+
+
+def _likest(
+    tree: Folder, series: dict[str, dict[str, str]], is_named: bool
+) -> tuple[dict[str, dict[str, str]], Likeness]:
+    """The series that may be masks, and how surely the likest is."""
+    found = {name: likeness(tree, pairs, is_named) for name, pairs in series.items()}
+    return {x: series[x] for x in series if found[x]}, max(found.values(), default=Likeness.NONE)
 
 
 def _stem(file: str) -> str:
@@ -95,8 +111,8 @@ def _named_series(files: list[str]) -> dict[str, dict[str, str]]:
     taken = {image for image, _ in pairs.values()}
     for file in suspects:
         if homes[file] not in settled and file not in taken:
-            found, affix = candidates(file, True)
-            if image := _nearest(file, found):
+            namesakes, affix = candidates(file, True)
+            if image := _nearest(file, namesakes):
                 pairs[file] = image, affix
     # A mask of a mask, such as a picture of it, belongs to the same image.
     pairs = {file: (pairs.get(image, (image,))[0], affix) for file, (image, affix) in pairs.items()}
@@ -169,7 +185,8 @@ def unpairable(tree: Folder, subset: str | None) -> tuple[str, str] | None:
     """Return a mask and an image, if a tree with no pairs plainly has both."""
     masks, images = _plain_sides(in_subset(tree.images, subset))
     pairs = dict(zip(masks, images, strict=False))
-    return (masks[0], images[0]) if pairs and are_masks(tree, pairs, is_named=True) else None
+    are_masks = likeness(tree, pairs, is_named=True) == Likeness.MASKS
+    return (masks[0], images[0]) if are_masks else None
 
 
 def _is_no_accident(pairs: dict[str, str], sizes: Counter[str]) -> bool:

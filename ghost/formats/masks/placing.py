@@ -1,7 +1,7 @@
 """The paths that an image and its masks take when it changes its split or its class."""
 
 import posixpath
-from collections import defaultdict
+from collections import Counter, defaultdict
 from itertools import product
 
 from ghost.dataset.columns import NO_SPLIT, split_named
@@ -20,17 +20,25 @@ def own_files(request: WriteRequest, layout: MaskLayout) -> Companions:
     groups = (*chosen.masks.items(), *chosen.others.items())
     masks = {mask: image for image, files in groups for mask in files}
     named = defaultdict(list)
-    for image in layout.images:
+    for image in dict.fromkeys(layout.images):
         for key in {_stem(image), image_key(_stem(image))}:
             named[key].append(image)
     tree = request.match.tree
     rest = {*tree.files} - {*tree.images, *layout.lists.lines, *table_files(tree)}
+    namesakes = {}
     for file in sorted({*chosen.unpaired, *rest}):
         stem = _stem(file)
         keys = [stem, *(key for key, _ in affix_and_keys(stem)), stem.rpartition("_")[0]]
         images = next((named[key] for key in keys if key and key in named), [])
         if len(images) == 1 and split_within(file) in (None, split_within(images[0])):
-            masks[file] = images[0]
+            namesakes[file] = images[0]
+    # Far from its image, a file is that image's only if many have one: folds/1.json is not 1.png's.
+    homes = set(map(posixpath.dirname, [*layout.images, *masks]))
+    counts = Counter(posixpath.splitext(file)[1] for file in namesakes.keys() & rest)
+    for file, image in namesakes.items():
+        is_common = 2 * counts[posixpath.splitext(file)[1]] >= len(chosen.masks)
+        if is_common or file not in rest or posixpath.dirname(file) in homes:
+            masks[file] = image
     return Companions(request.match.tree.files, layout.images, masks)
 
 
@@ -48,7 +56,8 @@ def new_paths(
             if split not in (NO_SPLIT, split_within(layout.images[row]))
         }
     companions, wanted = own_files(request, layout), []
-    for row in sorted({*moves, *request.new_labels} - edits.dropped):
+    repeats = {second for _, second in layout.repeats}
+    for row in sorted({*moves, *request.new_labels} - edits.dropped - repeats):
         image = layout.images[row]
         paths = {x: x for x in (image, *companions.of(image), *(added or {}).get(image, ()))}
         if label := request.new_labels.get(row):

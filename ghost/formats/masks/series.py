@@ -35,6 +35,7 @@ class Chosen(NamedTuple):
     unpaired: list[str]
     names: list[str]  # of the audited series
     passed_over: list["Chosen"]  # each of the rest, as if it were the only one
+    is_doubtful: bool = False  # whether they may as well be ordinary images
 
     @property
     def files(self) -> set[str]:
@@ -77,7 +78,7 @@ def _chosen(tree: Folder, subset: str | None) -> Chosen | None:
     rest = [name for name in series if name not in names]
     alone = [Chosen(_by_image(series, [name]), {}, {}, [], [name], []) for name in rest]
     masks, others = _by_image(series, names), _by_image(series, rest)
-    return Chosen(masks, by_file, others, pairing.unpaired, names, alone)
+    return Chosen(masks, by_file, others, pairing.unpaired, names, alone, pairing.is_doubtful)
 
 
 def _by_image(series: dict[str, dict[str, str]], names: list[str]) -> dict[str, list[str]]:

@@ -228,9 +228,17 @@ def test_lists_of_another_machines_paths_follow_a_move(tmp_path):
     assert new["train.txt"].decode() == "".join(line("train", stem) for stem in "cegh")
 
 
-def test_an_image_in_two_lists_is_named_and_new_splits_have_it_once(tmp_path):
-    files, lists = mask_set(layout="voc")[0], "VOC/ImageSets/Segmentation/{}.txt".format
-    files[lists("train")] += b"b\n"
-    new = corrected(tmp_path, files, MoveToSplit("VOC/JPEGImages/a.png", "val"))
-    assert (new[lists("train")], new[lists("val")]) == (b"c\ne\ng\nh\n", b"b\nd\nf\na\n")
-    assert "which is a leak" in find_source(str(tmp_path / "in")).read().warnings[0]
+def test_small_objects_of_another_kind_are_not_erased_by_a_repaint(tmp_path):
+    files = mask_set(layout="no splits")[0]
+    files |= {f"edge_masks/{x}.png": encoded(white(patch(1, 40, 3, 3))) for x in SPLITS}
+    new = corrected(tmp_path, files, paint("images/a.png", "2", 0, 38, 6, 6))
+    assert [name for name in files if new[name] != files[name]] == ["labels/a_L.png"]
+
+
+def test_a_mask_of_several_pages_is_not_cut_to_one(tmp_path):
+    files, pages = mask_set()[0], [Image.new("L", (64, 48))]
+    del files["trainannot/a.png"]
+    first = truth("a").astype(np.uint8)
+    files["trainannot/a.tif"] = encoded(first, "TIFF", save_all=True, append_images=pages)
+    with pytest.raises(GhostError, match="several pages"):
+        corrected(tmp_path, files, paint("train/a.png", "2", 0, 38, 6, 4))

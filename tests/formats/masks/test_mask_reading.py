@@ -260,3 +260,10 @@ def test_a_value_that_one_mask_has_is_unknown_unless_it_is_the_next_class(tmp_pa
     masks = read(tmp_path, files).masks
     assert len(masks.reading().classes) == classes
     assert next(masks.read(np.arange(1))).problem == ("unknown_colours" if classes == 3 else None)
+
+
+def test_a_negative_number_is_void(tmp_path):
+    files = {f"masks/{x}.tif": encoded(truth(x, True).astype(np.int32), "TIFF") for x in SPLITS}
+    data = read(tmp_path, IMAGES | files)
+    assert data.masks.reading().classes == ["0", "1", "2"]
+    assert (masks_of(data)["a"].pixels == truth("a", has_void=True)).all()
