@@ -87,7 +87,8 @@ def _plateau(missed: np.ndarray) -> Floor:
 
 def _fit(logits: np.ndarray, rows: float) -> Floor:
     """By profile likelihood. `logits` are [C, some of the `rows`], the least clear first."""
-    logits, size = logits - logits.max(axis=0), logits.shape[1]
+    # A choice of columns lies column by column in memory, where sums over classes are slow.
+    logits, size = np.subtract(logits, logits.max(axis=0), order="C"), logits.shape[1]
     clearness, stray = np.linspace(-1, 1, size, dtype=np.float32), 1 / (len(logits) - 1)
 
     def cost(position: np.ndarray) -> tuple[float, np.ndarray]:

@@ -69,7 +69,7 @@ def fit(
     variances, axes = np.linalg.eigh(points.T @ points)
     curvature = 0.3 / classes * variances.clip(min=0) + penalty
     axes, penalties = axes / np.sqrt(curvature), penalty / curvature
-    points, rows = np.ascontiguousarray((points @ axes).T), np.arange(len(points))
+    points, rows = axes.T @ points.T, np.arange(len(points))
     is_fitted = used.astype(np.float32)
     at_label = np.arange(fits)[:, None], labels, rows
 
