@@ -110,19 +110,26 @@ class ProposalCounts:
         is_open = np.isin(self.kinds, kinds) & ~self.is_decided
         return is_open if among is None else is_open & among
 
+    def _most(self, among: np.ndarray) -> float:
+        """The upper bound from the head's chances alone."""
+        most = expit(self.suspicion[among] + np.log(UNDERSTATED_BY))
+        return min(most.sum() + DEVIATIONS * np.sqrt((most * (1 - most)).sum()), len(most))
+
     def _bounds(self, kinds: Sequence[int], among: np.ndarray | None) -> tuple[float, Bounds, int]:
         """Without the facts: the spot check's estimate, the bounds, and the number of answers."""
         sampled = [kind for kind in kinds if kind in self.sampled]
         unasked = self._open([kind for kind in kinds if kind not in sampled], among) & ~self.is_fact
-        most = expit(self.suspicion[unasked] + np.log(UNDERSTATED_BY))
-        high = min(most.sum() + DEVIATIONS * np.sqrt((most * (1 - most)).sum()), len(most))
+        high = self._most(unasked)
         if not sampled:
             return 0, Bounds(0, high), 0
         is_counted = self.is_fault if among is None else self.is_fault & among
         counts = spot_check.tally(self.strata_of(sampled), self.is_decided, is_counted)
         estimate, bounds = spot_check.confidence_interval(counts)
-        left = (self._open(sampled, among) & ~self.is_fact).sum()
-        bounds = Bounds(min(bounds.low, left), min(bounds.high, left) + high)
+        is_left = self._open(sampled, among) & ~self.is_fact
+        most, by_head = min(bounds.high, is_left.sum()), self._most(is_left)
+        # A few answers must not widen the head's own bound, if they are well within it.
+        most = min(most, by_head) if estimate <= by_head / 2 else most
+        bounds = Bounds(min(bounds.low, most), most + high)
         return estimate, bounds, int(counts.answered.sum())
 
     def estimate(self, kinds: Sequence[int], among: np.ndarray | None = None) -> Estimate:

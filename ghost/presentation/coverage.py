@@ -39,7 +39,8 @@ def clean_checks(summary: Mapping[str, Any], checked: Sequence[str], found: set[
     }
     if is_clean["copies"]:
         del is_clean["copies under different labels"]
-    unfound = [kind for kind in summary.get("proposals", ()) if kind not in found]
+    parts = summary.get("proposals", {}).items()
+    unfound = [kind for kind, part in parts if kind not in found and not part["found_wrong"]]
     return [*names_of(unfound), *(name for name, is_so in is_clean.items() if is_so)]
 
 

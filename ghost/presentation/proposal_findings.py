@@ -66,9 +66,13 @@ def seen(kind: str, count: int, is_known: bool = False) -> str:
 
 
 def is_settled(part: Mapping[str, Any]) -> bool:
-    """Return whether the count of a kind is a fact, or rests on a spot check."""
+    """Return whether the count of a kind is a fact, or rests on a spot check.
+
+    Answers that found no fault say nothing sure of the proposals that are still listed.
+    """
     low, high = part["interval"]
-    return bool(part["spot_checked"]) or low == high
+    is_counted = part["spot_checked"] and (round(part["estimated_wrong"]) or not part["listed"])
+    return bool(is_counted) or low == high
 
 
 def count_of(part: Mapping[str, Any]) -> int:
