@@ -25,6 +25,7 @@ from tiny_masks import (
 )
 from tiny_sources import contents, write_files
 
+from ghost.dataset.edits import Add
 from ghost.dataset.regions import encode_region
 from ghost.formats.source import find_source
 from ghost.formats.writing import write_source
@@ -312,6 +313,15 @@ def test_ultralytics_segments_with_the_new_outlines(tmp_path, ultralytics):
         found[stem] = split, drawn(labels, regions)
         assert len(labels) == counts[stem]
     assert_alike(found, model, 0.99)
+
+
+@pytest.mark.parametrize("task", ["detect", "segment"])
+def test_ultralytics_loads_a_mere_box_that_is_added_among_outlines(tmp_path, ultralytics, task):
+    source = find_source(str(write_files(tmp_path / "in", yolo_outlines())))
+    added = Add("images/train/a.png", "cat", (2, 38, 10, 8), is_upright=True)
+    write_source(source, source.read(), [added], tmp_path / "out")
+    counts = [len(image[2]) for image in ultralytics(tmp_path / "out/data.yaml", task)]
+    assert sorted(counts) == [2] * 7 + [3]
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
