@@ -14,6 +14,7 @@ from ghost.formats.companions import Companions
 from ghost.formats.folder_layout import FolderLayout, describing_tables, folder_layout
 from ghost.formats.folder_writing import Refiling, folder_plan
 from ghost.formats.masks.names import is_named_for_masks
+from ghost.formats.masks.pairing import doubts_about_masks
 from ghost.formats.match import Match, Sureness
 from ghost.formats.nesting import folder_labels, folders_of
 from ghost.formats.request import WriteRequest
@@ -56,13 +57,15 @@ class ClassFolders(Format):
             _refuse_unread_annotations(match, layout)
         ids = list(map(printable, layout.images))
         problems = {row: place.problem for row, place in enumerate(layout.places) if place.problem}
+        is_settled = options.class_level or options.label == NO_LABEL or options.task == "classes"
+        doubts = [] if is_settled else doubts_about_masks(tree, options.subset)
         return Dataset(
             image_table(ids, layout.splits, problems, file=tree.printable_paths(layout.images)),
             class_annotations(ids, layout.labels),
             partial(tree.blocks, layout.images),
             tree.picker(layout.images),
             description="class folders" if any(layout.labels) else "images in no class folders",
-            warnings=[*_doubts(layout), *_passed_over(tree, layout)],
+            warnings=[*_doubts(layout), *_passed_over(tree, layout), *doubts],
             why_unlabelled=NO_CLASS_FOLDER,
         )
 
