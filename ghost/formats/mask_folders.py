@@ -14,8 +14,8 @@ from ghost.files.csv_in import quoted
 from ghost.formats.base import MASK_OPTIONS, Format
 from ghost.formats.boxes.recognition import recognise
 from ghost.formats.boxes.unread import unread_files
+from ghost.formats.mask_yaml import corrected_descriptions
 from ghost.formats.masks.class_table import class_tables, table_files
-from ghost.formats.masks.data_yaml import corrected_descriptions
 from ghost.formats.masks.files import MaskFiles
 from ghost.formats.masks.layout import MaskLayout, mask_layout
 from ghost.formats.masks.other_series import with_other_series
