@@ -17,6 +17,7 @@ from ghost.decisions.proposal_changes import Mend
 from ghost.direction import pointing
 from ghost.log import log
 from ghost.progress import counted
+from ghost.results.proposal_decisions import Places, overlap
 from ghost.results.store import Store
 
 
@@ -101,6 +102,10 @@ def say_summary(
 ) -> None:
     audited = store.index.select(["id", "image"] if store.has_boxes else ["id"]).to_pydict()
     touched = {*changes, *(d.annotation if store.has_boxes else d.image for d, _ in mends)}
+    places = Places(store)
+    for region in (d for d, _ in mends if d.kind == "wrong_region"):  # it may change any outline
+        boxes = places.boxes_on(region.image)
+        touched |= {name for name, _, box in boxes if region.box and overlap(box, region.box)}
     unchanged = sum(touched.isdisjoint(ids) for ids in zip(*audited.values(), strict=True))
     dropped = [name for name, change in changes.items() if change.new is None]
     others = changes.keys() - audited["id"]  # unlabelled images, or those that hold boxes

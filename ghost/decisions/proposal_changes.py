@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ghost.analysis.chances import SURE_FROM
-from ghost.dataset.regions import box_around, encode_region
+from ghost.dataset.regions import box_around, decode_region, encode_region
 from ghost.decisions.changes import Change
 from ghost.decisions.proposal_reading import ALREADY_THERE, agreed
 from ghost.decisions.reading import Decided
+from ghost.formats.boxes.shapes import edges_of
 from ghost.log import log
 from ghost.progress import counted
 from ghost.results.proposal_decisions import (
@@ -51,6 +52,12 @@ def plan_mends(
     changes = _with_relabels_and_drops(places, decided, changes, merged, accepted)
     gone = {name for name, change in changes.items() if change.new is None}
     accepted = [m for m in accepted if gone.isdisjoint((m.decision.image, m.decision.annotation))]
+    if torn := [m for m in accepted if _covers_a_decided_box(places, decided, m.decision)]:
+        accepted = [mend for mend in accepted if mend not in torn]
+        log.warning(
+            f"Not repainted: {counted(len(torn), 'accepted region')} over an object that was "
+            f"itself decided otherwise, such as on {torn[0].decision.image}."
+        )
     mends = [
         Mend(replace(d, label=merged.get(d.label, d.label)), reason)
         for d, reason in accepted
@@ -64,6 +71,24 @@ def plan_mends(
     return changes, [*repainted, *_each_once(places, mends)]
 
 
+def _covers_a_decided_box(places: Places, decided: Decided, decision: ProposalDecision) -> bool:
+    """In a set of outlines, to repaint most of an object relabels or removes it."""
+    if decision.kind != "wrong_region" or not decision.region or (masks := places.masks) is None:
+        return False
+    for name, label, box in places.boxes_on(decision.image):
+        row = places.box_rows[name]
+        if row not in decided.disputed and decided.outcomes.get(row) in (None, decision.label):
+            continue
+        left, top, right, bottom = np.rint(edges_of(box)).astype(int).clip(min=0)
+        window = slice(top, bottom), slice(left, right)
+        mask = np.asarray(masks[places.image_rows[decision.image]])
+        is_its = mask[window] == masks.classes.index(label)
+        region = decode_region(decision.region, places.size(decision.image))[window]
+        if 2 * (is_its & region).sum() > is_its.sum():
+            return True
+    return False
+
+
 def _merged_regions(
     places: Places, changes: dict[str, Change], merged: Mapping[str, str]
 ) -> list[Mend]:
@@ -71,6 +96,12 @@ def _merged_regions(
     if (masks := places.masks) is None:
         return []
     ids, mends = places.store.index["id"].to_pylist(), []
+    unread = [row for row in np.flatnonzero(~masks.usable).tolist() if masks.files[row]]
+    if merged and (unread := [row for row in unread if ids[row] not in changes]):
+        log.warning(
+            f"Not merged: {counted(len(unread), 'mask')} that the audit could not use, such as "
+            f"{masks.files[unread[0]]}."
+        )
     for old, new in merged.items():
         number = masks.classes.index(old)
         for row in np.flatnonzero(masks.counts[:, number]).tolist():

@@ -9,7 +9,8 @@ import pytest
 from audits import run_command
 from fake_proposals import BOX_PROPOSALS, SCENES, box_audit, conclude, mask_audit, propose
 from PIL import Image
-from tiny_boxes import held
+from tiny_boxes import held, picture
+from tiny_sources import encoded, write_files
 
 from ghost import apply
 from ghost.api.diff import compare
@@ -265,3 +266,19 @@ def test_an_outline_follows_its_nudged_box(boxes):
     [decision] = read_decisions(store, [file]).on_proposals.values()
     [edit] = mend_edits([Mend(decision, "decision")], store)
     assert box_around(decode_region(edit.region, (40, 30))) == edit.box == (20, 16, 10, 5)
+
+
+def test_an_outline_that_a_person_kept_is_not_painted_over(tmp_path, caplog):
+    files = {"data.yaml": b"train: images/train\nnames: [cat, 'no']\n"}
+    for stem in "abc":
+        files[f"images/train/{stem}.png"] = encoded(picture(stem))
+        files[f"labels/train/{stem}.txt"] = b"0 .1 .1 .4 .1 .3 .5\n1 .6 .1 .9 .1 .7 .5\n"
+    over = {"label": "cat", "suggested": "no", "region": (2, 2, 16, 14)}
+    proposals = [(stem, "wrong_region", 0.9, over) for stem in "ab"]
+    out = box_audit(tmp_path, proposals, source=write_files(tmp_path / "source", files))
+    (keep := tmp_path / "keep.csv").write_text(
+        "id,action\nimages/train/a.png#0,keep\nimages/train/b.png#1,keep\n"
+    )
+    log = apply(out, [typed(out, "accept", "accept"), keep], out=tmp_path / "new")
+    assert log["id"].to_pylist() == ["images/train/b.png"]
+    assert "Not repainted: 1" in caplog.text and "5 boxes unchanged" in caplog.text
