@@ -41,7 +41,7 @@ rule bench_detection:
 rule bench_audit:
     output:
         multiext(
-            "results/bench/{benchmark,audit|checks|review|ghost|annotators|tags}",
+            "results/bench/{benchmark,audit|checks|review|ghost|annotators|tags|boxes|masks}",
             ".png",
             ".csv",
             ".arrow",
