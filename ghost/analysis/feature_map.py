@@ -6,6 +6,8 @@ The forces are UMAP's (McInnes et al., 2018) with a = b = 1, on a plain graph of
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from ghost.files.cache import ResultCache
+from ghost.files.keys import key_of
 from ghost.files.matrix import blocks
 
 MOST_POINTS = 6000
@@ -25,6 +27,17 @@ def rows_to_map(count: int, suspects: np.ndarray) -> np.ndarray:
 
 def lay_out(features: np.ndarray) -> np.ndarray:
     """[rows, 2] from [rows, D]. The same features give the same map."""
+    key = key_of(np.ascontiguousarray(features), features.shape, features.dtype.str)
+    whole_map = np.dtype([("points", np.float32, (len(features), 2))])
+    keys = np.array([int(key, 16)], np.uint64)
+
+    def compute(_: np.ndarray) -> np.ndarray:
+        return np.array([(_laid_out(features),)], whole_map)
+
+    return ResultCache("feature map").records(keys, whole_map, compute)["points"][0]
+
+
+def _laid_out(features: np.ndarray) -> np.ndarray:
     random = np.random.default_rng(0)
     with threadpool_limits(1):
         reduced = _principal_components(features, random)

@@ -6,6 +6,7 @@ from audits import clusters, run_command
 from PIL import Image
 
 import ghost
+from ghost.analysis import feature_map
 from ghost.checks import confirm, flaws
 from ghost.images import pixels
 from ghost.presentation import pictures
@@ -19,6 +20,7 @@ COSTLY = (
     (confirm, "_matches"),
     (flaws, "_measures"),
     (judge, "read_judge_inputs"),
+    (feature_map, "_laid_out"),
     (pool, "_train"),
     (pictures, "thumbnail"),
 )
