@@ -42,7 +42,6 @@ def audit(tmp_path, monkeypatch):
     monkeypatch.delenv("GHOST_CACHE_GB")
     monkeypatch.setattr(store_writing, "_MOST_PLAIN_BYTES", 0)
     monkeypatch.setattr(ghost.steps, "FIGURES", {"twins": ghost.steps.FLAWS})
-    monkeypatch.setattr(pool.WorkerPool, "submit", pool.WorkerPool.__base__.submit)
     (source := tmp_path / "source").mkdir()
     for row in range(IMAGES):
         photograph(row).save(source / f"{row}.png")
