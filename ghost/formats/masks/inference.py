@@ -127,7 +127,7 @@ def _number_objects(
     if is_named or len(objects) > _MOST_CLASSES:
         return True
     if in_colours:
-        return survey.count > 4 and np.mean([tally.masks[v] == 1 for v in objects]) > 0.8
+        return survey.count > 4 and float(np.mean([tally.masks[v] == 1 for v in objects])) > 0.8
     # Objects are counted from 1 with no gap, while a mask of classes soon lacks one of them.
     counts = survey.highest
     is_gapless = counts[-1] <= 0.05 * counts.total() and tally.masks[0] >= 0.9 * survey.count
