@@ -55,9 +55,12 @@ gpu-data: $(INSTALLED)
 	rm -rf data/wheels && mkdir -p data/fashion
 	$(BIN)/python -m pip download -q --dest data/wheels --only-binary :all: \
 		--python-version $(GPU_PYTHON_VERSION) pydantic platformdirs
+	$(BIN)/python -m pip download -q --dest data/wheels --only-binary :all: \
+		--python-version $(GPU_PYTHON_VERSION) --no-deps pycocotools
 	cp "$$($(BIN)/python -P -c 'from ghost.formats.fetch import fetch; print(fetch("fashion"))' | tail -n 1)"/*.gz data/fashion/
 	$(BIN)/python -P -c 'from transformers import AutoModel; \
 		AutoModel.from_pretrained("facebook/dinov2-small").half().save_pretrained("data/backbone")'
+	$(BIN)/python -m zipfile -c data/backbone.zip data/backbone && rm -r data/backbone
 
 DEVICE ?= cuda
 GPU_PYTHON ?= $(if $(wildcard $(INSTALLED)),$(BIN)/python,$(PYTHON))

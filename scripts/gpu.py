@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -18,13 +19,14 @@ from zipfile import ZipFile
 
 ROOT = Path(__file__).resolve().parent.parent
 DATA = ROOT / "data"
-WHEELS = ("pydantic", "platformdirs")  # what the usual companions of PyTorch leave out
+# What the usual companions of PyTorch leave out.
+WHEELS = ("pydantic", "platformdirs", "pycocotools")
 PYTEST = ["-m", "pytest", "-q", "-m", "gpu", "--noconftest", "-p", "no:cacheprovider"]
 
 
 class Part(NamedTuple):
     gpu_tests: tuple[str, ...]  # under tests/
-    benchmark: str  # a function of (out, device, quick)
+    benchmark: str | None  # a function of (out, device, quick)
     seconds: int = 570
     data: str | None = None
     packages: tuple[str, ...] = ()
@@ -38,9 +40,10 @@ PARTS = {
     "audit": Part(
         ("steps/test_card_search.py", "steps/test_audit_gpu.py"),
         "headline:time_audit",
-        data="backbone",
+        data="backbone.zip",
         packages=WHEELS,
     ),
+    "dense": Part(("steps/test_dense_gpu.py",), None, packages=WHEELS),
 }
 
 
@@ -72,26 +75,29 @@ def install(site: Path) -> None:
 
 def lacking(part: Part, site: Path) -> list[str]:
     has_packages = all(find_spec(name) or (site / name).exists() for name in part.packages)
-    has_data = part.data is None or (DATA / part.data).is_dir()
+    has_data = part.data is None or (DATA / part.data).exists()
     return ["data/wheels"] * (not has_packages) + [f"data/{part.data}"] * (not has_data)
 
 
-def commands(name: str, options: argparse.Namespace) -> list[list[str]]:
-    """The arguments of each Python process of a part."""
+def commands(name: str, options: argparse.Namespace, site: Path) -> Iterator[list[str]]:
+    """Yield the arguments of each Python process of a part."""
     part, arguments = PARTS[name], {"device": options.device, "quick": options.quick}
+    if part.gpu_tests:
+        without_a_card = ["--collect-only", "-q"] * (options.device == "cpu")
+        yield [*PYTEST, *without_a_card, *(f"tests/{file}" for file in part.gpu_tests)]
     if name == "loss":
         arguments["max_seconds"] = part.seconds - 150  # the last size must still compile and run
     if name == "audit":
         source = str(Path(options.photos).absolute()) if options.photos else "fashion-sample"
-        arguments |= {"source": source, "backbone": str(DATA / "backbone")}
-    module, function = part.benchmark.split(":")
-    call = f"{function}(Path({str(options.out.absolute())!r}), **{arguments!r})"
-    imports = f"from pathlib import Path; from ghost.bench.{module} import {function}"
-    benchmark = ["-c", f"{imports}; {call}"]
-    if not part.gpu_tests:
-        return [benchmark]
-    without_a_card = ["--collect-only", "-q"] * (options.device == "cpu")
-    return [[*PYTEST, *without_a_card, *(f"tests/{file}" for file in part.gpu_tests)], benchmark]
+        shutil.unpack_archive(DATA / "backbone.zip", site)
+        arguments |= {"source": source, "backbone": str(site / "backbone")}
+    if part.benchmark:
+        module, function = part.benchmark.split(":")
+        call = f"{function}(Path({str(options.out.absolute())!r}), **{arguments!r})"
+        yield [
+            "-c",
+            f"from pathlib import Path; from ghost.bench.{module} import {function}; {call}",
+        ]
 
 
 def run(name: str, options: argparse.Namespace, site: Path) -> bool:
@@ -105,7 +111,7 @@ def run(name: str, options: argparse.Namespace, site: Path) -> bool:
     if PARTS[name].data:
         environment["GHOST_DATA"] = str(DATA)
     deadline, codes = monotonic() + PARTS[name].seconds, []
-    for arguments in commands(name, options):
+    for arguments in commands(name, options, site):
         command, left = [sys.executable, "-P", *arguments], deadline - monotonic()
         try:
             codes.append(

@@ -11,7 +11,7 @@ from audits import ROOT
 pytestmark = pytest.mark.slow
 
 NEVER_THERE = "faiss flask pooch snakemake waitress"
-IN_WHEELS = "platformdirs pydantic"
+IN_WHEELS = "platformdirs pycocotools pydantic"
 COMPANIONS = "PIL hypothesis matplotlib psutil pyarrow scipy threadpoolctl tifffile tqdm typer yaml"
 
 
