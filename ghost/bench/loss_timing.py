@@ -81,7 +81,9 @@ def peak_bytes(contender: Contender, inputs: tuple[Tensor, Tensor]) -> int:
         return torch.cuda.max_memory_allocated(contender.device) - before
     os.environ.setdefault("KINETO_LOG_LEVEL", "6")  # or the profiler logs each start and stop
     # The profiler sees PyTorch's allocations and tracemalloc NumPy's. Their peaks are added.
-    with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as profiler:
+    with profile(
+        activities=[ProfilerActivity.CPU], profile_memory=True, acc_events=True
+    ) as profiler:
         tracemalloc.start()
         gradient = contender.step(*inputs)
         outside = tracemalloc.get_traced_memory()[1]
