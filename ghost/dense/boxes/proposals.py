@@ -9,10 +9,16 @@ from ghost.dense.boxes.annotations import BoxAnnotations
 from ghost.dense.boxes.chances import Curve, fit_curve, rate_beyond_errors
 from ghost.dense.boxes.decoys import STILL_TIGHT
 from ghost.dense.boxes.evidence import GIVEN, LOOSENED, MISPLACED, Columns
-from ghost.dense.boxes.remarks import NOT_LOOKED_FOR, neglected_classes, too_small, too_weak
+from ghost.dense.boxes.remarks import (
+    NOT_LOOKED_FOR,
+    class_doubts,
+    neglected_classes,
+    too_small,
+    too_weak,
+)
 from ghost.files.arrow import from_matrix, to_array
 
-LEAST_MISSING_RATE, LEAST_LOOSE_RATE = 0.06, 0.025  # a fitted rate tends to come out too low
+LEAST_MISSING_RATE, LEAST_LOOSE_RATE = 0.06, 0.01  # a fitted rate tends to come out too low
 # An object that the head cannot see is just like background, so that rate is assumed, not fitted.
 BACKGROUND_RATE = 0.01
 FORGOTTEN_CLASS = 0.25  # how often an image lacks all boxes of a class, against any one box
@@ -46,6 +52,8 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
         return Outcome(pa.table({}), [], [too_weak(is_found.mean()), *remarks], figures)
 
     missing = _missing_chances(annotations, candidates, is_found.mean())
+    is_named = annotations.boxes.labels[found_boxes] == found["label"]
+    figures["class_accuracy"] = float(is_named.mean())
     is_neglected, class_remarks = neglected_classes(annotations, candidates, found, found_boxes)
     missing = np.where(is_neglected, np.maximum(missing, NEGLECTED_CHANCE), missing) * is_missed
     checked, loose, background = ["missing_box"], *np.zeros((2, len(judged_boxes)))
@@ -58,6 +66,7 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     # Only a box for which a good and different one is known is called loose.
     loose = loose * (2 * given["better_fit"]).clip(max=1)
     loose = loose * (iou(given["corners"], given["better"]) < STILL_TIGHT)
+    loose = loose * ~_lands_on_another(annotations, given, loose >= LEAST_CHANCE)
     loose, background = loose * (loose >= background), background * (background > loose)
     missing = _without_repeats(candidates, missing, given, loose)
 
@@ -66,10 +75,10 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
         "annotation": box_ids[judged_boxes],
         "label": classes[annotations.boxes.labels[judged_boxes]],
     }
+    doubts = class_doubts(annotations.classes, found["label"], is_named)
+    named = {"suggested": classes[candidates["label"]], "remark": doubts[candidates["label"]]}
     tables = [
-        _table(
-            annotations, "missing_box", candidates, missing, suggested=classes[candidates["label"]]
-        ),
+        _table(annotations, "missing_box", candidates, missing, **named),
         _table(annotations, "loose_box", given | {"corners": given["better"]}, loose, **about),
         _table(annotations, "background_box", given, background, **about),
     ]
@@ -109,6 +118,15 @@ def _resemblance(probes: Columns, decoy: int, signs: str) -> Curve | None:
         return None
     curve = fit_curve(probes[signs][rows], is_decoy)
     return Curve(curve.logits[~is_decoy], curve.rate)
+
+
+def _lands_on_another(annotations: BoxAnnotations, given: Columns, asked: np.ndarray) -> np.ndarray:
+    """Say which better boxes are around an object that has a box of its own."""
+    lands = np.zeros(len(asked), bool)
+    for row in np.flatnonzero(asked):
+        overlaps = iou(annotations.boxes.on(given["image"][row]).corners, given["better"][row])
+        lands[row] = overlaps.argmax() != given["box"][row] and overlaps.max() >= SAME_OBJECT
+    return lands
 
 
 def _without_repeats(

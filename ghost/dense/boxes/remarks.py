@@ -1,5 +1,7 @@
 """Remarks on a whole set's boxes: which were not judged, and which class was neglected."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from ghost.dataset.detections import areas
@@ -9,6 +11,7 @@ from ghost.progress import counted
 
 NOT_LOOKED_FOR = "Missing and loose boxes were not looked for: {}."
 FEWEST_IMAGES = 5
+SURE_OF_A_CLASS = 0.9
 LEAST_PRECISION = 0.8  # of the head's classes, among the found boxes that pass for one
 
 
@@ -28,6 +31,19 @@ def too_weak(found_share: float) -> str:
     return NOT_LOOKED_FOR.format(
         f"a head that learnt from the other images found only {found_share:.0%} of the given boxes"
     )
+
+
+def class_doubts(classes: Sequence[str], said: np.ndarray, is_right: np.ndarray) -> np.ndarray:
+    """Return a remark for each class that the head often says wrongly, and None for the rest."""
+    counts, right = (np.bincount(said, weights, len(classes)) for weights in (None, is_right))
+    remarks = [
+        f"Check its class: of {counted(count, 'boxed object')} that the head took for {name!r}, "
+        f"it was right about {hits:,.0f}."
+        if hits <= SURE_OF_A_CLASS * count
+        else None
+        for name, count, hits in zip(classes, counts.tolist(), right, strict=True)
+    ]
+    return np.array(remarks, object)
 
 
 def neglected_classes(

@@ -53,7 +53,8 @@ def train(network: BoxNetwork, examples: Sequence[Example], seed: int) -> None:
     layers = network.embed, *network.convolutions, network.view, network.mix
     optimiser = Muon(network, [layer.get_parameter("weight") for layer in layers], dtype)
     boxed = sum(len(example.boxes) > 0 for example in examples)
-    steps = round(float(np.interp(boxed, *zip(*STEPS_BY_IMAGES, strict=True))))
+    image_counts, step_counts = np.transpose(STEPS_BY_IMAGES)
+    steps = round(float(np.interp(boxed, image_counts, step_counts)))
     boxes_an_image = len(sides) / boxed
     for step, batch in enumerate(islice(batches(examples, dtype, seed), steps)):
         kept = random.uniform(len(batch.tokens), 1, 1, batch.tokens.shape[3]) > DROPPED_CHANNELS

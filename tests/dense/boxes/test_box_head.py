@@ -121,6 +121,27 @@ def test_each_fault_is_proposed_once_with_its_mending(network):
     assert min(map(overlap, found, [90, 100, 101, 121])) > 0.7
 
 
+def test_a_box_is_not_moved_onto_an_object_that_has_its_own(network):
+    second = TRUTH[np.array([121])]
+    second.corners[0] -= np.tile(second.corners[0, 2:] - second.corners[0, :2], 2) * [
+        0.4,
+        0,
+        0.4,
+        0,
+    ]
+    found = outcome(network, Detections.joined([TRUTH, second]))
+    assert "loose_box" not in found.proposals["kind"].to_pylist()
+
+
+def test_a_class_that_the_head_often_gets_wrong_comes_with_a_warning(network):
+    labels = np.where(TRUTH.images >= 70, 1, TRUTH.labels)
+    boxes = replace(TRUTH, labels=labels)[np.delete(np.arange(len(TRUTH)), [90, 111])]
+    assert [row["remark"] for row in listed(outcome(network, boxes))] == [
+        "Check its class: of 39 boxed objects that the head took for 'ant', it was right about 29.",
+        None,
+    ]
+
+
 def test_nothing_is_missing_in_a_crowd(network):
     kept = np.delete(np.arange(len(TRUTH)), [90, 100, 110])
     found = outcome(network, TRUTH[kept], ignored=TRUTH[np.array([100])])
