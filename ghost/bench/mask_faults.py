@@ -28,7 +28,7 @@ def planted(masks: ByRow, fault: Fault, count: int, seed: int) -> ByRow:
 
 def misplaced(masks: ByRow, pairs: int, seed: int) -> ByRow:
     """Return this many pairs of masks swapped, and as many masks shifted."""
-    random, faulty = np.random.default_rng(seed), {}
+    random, faulty = np.random.default_rng(seed), ByRow()
     for a, b, *others in random.permutation([*masks])[: 4 * pairs].reshape(-1, 4).tolist():
         faulty |= {a: swapped(masks[a], masks[b]), b: swapped(masks[b], masks[a])}
         faulty |= {row: shifted(masks[row], random) for row in others}

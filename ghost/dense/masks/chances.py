@@ -12,7 +12,7 @@ from ghost.dense.base import Observations
 from ghost.dense.masks.habits import Confusions, usual_surprises
 from ghost.dense.masks.regions import FAR
 
-LEAST_KEPT, HIGHEST = 0.002, 0.99
+HIGHEST = 0.99  # a chance of 1 stands for a fact
 # Networks are surer on some sets than on others, so scores are measured from the set's own: the
 # image at this quantile is taken to be sound, and to have these log odds.
 SOUND_QUANTILE, SOUND_LOG_ODDS = 0.7, -3.7

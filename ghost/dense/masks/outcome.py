@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from ghost.dense.base import Observations, Outcome
 from ghost.dense.masks.chances import (
-    LEAST_KEPT,
     MISFIT_FLOOR,
     WELL_PLACED_QUANTILE,
     placement_chances,
@@ -23,6 +22,7 @@ FACTS = ["mask_size", "unknown_colours", "no_mask"]
 JUDGED = ["wrong_region", "shifted_mask", "other_mask"]
 NOT_LOOKED_FOR = "Wrong regions, shifted masks and masks of other images were not looked for"
 UNLEARNT = "unlearnt_mask_classes"  # among the figures
+LEAST_KEPT, ALL_KEPT_FROM = 0.002, 0.02
 STRAY_FROM, MOST_STRAYS_TRACED = 0.2, 500
 
 Proposal = dict[str, Any]
@@ -47,7 +47,7 @@ def outcome_of(
         if problem
     ]
     checked = [] if masks.are_outlines and not proposals else FACTS
-    remarks, figures = pixel_remarks(masks, splits), pixel_figures(masks, splits)
+    remarks, figures = [], pixel_figures(masks, splits)
     if observations:
         confusions = Confusions(observations["confusions"], len(masks.classes))
         is_learnt = confusions.learnt_classes()
@@ -67,7 +67,7 @@ def outcome_of(
         remarks.append(f"{NOT_LOOKED_FOR}: {why_not}.")
     names = dict.fromkeys(name for proposal in proposals for name in proposal)
     table = pa.table({name: [proposal.get(name) for proposal in proposals] for name in names})
-    return Outcome(table, checked, remarks, figures)
+    return Outcome(table, checked, [*remarks, *pixel_remarks(masks, splits)], figures)
 
 
 def _judged(
@@ -81,9 +81,12 @@ def _judged(
     yield from _misplaced(placements, [ids[row] for row in rows], is_shifted, is_other)
 
     # A misplaced mask disagrees in many places, and to repaint those would not mend it.
-    chances = region_chances(observations, confusions)
-    chances *= (1 - misplaced[candidates["row"].to_numpy()]) ** 2
-    kept = np.flatnonzero(chances >= LEAST_KEPT)
+    images = candidates["row"].to_numpy()
+    chances = region_chances(observations, confusions) * (1 - misplaced[images]) ** 2
+    # An unlikely region is kept only if it is its image's surest, and so gives the image its rank.
+    surest = np.zeros(len(ids))
+    np.maximum.at(surest, images, chances)
+    kept = np.flatnonzero(chances >= surest[images].clip(LEAST_KEPT, ALL_KEPT_FROM))
     for found, chance in zip(candidates.take(kept).to_pylist(), chances[kept], strict=True):
         yield {
             "image": ids[found["row"]],

@@ -27,7 +27,7 @@ def pixel_figures(masks: MaskSet, splits: np.ndarray) -> dict[str, Any]:
 
 
 def pixel_remarks(masks: MaskSet, splits: np.ndarray) -> list[str]:
-    """Say how the pixels are shared out, and which classes the training split lacks."""
+    """Say which classes the training split lacks, and how the pixels are shared out."""
     totals, void = masks.counts.sum(axis=0), masks.void_counts.sum()
     if not totals.any():
         return []
@@ -40,7 +40,7 @@ def pixel_remarks(masks: MaskSet, splits: np.ndarray) -> list[str]:
     if in_train.any() and (
         absent := [masks.classes[k] for k in order if totals[k] and not in_train[k]]
     ):
-        remarks.append(f"No mask of the training split has {named(absent)}, though others do.")
+        remarks.insert(0, f"No mask of the training split has {named(absent)}, though others do.")
     return remarks
 
 

@@ -1,5 +1,7 @@
 """Whether a mask as a whole fits its image, and whether it would fit better if it were moved."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import fft
 
@@ -9,7 +11,7 @@ from ghost.dense.masks.regions import FEWEST_CELLS, Candidate, Comparison
 FARTHEST_SHIFT = 0.25  # of a side
 SMOOTHING = 0.002  # of the cells, so that a nearly empty mask does not misfit by a few
 MOST_CLASSES_SHIFTED = 8  # the largest; each costs two Fourier transforms
-TURNS = {
+TURNS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
     "mirrored left to right": np.fliplr,
     "mirrored top to bottom": np.flipud,
     "turned upside down": np.flip,

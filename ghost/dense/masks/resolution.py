@@ -25,7 +25,7 @@ def patches_needed(masks: MaskSet) -> int:
         if (mask := masks[row]) is not None:
             for label, thickness in _thicknesses(mask).items():
                 by_class[label].append(thickness)
-    usual = [np.median(each) for label, each in by_class.items() if label != ground]
+    usual = [float(np.median(each)) for label, each in by_class.items() if label != ground]
     wanted = (CELLS_ACROSS / np.median(usual or [1])) ** 2 / CELLS_A_PATCH
     most = min(MOST_PATCHES, np.median(totals[rows]) / FEWEST_PIXELS_A_PATCH)
     return int(max(USUAL_PATCHES, min(wanted, most)))

@@ -104,7 +104,7 @@ def test_a_class_that_the_network_never_sees_is_not_accused():
 def test_where_nothing_is_learnt_nothing_passes_as_checked():
     found = outcome(TRUTH, [observed(row, mask, 0 * mask) for row, mask in enumerate(TRUTH)])
     assert not len(found.proposals) and not {*JUDGED} & {*found.checked}
-    assert "could not be learnt" in found.remarks[-1]
+    assert "could not be learnt" in found.remarks[0]
 
 
 def test_without_a_network_the_files_faults_and_the_pixels_are_still_told():
@@ -116,7 +116,7 @@ def test_without_a_network_the_files_faults_and_the_pixels_are_still_told():
     assert found.checked == FACTS
     assert found.figures["pixels"]["train"] == {"sky": 2, "road": 1, "car": 0, "sign": 0}
     assert found.figures["void_pixels"] == {"train": 1, "val": 0}
-    assert found.remarks[:2] == [
-        "Pixels by class: car 50.0%, sky 25.0%, road 12.5%. 12.5% are void.",
+    assert found.remarks[1:] == [
         "No mask of the training split has car, though others do.",
+        "Pixels by class: car 50.0%, sky 25.0%, road 12.5%. 12.5% are void.",
     ]
