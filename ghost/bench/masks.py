@@ -26,7 +26,8 @@ from ghost.devices.hardware import describe_hardware
 from ghost.log import log
 from ghost.presentation.figures.style import new_figure
 
-PLANTED_SHARE, MISPLACED_SHARE, DRAWS = 0.15, 0.05, 2
+PLANTED_SHARE, MISPLACED_SHARE = 0.15, 0.05
+DRAWS = 2  # the first had a part in choosing the weights of a region's score
 CAMVID_CLASSES, CAMVID_OBJECTS = range(11), (6, 8, 9, 10)  # signs, cars, walkers and cyclists
 Row = dict[str, Any]
 

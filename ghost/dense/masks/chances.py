@@ -1,7 +1,7 @@
 """The chance that a suspect region or mask is a fault.
 
-The weights follow logistic regressions on faults that were planted in five sets, none of which is
-benchmarked. docs/masks.md names them.
+The weights follow logistic regressions on faults that were planted in six sets, which
+docs/masks.md names.
 """
 
 import numpy as np
@@ -9,15 +9,15 @@ import pyarrow as pa
 from scipy.special import expit, logit
 
 from ghost.dense.base import Observations
-from ghost.dense.masks.habits import Confusions, usual_surprises
-from ghost.dense.masks.regions import FAR
+from ghost.dense.masks.habits import Confusions
+from ghost.dense.masks.regions import FAR, MEASURES
 
 HIGHEST = 0.99  # a chance of 1 stands for a fact
 # Networks are surer on some sets than on others, so scores are measured from the set's own: the
 # image at this quantile is taken to be sound, and to have these log odds.
-SOUND_QUANTILE, SOUND_LOG_ODDS = 0.7, -3.7
+SOUND_QUANTILE, SOUND_LOG_ODDS = 0.7, -3.8
 # For a set with hardly a disagreement, and for one in which most images have a fault.
-OFFSETS = -21, -11.5
+OFFSETS = -22.5, -12
 # The shares of faulty images at which the weights were fitted.
 REGION_RATE, PLACEMENT_RATE = 0.1, 0.02
 PRIOR_IMAGES = 20  # that have those rates, beside the set's own
@@ -33,7 +33,7 @@ def region_chances(observations: Observations, confusions: Confusions) -> np.nda
         return np.zeros(0)
     rows, labels, suggested = (candidates[n].to_numpy() for n in ("row", "label", "suggested"))
     is_believed = is_learnt[labels] & is_learnt[suggested]
-    scores = np.where(is_believed, _region_scores(observations, confusions), -np.inf)
+    scores = np.where(is_believed, _region_scores(candidates, confusions), -np.inf)
     highest = np.full(confusions.drawn.shape[0], -np.inf)
     np.maximum.at(highest, rows, scores)
     highest = highest[observations["placements"]["row"].to_numpy()]
@@ -67,20 +67,12 @@ def placement_chances(placements: pa.Table) -> tuple[np.ndarray, np.ndarray]:
     return HIGHEST * is_shifted, HIGHEST * is_other * (1 - is_shifted)
 
 
-def _region_scores(observations: Observations, confusions: Confusions) -> np.ndarray:
-    candidates = observations["candidates"]
-    surprise, margin, is_whole, core = (
-        candidates[name].to_numpy().astype(float).clip(min=0)
-        for name in ("stray_surprise", "peak_margin", "is_whole", "core")
+def _region_scores(candidates: pa.Table, confusions: Confusions) -> np.ndarray:
+    surprise, margin, core = (
+        candidates[name].to_numpy().astype(float).clip(min=0) for name in MEASURES[1:]
     )
-    usual = usual_surprises(candidates, observations["regions"], confusions.classes)
-    return (
-        5.2 * np.log1p(surprise)
-        + 2.2 * np.log1p(margin)
-        + 0.7 * core
-        - 0.6 * np.log(confusions.shares_lost(candidates) + 0.003)
-        - 1.0 * np.log(usual + 0.1) * is_whole
-    )
+    commonness = np.log(confusions.commonness(candidates) + 0.003)
+    return 4.5 * np.log1p(surprise) + 2.5 * np.log1p(margin) + 2.3 * core - 0.8 * commonness
 
 
 def _rate_shift(log_odds: np.ndarray, fitted_rate: float) -> float:

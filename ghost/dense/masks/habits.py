@@ -9,9 +9,8 @@ from ghost.dense.masks.regions import FEWEST_CELLS
 # A class is found in an image if the share of its cells that are taken for it exceeds that of the
 # other cells by this much. It is learnt if it is found in so many of its images, and such a share.
 FOUND_FROM, FEWEST_FOUND, LEAST_SHARE_FOUND = 0.25, 3, 0.1
-# Each is counted as one more image or region, so that a rare class starts out as a hard one.
-PRIOR_SHARE_LOST, PRIOR_SURPRISE = 0.3, 1.5
-LOG_SIZES = np.arange(1.5, 13, 0.5)  # of regions, in cells
+# A candidate's own image counts with these, so that a rare class starts out as a hard one.
+PRIOR_SHARE_LOST, PRIOR_AS_LARGE = 0.3, 0.5
 
 
 class Confusions:
@@ -41,36 +40,25 @@ class Confusions:
         found = np.bincount(self.labels[is_found], minlength=self.classes)
         return found >= np.maximum(FEWEST_FOUND, LEAST_SHARE_FOUND * self.images)
 
-    def shares_lost(self, candidates: pa.Table) -> np.ndarray:
-        """Return how much of each one's class is taken for the suggested one in other images."""
-        rows, labels, suggested = (
-            candidates[name].to_numpy().astype(np.int64) for name in ("row", "label", "suggested")
+    def commonness(self, candidates: pa.Table) -> np.ndarray:
+        """Return how usual each one's confusion is in the other images of its class, from 0 to 1.
+
+        That is the mean share of the class that is confused alike or, if it is less, the share of
+        images in which half as many cells are. So small slips do not excuse a large region.
+        """
+        rows, labels, suggested, cells = (
+            candidates[name].to_numpy().astype(np.int64)
+            for name in ("row", "label", "suggested", "cells")
         )
-        shares = self.is_counted * self.cells / self.label_cells
-        pairs, wanted = (
-            self.labels * self.classes + self.predicted,
-            labels * self.classes + suggested,
-        )
+        pairs = self.labels * self.classes + self.predicted
+        wanted, least = labels * self.classes + suggested, cells // 2
         shape = self.drawn.shape[0], self.classes**2
-        by_image = sparse.coo_array((shares, (self.rows, pairs)), shape).tocsr()
-        elsewhere = by_image.sum(axis=0)[wanted] - by_image[rows, wanted]
-        return (elsewhere + PRIOR_SHARE_LOST) / self.images[labels].clip(min=1)
-
-
-def usual_surprises(candidates: pa.Table, regions: pa.Table, classes: int) -> np.ndarray:
-    """Return the mean surprise of other regions of each whole candidate's class and of its size.
-
-    A small or thin region is often lost in what surrounds it, though its class is right.
-    """
-    totals = np.zeros((2, classes, len(LOG_SIZES)))
-    places = regions["label"].to_numpy(), _size_bins(regions)
-    np.add.at(totals[0], places, regions["surprise"].to_numpy())
-    np.add.at(totals[1], places, 1)
-    smoothed = totals @ np.exp(-0.5 * np.subtract.outer(LOG_SIZES, LOG_SIZES) ** 2)
-    sums, counts = smoothed[:, candidates["label"].to_numpy(), _size_bins(candidates)]
-    others = (sums - candidates["surprise"].to_numpy()).clip(min=0)
-    return (others + PRIOR_SURPRISE) / counts.clip(min=1)
-
-
-def _size_bins(table: pa.Table) -> np.ndarray:
-    return np.searchsorted(LOG_SIZES[:-1], np.log(table["cells"].to_numpy()))
+        shares, counts = (
+            sparse.coo_array((values, (self.rows, pairs)), shape).tocsr()
+            for values in (self.is_counted * self.cells / self.label_cells, self.cells)
+        )
+        lost = shares.sum(axis=0)[wanted] - shares[rows, wanted] + PRIOR_SHARE_LOST
+        ordered = np.sort(pairs << 32 | self.cells)  # by pair, and then by cells
+        first, last = np.searchsorted(ordered, [wanted << 32 | least, (wanted + 1) << 32])
+        as_large = last - first - (counts[rows, wanted] >= least) + PRIOR_AS_LARGE
+        return np.minimum(lost, as_large) / self.images[labels].clip(min=1)

@@ -22,7 +22,7 @@ CANDIDATES = pa.schema(
 
 
 def observe(row: int, mask: np.ndarray, chances: np.ndarray) -> Observations:
-    """Return an image's `candidates`, all its `regions`, its `confusions` and its `placements`.
+    """Return an image's `candidates`, its `confusions` and its `placements`.
 
     Args:
         row: The image's, which each table repeats.
@@ -46,7 +46,6 @@ def observe(row: int, mask: np.ndarray, chances: np.ndarray) -> Observations:
     placed = {"row": row, **placement(comparison, candidates), **sketches}
     return {
         "candidates": pa.Table.from_pylist(records, CANDIDATES),
-        "regions": _regions(row, comparison),
         "confusions": _confusions(row, comparison),
         "placements": pa.Table.from_pylist([placed]),
     }
@@ -59,15 +58,3 @@ def _confusions(row: int, comparison: Comparison) -> pa.Table:
     columns = np.full(len(pairs), row), *np.divmod(pairs, classes), cells
     names = ["row", "label", "predicted", "cells"]
     return pa.table([column.astype(np.int32) for column in columns], names)
-
-
-def _regions(row: int, comparison: Comparison) -> pa.Table:
-    regions = comparison.judged_regions
-    return pa.table(
-        {
-            "row": np.full(len(regions), row, np.int32),
-            "label": comparison.region_classes[regions].astype(np.int32),
-            "cells": comparison.region_sizes[regions].astype(np.float32),
-            "surprise": comparison.region_means(comparison.surprises).astype(np.float32),
-        }
-    )

@@ -16,7 +16,7 @@ from ghost.dense.masks.chances import (
 from ghost.dense.masks.habits import Confusions
 from ghost.dense.masks.mask_set import MaskSet
 from ghost.dense.masks.owners import find_owners
-from ghost.dense.masks.pixel_counts import named, pixel_figures, pixel_remarks
+from ghost.dense.masks.pixel_counts import named, pixel_figures, untaught_classes
 
 FACTS = ["mask_size", "unknown_colours", "no_mask"]
 JUDGED = ["wrong_region", "shifted_mask", "other_mask"]
@@ -67,7 +67,7 @@ def outcome_of(
         remarks.append(f"{NOT_LOOKED_FOR}: {why_not}.")
     names = dict.fromkeys(name for proposal in proposals for name in proposal)
     table = pa.table({name: [proposal.get(name) for proposal in proposals] for name in names})
-    return Outcome(table, checked, [*remarks, *pixel_remarks(masks, splits)], figures)
+    return Outcome(table, checked, [*remarks, *untaught_classes(masks, splits)], figures)
 
 
 def _judged(

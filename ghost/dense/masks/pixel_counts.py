@@ -1,4 +1,4 @@
-"""The pixels of each class, by split, as figures and in words."""
+"""The pixels of each class, by split."""
 
 from typing import Any
 
@@ -26,23 +26,10 @@ def pixel_figures(masks: MaskSet, splits: np.ndarray) -> dict[str, Any]:
     return figures
 
 
-def pixel_remarks(masks: MaskSet, splits: np.ndarray) -> list[str]:
-    """Say which classes the training split lacks, and how the pixels are shared out."""
-    totals, void = masks.counts.sum(axis=0), masks.void_counts.sum()
-    if not totals.any():
-        return []
-    whole, order = totals.sum() + void, np.argsort(-totals, kind="stable")
-    shares = [f"{masks.classes[k]} {_share(totals[k] / whole)}" for k in order if totals[k]]
-    remarks = [
-        f"Pixels by class: {named(shares)}." + f" {_share(void / whole)} are void." * bool(void)
-    ]
+def untaught_classes(masks: MaskSet, splits: np.ndarray) -> list[str]:
+    """Return a remark if some classes have pixels, but none in the training split."""
     in_train = masks.counts[splits == "train"].any(axis=0)
-    if in_train.any() and (
-        absent := [masks.classes[k] for k in order if totals[k] and not in_train[k]]
-    ):
-        remarks.insert(0, f"No mask of the training split has {named(absent)}, though others do.")
-    return remarks
-
-
-def _share(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 else f"{100 * share:.1g}%"
+    absent = [masks.classes[k] for k in np.flatnonzero(masks.counts.any(axis=0) & ~in_train)]
+    if not (absent and in_train.any()):
+        return []
+    return [f"No mask of the training split has {named(absent)}, though others do."]

@@ -18,7 +18,7 @@ UNLIKELY = 0.25  # a class with less than this share of the best one's chance
 LEAST_CHANCE = 1e-6
 FAR = 6  # cells from the nearest of a class, beyond which no uncertain outline explains it
 GROWTH = 2  # cells by which a part may reach over the network's blurred outline
-MEASURES = ("cells", "is_whole", "surprise", "stray_surprise", "peak_margin", "core")
+MEASURES = ("cells", "stray_surprise", "peak_margin", "core")
 
 Window = tuple[slice, ...]
 
@@ -73,8 +73,6 @@ class Comparison:
         margins = np.sort(suggested + self.surprises[cells])
         return {
             "cells": len(cells),
-            "is_whole": float(candidate.region is not None),
-            "surprise": self.surprises[cells].mean(),
             "stray_surprise": self._stray_surprise(candidate),
             "peak_margin": margins[-max(3, len(cells) // 4) :].mean(),
             "core": ndimage.binary_erosion(self._inside(candidate)).sum() / len(cells),
@@ -91,7 +89,7 @@ class Comparison:
             pixels[window] = is_likelier & (self.mask[window] == candidate.label)
         return pixels
 
-    def region_means(self, values: np.ndarray) -> np.ndarray:
+    def _region_means(self, values: np.ndarray) -> np.ndarray:
         """Return the mean of [cells, ...] over each of `judged_regions`."""
         cells = len(self.regions)
         members = 1 / self.region_sizes[self.regions], (self.regions, np.arange(cells))
@@ -99,9 +97,9 @@ class Comparison:
         return weights[self.judged_regions] @ values
 
     def _whole_regions(self) -> Iterator[Candidate]:
-        best = self.region_means(self.flat_chances.T).argmax(1)
+        best = self._region_means(self.flat_chances.T).argmax(1)
         is_wrong = best != self.region_classes[self.judged_regions]
-        is_wrong &= self.region_means(self.label_chances > SURE) <= MOST_CONFIRMED
+        is_wrong &= self._region_means(self.label_chances > SURE) <= MOST_CONFIRMED
         for region, suggested in zip(self.judged_regions[is_wrong], best[is_wrong], strict=True):
             cells = np.flatnonzero(self.regions == region)
             yield Candidate(self.region_classes[region], suggested, cells, region)

@@ -117,6 +117,5 @@ def test_without_a_network_the_files_faults_and_the_pixels_are_still_told():
     assert found.figures["pixels"]["train"] == {"sky": 2, "road": 1, "car": 0, "sign": 0}
     assert found.figures["void_pixels"] == {"train": 1, "val": 0}
     assert found.remarks[1:] == [
-        "No mask of the training split has car, though others do.",
-        "Pixels by class: car 50.0%, sky 25.0%, road 12.5%. 12.5% are void.",
+        "No mask of the training split has car, though others do."
     ]
