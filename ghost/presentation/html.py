@@ -50,7 +50,8 @@ def write_report(folder: Path, *, budget: int = BUDGET, cores: int = 1) -> Path:
     examples, wanted = (part[np.isin(part, rows)] for part in (examples, wanted))
     pictures = packed_pictures(page, examples, wanted, rows, room, cores)
     data["pictures"] = [f"{name}/{places[row]}" for name, row in pictures]
-    shown = [row for _, row in pictures]
+    scenes = page.scene_numbers[[row for name, row in pictures if name == "scene"]]
+    shown = [row for _, row in pictures] + rows[np.isin(page.scene_numbers[rows], scenes)].tolist()
     facts["pictured"] = {name: int(np.isin(part, shown).sum()) for name, part in page.lists.items()}
     write_text(folder / layout.PAGE, render(data, facts, pictures.values()))
     return folder / layout.PAGE

@@ -16,7 +16,7 @@ from ghost.images.codecs import own_limits
 from ghost.images.items import Item
 from ghost.parallel import threaded_map
 from ghost.presentation.groups import joined
-from ghost.presentation.scene_pictures import ENTRY_BYTES, ScenePacker
+from ghost.presentation.scene_pictures import ENTRY_BYTES, FIRST_PAGE, ScenePacker
 from ghost.presentation.table import PageTable
 from ghost.presentation.thumbnails import thumbnail
 from ghost.results import layout
@@ -33,7 +33,7 @@ LARGE_SHARE, TYPICAL_SHARE, SCENE_SHARE = 0.4, 0.25, 0.75  # of the budget, at m
 TYPICAL_SIDES, SMALL_SIDES = (256, 192, 128, 96, 64, 32), (96, 80, 64, 48)
 MANY_CLASSES = 100
 SAMPLE = 24
-FIRST_LISTS, FIRST_PAGE = ("proposals", "suspects"), 60
+FIRST_LISTS = ("proposals", "suspects")
 WEBP = "image/webp;base64,"
 _ENTRY_BYTES = ENTRY_BYTES + len(WEBP)
 

@@ -23,6 +23,7 @@ from ghost.results import layout
 SERVED_SIDE = 2048
 FIRST_SIDE, LATER_SIDE = 1024, 640  # in the file
 FIRST_SHARE = 0.3  # of the room, for the images at the first side
+FIRST_PAGE = 60  # tiles
 CLOSE_UP_SIDE, SMALL_SIDE = 192, 128
 ENTRY_BYTES = 28  # of a picture in the file, beside its content
 KNOWN = layout.WORK / "page_scenes.arrow"
@@ -135,6 +136,7 @@ class ScenePacker:
         self.page, self.scenes, self.cores = page, scenes, cores
         self.maker = ScenePictures(page, scenes)
         self.pictures: dict[tuple[str, int], str] = {}
+        self.first_shown = set(page.lists["proposals"][:FIRST_PAGE].tolist())
         self.proposals: dict[int, list[int]] = {}
         for row in rows[rows >= page.first_proposal].tolist():
             self.proposals.setdefault(int(page.scene_numbers[row]), []).append(row)
@@ -204,7 +206,7 @@ class ScenePacker:
 
     def _jobs(self, image: int, side: int) -> list[_Job]:
         page, masks, row = self.page, self.scenes.masks, self.page.first_scene + image
-        side = min(side, int(self.scenes.sizes[image].max()))
+        side = min(side, longest := int(self.scenes.sizes[image].max()))
         content = f"{self.scenes.index['full_digest'][image]}/{side}"
         painted = "" if masks is None else f"{masks.fingerprint}/{page.store.audit_id}/{image}"
         jobs = [
@@ -214,8 +216,11 @@ class ScenePacker:
         for row in self.proposals.get(image, ()):
             number = row - page.first_proposal
             key = f"{page.ids[row]}/{page.given_boxes[number]}/{painted}/{content}"
-            jobs += [
-                _Job("small", row, f"small/{key}", partial(self.maker.close_up, number), True),
-                _Job("region", row, f"region/{key}", partial(self.maker.region, number), False),
-            ]
+            region, close_up = (
+                partial(f, number) for f in (self.maker.region, self.maker.close_up)
+            )
+            jobs.append(_Job("region", row, f"region/{key}", region, False))
+            # The page cuts the other close-ups from the whole image, which is sharp enough.
+            if row in self.first_shown or longest > 2 * side:
+                jobs.append(_Job("small", row, f"small/{key}", close_up, True))
         return jobs

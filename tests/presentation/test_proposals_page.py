@@ -150,6 +150,14 @@ def test_masks_are_toggled_repainted_and_dropped(me, tmp_path):
 
 
 @pytest.mark.only("file", browsers=["chromium"])
+def test_a_close_up_that_the_file_lacks_is_cut_from_its_image(me, tmp_path, monkeypatch):
+    monkeypatch.setattr("ghost.presentation.scene_pictures.FIRST_PAGE", 2)
+    me.open(box_audit(tmp_path), "proposals")
+    assert me.page.locator(".tile .outline.current").count() == 3
+    assert len(set(me.shown())) == 5 and me.page.locator("#left-out, .absent").count() == 0
+
+
+@pytest.mark.only("file", browsers=["chromium"])
 def test_a_region_is_saved_as_it_was_accepted_though_a_later_audit_draws_it_otherwise(me, tmp_path):
     me.open(folder := mask_audit(tmp_path), "proposals=wrong_region")
     me.press("a")

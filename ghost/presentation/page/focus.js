@@ -199,7 +199,7 @@ function evidence(position) {
   ];
   if (scene) {
     const isCutOut = imageOf(item.row) !== item.row && !kindAt(item.row)?.isOfAWholeMask;
-    const closeUp = isCutOut && picture(item.row, { className: "close-up", isLarge: true });
+    const closeUp = isCutOut && thumbnail(item.row, { className: "close-up", isLarge: true });
     const main = element("div", "main", scene, currentDraft() ? nudgingHelp() : legend(item.row));
     return {
       layout: "in-scene",

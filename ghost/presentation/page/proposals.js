@@ -28,10 +28,10 @@ const WORDS = {
     reject: "No box is missing",
   }),
   loose_box: (label) => ({
-    reason: `The box of this ${label} does not seem to fit it.`,
+    reason: `This box is labelled ${label}, and does not seem to fit its object.`,
     question: "Does the given box need to be moved?",
     accept: "Move the box",
-    reject: "Leave it where it is",
+    reject: "Leave it as it is",
   }),
   background_box: (label) => ({
     reason: `This box is labelled ${label}, but seems to hold no object.`,

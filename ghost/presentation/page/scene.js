@@ -69,8 +69,8 @@ function otherBoxes(image, marked) {
   });
 }
 
-/** @type {(row: number, image: number, scene: HTMLElement) => (HTMLElement | null)[]} */
-function underReview(row, image, scene) {
+/** @type {(row: number, image: number, scene: HTMLElement, isLarge: boolean) => (HTMLElement | null)[]} */
+function underReview(row, image, scene, isLarge) {
   const [kind, subject] = [kindAt(row), subjectOf(row)];
   if (!kind) return [outline(image, boxOf(row), decidedLabel(row), "current")];
   if (kind.name === "wrong_region") return [imageNamed(`region/${row}`, "layer region")];
@@ -81,7 +81,7 @@ function underReview(row, image, scene) {
       : [outline(image, boxOf(given), decidedLabel(given), "current")];
   }
   const box = outline(image, nudgedBox(row) ?? boxOf(row), classToGive(row), "current proposed");
-  if (canNudge(row)) {
+  if (canNudge(row) && isLarge) {
     for (const edges of HANDLES) box.appendChild(element("i")).dataset.edges = edges;
     box.onpointerdown = (press) =>
       drag(press, scene, (moved) => {
@@ -118,7 +118,7 @@ export function isSmall(row) {
 
 /** @type {(scene: HTMLElement, row: number, image: number) => void} */
 function closeIn(scene, row, image) {
-  const box = decisionAt(row)?.box ?? boxOf(row) ?? [];
+  const box = decisionAt(row)?.box ?? boxOf(row) ?? boxOf(subjectOf(row) ?? row) ?? [];
   const [x, y, width, height] = box.map((value, i) => value / sizeOf(image)[i % 2]);
   const times = CLOSE_SHARE / Math.max(width, height);
   if (times > 1) magnify(scene, times, [x + width / 2, y + height / 2]);
@@ -135,11 +135,12 @@ export function sceneOf(row, { isLarge = true, isClose = false, className = "" }
   const sizes = row !== image ? ["scene"] : isLarge ? ["scene", "small"] : ["small", "scene"];
   const base = imageNamed(sizes.map((size) => `${size}/${image}`).find(hasPicture) ?? "");
   if (!base) return null;
-  base.alt = IDS[image];
+  base.alt = IDS[isLarge ? image : row];
   const [scene, [width, height]] = [element("div", "scene", base), sizeOf(image)];
   const mask = classesInMask(image).length > 0 && imageNamed(`mask/${image}`, "layer mask");
-  const layers = isBare ? [] : [mask, ...otherBoxes(image, [row, subjectOf(row)])];
-  if (row !== image) layers.push(...underReview(row, image, scene));
+  const isPlain = isBare || (isClose && !isLarge && !kindAt(row)?.isOfAWholeMask);
+  const layers = isPlain ? [] : [mask, ...otherBoxes(image, [row, subjectOf(row)])];
+  if (row !== image) layers.push(...underReview(row, image, scene, isLarge));
   scene.append(...layers.flatMap((layer) => layer || []));
   const draft = isLarge ? currentDraft() : null;
   scene.classList.toggle("nudging", draft?.row === row);
@@ -149,9 +150,17 @@ export function sceneOf(row, { isLarge = true, isClose = false, className = "" }
   return frame;
 }
 
-/** A row's small picture. That of a whole image has its boxes or its mask. @param {number} row */
-export const thumbnail = (row) =>
-  (imageOf(row) === row && sceneOf(row, { isLarge: false })) || picture(row);
+/**
+ * A row's small picture. That of a whole image has its boxes or its mask, and one that this file
+ * lacks is cut from its whole image.
+ * @param {number} row
+ */
+export function thumbnail(row, { className = "", isLarge = false } = {}) {
+  const isWhole = imageOf(row) === row;
+  const isDrawn = isWhole || !hasPicture(`small/${row}`);
+  const drawn = isDrawn && sceneOf(row, { isLarge: false, isClose: !isWhole, className });
+  return drawn || picture(row, { className, isLarge });
+}
 
 /**
  * The colours of the mask's classes, and what the outlines stand for.
