@@ -13,6 +13,7 @@ app = typer.Typer(help="Steps that repeat the published experiments.", no_args_i
 
 Image = Annotated[int, typer.Option(min=0, help="The training image to relabel, from 0.")]
 Label = Annotated[str, typer.Option(help="The wrong label to give it.")]
+Others = Annotated[int, typer.Option(min=0, help="How many random images to relabel as well.")]
 Out = Annotated[Path, typer.Option(help="The folder to write into.")]
 
 
@@ -40,6 +41,7 @@ def relabel(
     ghosts: Annotated[Literal["none", "alone", "all"], typer.Option(help="Who has a ghost.")],
     image: Image = 0,
     label: Label = "0",
+    others: Others = 0,
     first: Annotated[int, typer.Option(min=0, help="The first seed.")] = 0,
     last: Annotated[int, typer.Option(min=0, help="The last seed.")] = 19,
     receipt: options.Receipt = None,
@@ -49,7 +51,7 @@ def relabel(
     from ghost.paper.relabel import Relabelling, train_relabelled
     from ghost.steps.train import sole_training_of
 
-    case, seeds = Relabelling.open(folder, image, label), range(first, last + 1)
+    case, seeds = Relabelling.open(folder, image, label, others), range(first, last + 1)
     paths = [case.path(ghosts, bool(request.decoder), seed) for seed in seeds]
     with sole_training_of(folder, paths):
         train_relabelled(case, ghosts, bool(request.decoder), seeds, request.device)
@@ -59,7 +61,14 @@ def relabel(
 
 @app.command()
 @with_settings("seeds")
-def poc(folder: Folder, out: Out, request: Request, image: Image = 0, label: Label = "0") -> None:
+def poc(
+    folder: Folder,
+    out: Out,
+    request: Request,
+    image: Image = 0,
+    label: Label = "0",
+    others: Others = 0,
+) -> None:
     """Draw the proof of concept from those runs (Figures 5 and 6)."""
     from ghost.paper.poc import write_proof
     from ghost.paper.relabel import Relabelling
@@ -67,7 +76,7 @@ def poc(folder: Folder, out: Out, request: Request, image: Image = 0, label: Lab
 
     for name in ("poc.csv", "poc_seeds.png", "poc_reconstructions.png"):
         require_new(out / name, folder)
-    write_proof(Relabelling.open(folder, image, label), request.seeds, out)
+    write_proof(Relabelling.open(folder, image, label, others), request.seeds, out)
 
 
 @app.command()

@@ -3,7 +3,9 @@
 import csv
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -132,18 +134,30 @@ def _standing(matrix: np.ndarray, cell: tuple[int, int]) -> tuple[int, int | str
 def _proof(path: Path) -> list[str]:
     with path.open(encoding="utf-8") as file:
         runs = list(csv.DictReader(file))
-    image, rows = runs[0], []
-    for run in runs:
-        ours = (
-            f"{run['ghost_is_truth']} of {run['seeds']}",
-            *(f"{float(run[key]):.2f}" for key in ("label_distance", "truth_distance")),
-        )
-        pairs = zip(ours, PUBLISHED_PROOF[run["ghosts"]], strict=True)
-        rows.append([run["ghosts"], *(cell for pair in pairs for cell in pair)])
+    image, count = runs[0], len(PUBLISHED_PROOF)
     measures = ("Nearest other class is the true one", "Label's distance", "True class's distance")
-    return [
+    rows = [
+        [run["ghosts"], *chain(*zip(_pooled([run]), PUBLISHED_PROOF[run["ghosts"]], strict=True))]
+        for run in runs[:count]
+    ]
+    lines = [
         f"Image `{image['id']}`, a {image['truth']}, labelled {image['label']}. Distances are "
         "means over seeds. The paper labels MNIST's first image, a 5, as 0.",
         "",
         *_table(["Ghosts", *(title for m in measures for title in (m, "Paper"))], rows),
     ]
+    if not (others := runs[count:]):
+        return lines
+    rows = [
+        [ghosts, *_pooled([run for run in others if run["ghosts"] == ghosts])]
+        for ghosts in PUBLISHED_PROOF
+    ]
+    about = f"The same runs gave {len(others) // count} other images a random wrong label."
+    return [*lines, "", about, "", *_table(["Ghosts", *measures], rows)]
+
+
+def _pooled(runs: list[dict[str, str]]) -> list[str]:
+    """Return the three measures over these rows of poc.csv."""
+    true, seeds = (sum(int(run[key]) for run in runs) for key in ("ghost_is_truth", "seeds"))
+    means = (fmean(float(run[key]) for run in runs) for key in ("label_distance", "truth_distance"))
+    return [f"{true} of {seeds}", *(f"{mean:.2f}" for mean in means)]

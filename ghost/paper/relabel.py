@@ -1,4 +1,4 @@
-"""The proof of concept's runs: one training image gets a wrong label."""
+"""The proof of concept's runs: one training image gets a wrong label, and a few others may."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
@@ -30,13 +30,16 @@ VARIANTS = {"none": "no ghost", "alone": "a ghost for it alone", "all": "ghosts 
 
 @dataclass(frozen=True)
 class Relabelling:
+    """The store's `rows` that get the wrong `labels`. The first is the chosen image."""
+
     store: Store
     plan: Plan
-    row: int
-    label: int
+    rows: np.ndarray
+    labels: np.ndarray
 
     @classmethod
-    def open(cls, folder: Path, image: int, label: str) -> "Relabelling":
+    def open(cls, folder: Path, image: int, label: str, others: int = 0) -> "Relabelling":
+        """Give training image number `image` this label, and `others` random ones a random one."""
         store, plan = Store.open(folder), Plan.read(folder)
         training_rows = np.flatnonzero(store.is_train)
         if plan.recipe.network == HEAD:
@@ -47,11 +50,17 @@ class Relabelling:
             )
         if label not in store.classes or store.classes[store.labels[training_rows[image]]] == label:
             raise GhostError(f"{label!r} must be a class, and not the label that image {image} has")
-        return cls(store, plan, int(training_rows[image]), store.classes.index(label))
+        if others >= len(training_rows):
+            raise GhostError(f"there are only {len(training_rows) - 1:,} other training images")
+        random, classes = np.random.default_rng(0), len(store.classes)
+        drawn = random.choice(np.delete(training_rows, image), others, replace=False)
+        wrong = (store.labels[drawn] + random.integers(1, classes, others)) % classes
+        rows, labels = np.r_[training_rows[image], drawn], np.r_[store.classes.index(label), wrong]
+        return cls(store, plan, rows, labels)
 
     @property
-    def truth(self) -> int:
-        return int(self.store.labels[self.row])
+    def truths(self) -> np.ndarray:
+        return self.store.labels[self.rows]
 
     @property
     def recipe(self) -> Recipe:
@@ -60,7 +69,10 @@ class Relabelling:
     def path(self, ghosts: str, decoder: bool, seed: int) -> Path:
         """The paper's preset has the decoder in every run, so one file serves both figures."""
         kind = "decoder" if decoder or self.plan.recipe.decoder else "plain"
-        name = f"relabelled_{self.row}_as_{self.label}_{ghosts}_{kind}_{self.recipe.epochs}_epochs"
+        images = f"{self.rows[0]}_as_{self.labels[0]}"
+        if others := len(self.rows) - 1:
+            images += f"_and_{others}_others"
+        name = f"relabelled_{images}_{ghosts}_{kind}_{self.recipe.epochs}_epochs"
         return self.plan.runs(self.store.folder) / f"{name}_{seed}.arrow"
 
 
@@ -68,14 +80,15 @@ def train_relabelled(
     case: Relabelling, ghosts: str, decoder: bool, seeds: range, device_name: str
 ) -> None:
     rows, paths = Rows.of(case.store), {seed: case.path(ghosts, decoder, seed) for seed in seeds}
-    is_chosen = rows.order == case.row
+    places = np.argsort(rows.order)[case.rows]
     members = [
-        Member(path.stem, seed, np.arange(rows.train), np.flatnonzero(is_chosen))
+        Member(path.stem, seed, np.arange(rows.train), places)
         for seed, path in paths.items()
         if not is_finished(path)
     ]
-    labels = np.where(is_chosen, case.label, rows.labels)
-    ghost = is_chosen if ghosts == "alone" else ghosts == "all"
+    labels = rows.labels.copy()
+    labels[places] = case.labels
+    ghost = labels != rows.labels if ghosts == "alone" else ghosts == "all"
     recipe = replace(case.recipe, decoder=decoder or case.recipe.decoder)
     inputs, runs = read_matrix(case.store.folder / layout.INPUTS), case.plan.runs(case.store.folder)
     settings = case.plan.settings() | asdict(recipe)
@@ -92,16 +105,22 @@ def train_relabelled(
 
 @torch.no_grad()
 def _observe(trained: Trained, data: Data) -> list[pa.Table]:
-    """For each member, a row a class: its distance, and the image rebuilt from its vector."""
+    """Return each member's table, with a row for each relabelled image and class.
+
+    A row has that class's distance, and with a decoder the image rebuilt from its vector.
+    """
     network, count = trained.network, len(trained.members)
-    # The one image, once for each class.
-    rows = torch.full((data.classes, count), trained.members[0].scored[0], device=data.device)
+    images = torch.tensor(trained.members[0].scored, device=data.device)
+    pairs = torch.cartesian_prod(images, torch.arange(data.classes, device=data.device))
+    rows, classes = pairs[..., None].repeat(1, 1, count).unbind(1)
     z = network(data.inputs(rows))
-    tables = [pa.table({"distance": d}) for d in hom_distance(z[:count]).cpu().numpy()]
+    distances = hom_distance(z).unflatten(0, rows.shape).gather(2, classes[..., None])[..., 0]
+    tables = [pa.table({"distance": d}) for d in distances.T.contiguous().cpu().numpy()]
     if network.decoder is None:
         return tables
-    classes = torch.arange(data.classes, device=data.device)[:, None].expand_as(rows)
     rebuilt = network.reconstruct(z, classes).unflatten(1, (count, *data.shape))
     pixels = (255 * rebuilt).round().byte().permute(1, 0, 3, 4, 2).flatten(2).cpu().numpy()
-    pairs = zip(tables, pixels, strict=True)
-    return [table.append_column("reconstruction", from_matrix(pixels)) for table, pixels in pairs]
+    return [
+        table.append_column("reconstruction", from_matrix(values))
+        for table, values in zip(tables, pixels, strict=True)
+    ]

@@ -57,11 +57,18 @@ def test_the_published_matrices_add_up_to_the_published_counts():
 
 
 def test_the_proof_of_concept_and_the_comparison(folder, tmp_path):
+    wrong = "--label=1", "--others=4"
     for ghosts in VARIANTS:
         for decoder in ("--decoder", "--no-decoder"):
-            run("relabel", folder, "--label=1", f"--ghosts={ghosts}", decoder, "--last=0")
-    run("poc", folder, "--label=1", "--seeds=1", "--out", tmp_path)
-    proof = {row["ghosts"]: row for row in rows_of(tmp_path / "poc.csv")}
+            run("relabel", folder, *wrong, f"--ghosts={ghosts}", decoder, "--last=0")
+    run("poc", folder, *wrong, "--seeds=1", "--out", tmp_path)
+    rows = rows_of(tmp_path / "poc.csv")
+    proof = {row["ghosts"]: row for row in rows if row["id"] == "train/0"}
+    assert len({row["id"] for row in rows}) == 5
+    assert all(row["truth"] != row["label"] for row in rows)
+    spared = [row for row in rows[3:] if row["ghosts"] == "alone"]
+    found = sum(int(row["ghost_is_truth"]) for row in spared)
+    assert found >= 3
     assert (proof["all"]["truth"], proof["all"]["label"]) == ("8", "1")
     assert float(proof["alone"]["truth_distance"]) < float(proof["none"]["truth_distance"])
     assert Image.open(tmp_path / "poc_reconstructions.png").width > 1000
@@ -72,6 +79,7 @@ def test_the_proof_of_concept_and_the_comparison(folder, tmp_path):
     assert "Preset `quick`, backbone `small`, 2 seeds" in text
     assert "## SVHN\n\nNot run." in text
     assert "`train/0`, a 8, labelled 1" in text
+    assert f"| alone | {found} of 4 |" in text.partition("gave 4 other images")[2]
 
 
 @pytest.mark.parametrize("preset", ["quick", "long"])
@@ -85,6 +93,8 @@ def test_the_proof_trains_long_with_weak_decay_unless_the_epochs_are_given(prese
 def test_the_new_label_must_be_a_wrong_one(folder):
     with pytest.raises(GhostError, match="not the label that image 0 has"):
         Relabelling.open(folder, 0, "8")
+    with pytest.raises(GhostError, match="only 399 other training images"):
+        Relabelling.open(folder, 0, "1", others=400)
 
 
 def test_the_figures_show_the_audits_own_counts(folder, monkeypatch):

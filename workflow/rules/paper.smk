@@ -3,7 +3,11 @@ from ghost.results.plan import Plan
 
 MNIST = "results/mnist"
 POC_JOB = "poc_{ghosts}_{decoder}_{first}-{last}"
-POC_FLAGS = shlex.join([flag("image", CONFIG.poc_image), flag("label", CONFIG.poc_label)])
+# More wrong labels cost no time, and show whether the chosen image is typical. The paper has none.
+POC_OTHERS = 0 if CONFIG.preset == "paper" else 20
+POC_FLAGS = shlex.join(
+    [flag("image", CONFIG.poc_image), flag("label", CONFIG.poc_label), flag("others", POC_OTHERS)]
+)
 POC_RECEIPTS = [
     f"{MNIST}/{layout.RECEIPTS}/poc_{ghosts}_{kind}_{span[0]}-{span[-1]}.json"
     for mnist in filter(None, [AUDITS.get("mnist")])
