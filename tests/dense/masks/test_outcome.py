@@ -116,6 +116,4 @@ def test_without_a_network_the_files_faults_and_the_pixels_are_still_told():
     assert found.checked == FACTS
     assert found.figures["pixels"]["train"] == {"sky": 2, "road": 1, "car": 0, "sign": 0}
     assert found.figures["void_pixels"] == {"train": 1, "val": 0}
-    assert found.remarks[1:] == [
-        "No mask of the training split has car, though others do."
-    ]
+    assert found.remarks[1:] == ["No mask of the training split has car, though others do."]
