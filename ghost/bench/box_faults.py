@@ -1,12 +1,14 @@
 """Faults of boxes whose truth is known, and how well a list of proposals meets them."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from ghost.bench.mask_faults import added_people
 from ghost.dataset.detections import Detections, iou, matched
 from ghost.dense.boxes.annotations import BoxAnnotations
 from ghost.dense.boxes.decoys import misplaced
@@ -73,6 +75,29 @@ def second_labelling(annotations: BoxAnnotations, path: Path) -> Faults:
     truth = Detections(images, corners, np.full(len(images), -1), np.ones(len(images)))
     known = np.unique([rows[line["path"]] for line in lines])
     return Faults(annotations, truth.by_image(), {}, known_images=known)
+
+
+def pennfudan_table(folder: Path, table: Path) -> Path:
+    """Write Penn-Fudan's boxes as a CSV with a row for each, since we do not read its own form."""
+    rows = [["filename", "class", "xmin", "ymin", "xmax", "ymax"]]
+    for file in sorted(folder.glob("Annotation/*.txt")):
+        boxes = re.findall(r"\((\d+), (\d+)\) - \((\d+), (\d+)\)", file.read_text())
+        image = (folder / "PNGImages" / f"{file.stem}.png").absolute()
+        rows += [[str(image), "person", *box] for box in boxes]
+    table.parent.mkdir(parents=True, exist_ok=True)
+    with table.open("w", newline="", encoding="utf-8") as out:
+        csv.writer(out).writerows(rows)
+    return table
+
+
+def without_added_people(whole: BoxAnnotations, folder: Path) -> Faults:
+    """Penn-Fudan's boxes as they were before its authors added the people in their list."""
+    added = {f"{name}#{number - 1}" for name, number in added_people(folder)}
+    is_added = np.array([Path(box).name in added for box in whole.box_ids])
+    ids = np.array(whole.box_ids)[~is_added].tolist()
+    return Faults(
+        replace(whole, boxes=whole.boxes[~is_added], box_ids=ids), whole.boxes[is_added], {}
+    )
 
 
 def is_inside(boxes: Detections, sizes: np.ndarray) -> np.ndarray:

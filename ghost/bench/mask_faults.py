@@ -35,13 +35,18 @@ def misplaced(masks: ByRow, pairs: int, seed: int) -> ByRow:
     return faulty
 
 
+def added_people(folder: Path) -> list[tuple[str, int]]:
+    """Return the image and the number, from 1, of each one whom Penn-Fudan's authors added."""
+    lines = (folder / "added-object-list.txt").read_text().splitlines()[1:]
+    return [(name, int(number)) for name, number in map(str.split, lines)]
+
+
 def without_added_people(folder: Path, ids: list[str], masks: ByRow) -> ByRow:
     """Return Penn-Fudan's masks as they were before its authors added the people in their list."""
     rows, faulty = {Path(image).name: row for row, image in enumerate(ids)}, ByRow()
-    for line in (folder / "added-object-list.txt").read_text().splitlines()[1:]:
-        name, number = line.split()
+    for name, number in added_people(folder):
         people = np.asarray(Image.open(folder / "PedMasks" / f"{Path(name).stem}_mask.png"))
-        faulty.setdefault(rows[name], masks[rows[name]].copy())[people == int(number)] = 0
+        faulty.setdefault(rows[name], masks[rows[name]].copy())[people == number] = 0
     return faulty
 
 

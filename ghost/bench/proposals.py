@@ -1,7 +1,8 @@
 """The benchmark of missing, loose and background boxes, beside cleanlab's ObjectLab."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,14 +18,17 @@ from ghost.bench.box_faults import (
     average_precision,
     gain_in_iou,
     is_inside,
+    pennfudan_table,
     planted,
     second_labelling,
     truth_met,
+    without_added_people,
 )
 from ghost.bench.detection_plot import MARKS
 from ghost.bench.objectlab import ObjectLab
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
+from ghost.bench.spot_checks import proposal_scores
 from ghost.bench.suite import require_sets
 from ghost.dataset.detections import Detections, corners_of
 from ghost.dense.base import Observations
@@ -52,17 +56,23 @@ Row = dict[str, Any]
 
 
 def run_boxes_benchmark(out: Path, data: Path) -> pa.Table:
-    """Write boxes.arrow, .csv and .png. `data` holds `bccd`, and perhaps the other `SETS`."""
+    """Write boxes.arrow, .csv and .png. `data` holds `bccd`, and perhaps the other sets."""
     require_sets(data, "bccd")
-    rows = list(set_rows("bccd", data / "bccd", out, data / "bccd_second_labelling.csv"))
+    relabelled = partial(second_labelling, path=data / "bccd_second_labelling.csv")
+    rows = list(set_rows("bccd", data / "bccd", out, relabelled))
+    if (people := data / "pennfudan").is_dir():
+        table = pennfudan_table(people, out / "boxes" / "pennfudan.csv")
+        rows += set_rows("pennfudan", table, out, partial(without_added_people, folder=people))
     for name, source in SETS.items():
         if (data / source).exists():
-            rows += set_rows(name, data / source, out)
+            rows += set_rows(name, data / source, out, partial(planted, seed=SEED))
     return write_results(out / "boxes", rows, plot_boxes(rows), describe_hardware("cpu"), {})
 
 
-def set_rows(name: str, source: Path, out: Path, truth: Path | None = None) -> Iterator[Row]:
-    """Run the audit's own step, on planted faults unless there is a `truth`. A rerun is quick."""
+def set_rows(
+    name: str, source: Path, out: Path, faults_of: Callable[[BoxAnnotations], Faults]
+) -> Iterator[Row]:
+    """Run the audit's own step on the set's faulty boxes. A rerun is quick."""
     folder, request = out / "boxes" / name, Request(source=str(source.absolute()))
     with claimed(folder, None, ()):
         for step in (steps.DECODE, steps.PLAN, steps.TWINS):
@@ -70,9 +80,7 @@ def set_rows(name: str, source: Path, out: Path, truth: Path | None = None) -> I
         run = dense_run(folder, None, request.device, request.cores)
         head = run.heads[0]
         assert isinstance(head, BoxHead)
-        faults = (
-            second_labelling(head.annotations, truth) if truth else planted(head.annotations, SEED)
-        )
+        faults = faults_of(head.annotations)
         observed = replace(run, heads=[BoxHead(faults.annotations)]).observe()[head.name]
     about = {
         "set": name,
@@ -104,6 +112,7 @@ def our_rows(faults: Faults, observed: Observations) -> Iterator[Row]:
         else:
             continue
         row = _ranking_row(kind, OURS, is_right, count) | more | outcome.figures
+        row |= proposal_scores(proposed.scores, is_right) if len(proposed) else {}
         row["ap_listed"] = average_precision(is_right[proposed.scores >= LISTED], count)
         for name, least in {"listed": LISTED, "likely": LIKELY}.items():
             rows = proposed.scores >= least

@@ -1,5 +1,6 @@
-"""Spot checks answered from the true labels, many times over."""
+"""Spot checks answered from the truth, many times over."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,13 @@ import numpy as np
 from ghost.analysis.estimates import Assessment
 from ghost.analysis.examples import DROPPED, UNDECIDED
 from ghost.analysis.prior import Prior
+from ghost.analysis.proposal_counts import ProposalCounts
 from ghost.analysis.spot_check import asking_order
 from ghost.results.spot_check import USUAL_SIZE
 
 DRAWS = 200
 READ_FIRST = 100
+PROPOSALS_ASKED = USUAL_SIZE // 2  # as `ghost sample` shares its rows
 
 
 def simulate(prior: Prior, wrong: np.ndarray, read_first: int = 0) -> dict[str, float]:
@@ -41,3 +44,19 @@ def spot_check_scores(prior: Prior, wrong: np.ndarray) -> dict[str, Any]:
     return {f"spot_{name}": value for name, value in alone.items()} | {
         f"spot_{name}_after_top": value for name, value in after.items()
     }
+
+
+def proposal_scores(chances: np.ndarray, is_real: np.ndarray) -> dict[str, Any]:
+    """How the count of real proposals of one kind fares, before a spot check and after it."""
+    none, kinds, draws = np.zeros(len(chances), bool), np.zeros(len(chances), int), []
+    for seed in range(DRAWS):
+        lots = np.random.default_rng(seed).random(len(chances))
+        unasked = ProposalCounts(chances, kinds, none, none, none, none, lots)
+        is_asked = none.copy()
+        is_asked[asking_order(unasked.strata_of([0]))[:PROPOSALS_ASKED]] = True
+        left = replace(unasked, is_decided=is_asked, is_fault=is_asked & is_real).estimate([0])
+        draws.append((left.low <= (is_real & ~is_asked).sum() <= left.high, left.high - left.low))
+    coverage, width = np.mean(draws, axis=0).tolist()
+    counts = {"proposals": len(chances), "real": int(is_real.sum())}
+    spot_check = {"spot_coverage": coverage, "spot_width": width}
+    return counts | {"high": unasked.estimate([0]).high} | spot_check

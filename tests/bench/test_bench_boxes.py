@@ -1,9 +1,12 @@
 """The benchmark of boxes plants what it says, and scores a list rightly."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from ghost.bench.box_faults import average_precision, planted, truth_met
+from ghost.bench import spot_checks
+from ghost.bench.box_faults import average_precision, planted, truth_met, without_added_people
 from ghost.dataset.detections import Detections, iou
 from ghost.dense.boxes.annotations import BoxAnnotations
 
@@ -50,3 +53,21 @@ def test_objectlab_gets_its_input_in_a_form_that_finds_a_plain_fault():
     assert (truth_met(peer.predicted[np.isfinite(scores)], faults.missing) >= 0).sum() == 8
     _, scores = list(peer.badly_located())[-1]
     assert set(faults.loose) <= {faults.annotations.box_ids[row] for row in scores.argsort()[:6]}
+
+
+def test_the_people_whom_penn_fudans_authors_added_are_the_missing_ones(tmp_path):
+    (tmp_path / "added-object-list.txt").write_text("# image, object\n3.png\t2\n")
+    ids = [f"/people/{row // 2}.png#{row % 2}" for row in range(100)]
+    faults = without_added_people(replace(CLEAN, box_ids=ids), tmp_path)
+    assert faults.missing.images.tolist() == [3]
+    assert faults.missing.corners.tolist() == [CORNERS[1].tolist()]
+    assert set(ids) - set(faults.annotations.box_ids) == {"/people/3.png#1"}
+
+
+def test_a_spot_check_counts_the_real_proposals_though_the_chances_are_too_low(monkeypatch):
+    monkeypatch.setattr(spot_checks, "DRAWS", 20)
+    chances = np.linspace(0.3, 0.01, 600)
+    is_real = np.random.default_rng(0).random(600) < 3 * chances
+    scores = spot_checks.proposal_scores(chances, is_real)
+    assert scores["spot_coverage"] >= 0.85
+    assert scores["spot_width"] < scores["high"] / 2
