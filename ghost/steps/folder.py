@@ -1,5 +1,7 @@
 """Taking charge of a result folder, without harm to anything else."""
 
+import gc
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,6 +24,8 @@ def claimed(
 ) -> Iterator[None]:
     """For this audit alone. The lock ends with its process, so none is ever left behind."""
     require_audit_folder(folder, source, other_inputs)
+    if os.name == "nt":
+        gc.collect()  # an earlier call's garbage may map a file, which Windows cannot then replace
     lock = FileLock(folder / LOCK)
     try:
         lock.acquire(blocking=False)
