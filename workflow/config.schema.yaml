@@ -223,8 +223,7 @@ $defs:
         - {type: string}
         - {type: 'null'}
         default: null
-        description: The folder of the feature cache, or 'none' to share nothing between
-          audits.
+        description: The folder of the cache, or 'none' to share nothing between audits.
         title: Cache
       images_per_job: {default: 20000, description: 'Of features, when Snakemake runs
           the audit.', minimum: 1, title: Images Per Job, type: integer}
@@ -472,8 +471,7 @@ properties:
     - {type: string}
     - {type: 'null'}
     default: null
-    description: The folder of the feature cache, or 'none' to share nothing between
-      audits.
+    description: The folder of the cache, or 'none' to share nothing between audits.
     title: Cache
   images_per_job: {default: 20000, description: 'Of features, when Snakemake runs
       the audit.', minimum: 1, title: Images Per Job, type: integer}

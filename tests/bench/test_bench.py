@@ -155,7 +155,7 @@ def test_each_training_rate_counts_the_images_that_were_really_trained_on(tmp_pa
 
 def test_every_step_runs_alone_and_is_measured(tmp_path):
     rows = {row["step"]: row for row in run_scale_benchmark(tmp_path, quick=True).to_pylist()}
-    assert len(rows) == 13
+    assert len(rows) == 14
     assert rows["prepare"]["disk_mb"] == pytest.approx(300 * 384 * 2 / 1e6, rel=0.01)
     assert sorted(path.suffix for path in tmp_path.iterdir()) == [".arrow", ".csv", ".png"]
 

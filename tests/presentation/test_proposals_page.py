@@ -113,6 +113,7 @@ def test_a_finger_nudges_a_box_on_a_phone(tabs, tmp_path):
         for kind, ys in (("Start", [y]), ("Move", [y - 5 * scale]), ("End", [])):
             points = [{"x": x, "y": at} for at in ys]
             screen.send("Input.dispatchTouchEvent", {"type": f"touch{kind}", "touchPoints": points})
+            page.wait_for_timeout(200)  # a flick would be a fling, which swallows the next tap
         assert page.evaluate("document.documentElement.scrollWidth") == 390
         button = page.locator("#accept").bounding_box()
         assert button["y"] + button["height"] <= 800

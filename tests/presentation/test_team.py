@@ -82,8 +82,8 @@ def test_two_people_get_different_images_and_settle_a_clash(pair, tmp_path):
     anna.page.wait_for_selector("#clash-warning")  # with no key of hers
     assert listed(anna, "clashes") == ["train/0"]
     anna.press("t")
-    catch_up(anna)
-    assert anna.page.is_hidden("#clashes-tab") and ben.page.is_hidden("#clashes-tab")
+    for reviewer in pair:
+        reviewer.until("document.getElementById('clashes-tab').hidden")
     assert anna.saved() == [["train/0", "drop", ""]]
 
 

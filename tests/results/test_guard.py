@@ -34,6 +34,7 @@ WRITERS = {
     },
     "bench annotators": ("--out {place}", "annotators.csv"),
     "bench boxes": ("--out {place}", "boxes.csv"),
+    "bench masks": ("--out {place}", "masks.csv"),
     "bench tags": ("--out {place}", "tags.csv"),
 }
 

@@ -96,7 +96,7 @@ def test_shards_and_cores_change_nothing_and_finished_parts_are_kept(run_in, mon
     run_in("shared", cores=2).learn()
     for shard in (1, 0):
         run_in("shared", cores=2).stream(shard, 2)
-    monkeypatch.delattr(DenseRun, "_cross_validation")
+    monkeypatch.delattr(DenseRun, "cross_validation")
     assert run_in("shared").observe() == alone
 
 

@@ -119,7 +119,7 @@ def test_probabilities_describe_the_image_and_feed_assign(faulty):
     write_probabilities(folder / "out", folder / "p.csv")
     saved = read_probabilities(folder / "p.csv", group_column="id")
     np.testing.assert_allclose(saved.probabilities, probabilities, atol=1e-5)
-    with pytest.raises(GhostError, match="exists already"):
+    with pytest.raises(GhostError, match="already exists"):
         write_probabilities(folder / "out", folder / "p.csv")
 
 

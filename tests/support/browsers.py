@@ -103,7 +103,8 @@ class Reviewer:
         return " ".join(self.page.inner_text(selector).split())
 
     def shown(self):
-        return self.page.locator(".tile img").evaluate_all("all => all.map(image => image.alt)")
+        pictures = self.page.locator(".tile img:not(.layer)")
+        return pictures.evaluate_all("all => all.map(image => image.alt)")
 
     def current(self):
         return self.page.locator(".subject img").first.get_attribute("alt")
