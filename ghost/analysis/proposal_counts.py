@@ -8,17 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from ghost.analysis import spot_check
-from ghost.analysis.bounds import DEVIATIONS, Bounds
+from ghost.analysis.bounds import Bounds
 from ghost.analysis.chances import Chances, Curves, unvouched
 from ghost.analysis.estimates import FEWEST_ANSWERS, Estimate, read_from_the_top, rounded_estimate
 from ghost.analysis.suspects import WORTH_READING_FROM
 
-# A head learns from the very annotations that it judges, so it takes a common fault for the rule.
-# Until people answer, the upper bound allows for true odds this many times the head's.
-UNDERSTATED_BY = 20
 SUREST = 1 - 1e-4
 # Flatter ones than for labels, since the answers may show that a head's order means little.
 SLOPES = np.array([0.05, 0.2, 0.4, 0.7, 1.0, 1.4, 2.0, 2.8])
@@ -110,25 +107,20 @@ class ProposalCounts:
         is_open = np.isin(self.kinds, kinds) & ~self.is_decided
         return is_open if among is None else is_open & among
 
-    def _most(self, among: np.ndarray) -> float:
-        """The upper bound from the head's chances alone."""
-        most = expit(self.suspicion[among] + np.log(UNDERSTATED_BY))
-        return min(most.sum() + DEVIATIONS * np.sqrt((most * (1 - most)).sum()), len(most))
-
     def _bounds(self, kinds: Sequence[int], among: np.ndarray | None) -> tuple[float, Bounds, int]:
         """Without the facts: the spot check's estimate, the bounds, and the number of answers."""
         sampled = [kind for kind in kinds if kind in self.sampled]
         unasked = self._open([kind for kind in kinds if kind not in sampled], among) & ~self.is_fact
-        high = self._most(unasked)
+        # A head learns from the very annotations that it judges, so it takes a common fault for
+        # the rule. Until people answer, any of its proposals may be real.
+        high = unasked.sum()
         if not sampled:
             return 0, Bounds(0, high), 0
         is_counted = self.is_fault if among is None else self.is_fault & among
         counts = spot_check.tally(self.strata_of(sampled), self.is_decided, is_counted)
         estimate, bounds = spot_check.confidence_interval(counts)
         is_left = self._open(sampled, among) & ~self.is_fact
-        most, by_head = min(bounds.high, is_left.sum()), self._most(is_left)
-        # A few answers must not widen the head's own bound, if they are well within it.
-        most = min(most, by_head) if estimate <= by_head / 2 else most
+        most = min(bounds.high, is_left.sum())
         bounds = Bounds(min(bounds.low, most), most + high)
         return estimate, bounds, int(counts.answered.sum())
 

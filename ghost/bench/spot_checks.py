@@ -47,7 +47,7 @@ def spot_check_scores(prior: Prior, wrong: np.ndarray) -> dict[str, Any]:
 
 
 def proposal_scores(chances: np.ndarray, is_real: np.ndarray) -> dict[str, Any]:
-    """How the count of real proposals of one kind fares, before a spot check and after it."""
+    """How the count of real proposals of one kind fares after a spot check."""
     none, kinds, draws = np.zeros(len(chances), bool), np.zeros(len(chances), int), []
     for seed in range(DRAWS):
         lots = np.random.default_rng(seed).random(len(chances))
@@ -58,5 +58,4 @@ def proposal_scores(chances: np.ndarray, is_real: np.ndarray) -> dict[str, Any]:
         draws.append((left.low <= (is_real & ~is_asked).sum() <= left.high, left.high - left.low))
     coverage, width = np.mean(draws, axis=0).tolist()
     counts = {"proposals": len(chances), "real": int(is_real.sum())}
-    spot_check = {"spot_coverage": coverage, "spot_width": width}
-    return counts | {"high": unasked.estimate([0]).high} | spot_check
+    return counts | {"spot_coverage": coverage, "spot_width": width}

@@ -82,6 +82,13 @@ def test_before_any_answer_nothing_is_vouched_for(first, caplog):
     assert check(first, "--max-loose-boxes", "0")[0] == 0
 
 
+def test_before_any_answer_even_the_least_likely_proposals_may_be_real(out):
+    propose(out, [(stem, kind, 0.01, others) for stem, kind, _, others in MANY])
+    conclude(out)
+    part = json.loads((out / "summary.json").read_text())["proposals"]["missing_box"]
+    assert part["interval"] == [0, len(MANY)]
+
+
 def test_a_sample_has_labels_and_proposals(out):
     kinds = sample(out, 40, quiet=True)["kind"]
     assert (kinds.null_count, len(kinds)) == (22, 40)

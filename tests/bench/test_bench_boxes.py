@@ -70,4 +70,4 @@ def test_a_spot_check_counts_the_real_proposals_though_the_chances_are_too_low(m
     is_real = np.random.default_rng(0).random(600) < 3 * chances
     scores = spot_checks.proposal_scores(chances, is_real)
     assert scores["spot_coverage"] >= 0.85
-    assert scores["spot_width"] < scores["high"] / 2
+    assert scores["spot_width"] < len(chances) / 3
