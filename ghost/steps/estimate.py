@@ -65,8 +65,9 @@ def announcement(plan: Plan, seeds: int, cores: int) -> str:
         "the sanity matrix": seeds * sizes["run_seconds"],
     }
     parts = [f"{duration(cost, 'core-')} for {name}" for name, cost in costs.items() if cost]
+    dense = " Examining the boxes or masks in their whole images takes some minutes more."
     return (
         f"{said}\nEstimate for this CPU: {', '.join(parts)}. That is about "
         f"{duration(sum(costs.values()) / cores)} on {counted(cores, 'core')}, "
         "not counting the search for neighbours and the judging."
-    )
+    ) + dense * (plan.token_weights is not None)

@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,10 +14,12 @@ from ghost.files.runs import is_finished
 from ghost.presentation.figures.results import plot
 from ghost.presentation.html import write_report
 from ghost.results import layout
+from ghost.results.plan import Plan
 from ghost.settings import Settings
 from ghost.steps import timing
 from ghost.steps.choose import PHOTO_BACKBONE, default_backbone
 from ghost.steps.decode import decode
+from ghost.steps.estimate import announcement
 
 NAMES = [f"{kind}/{i}.png" for kind in ("ant", "bee", "cat") for i in range(6)]
 
@@ -69,6 +72,9 @@ def test_the_estimate_is_the_timed_step_times_the_steps(tmp_path, monkeypatch):
     days = 20 * 250 * (60_000 // 128) * 3.0 / 86_400
     assert f"{days:.0f} core-days for the sanity matrix" in said
     assert "not counting the search for neighbours and the judging" in said
+    assert "boxes or masks" not in said
+    dense = replace(Plan.read(tmp_path / "out"), token_weights="weights")
+    assert "boxes or masks in their whole images takes some minutes" in announcement(dense, 20, 1)
 
 
 def test_a_step_runs_again_only_for_what_it_depends_on(tmp_path):
