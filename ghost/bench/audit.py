@@ -96,7 +96,7 @@ def _plot(rows: list[Row], hardware: str) -> Figure:
 
 
 def run_audit_benchmark(data: Path, out: Path) -> pa.Table:
-    """The files are written again after each row, since the whole takes about 25 minutes."""
+    """The files are written again after each row, since the whole takes about 20 minutes."""
     suite.require_sets(data, "grocery", "cifar10n")
     out.mkdir(parents=True, exist_ok=True)
     hardware, settings = describe_hardware("cpu"), {"cores": usable_cores(), "rounds": ROUNDS}
