@@ -32,6 +32,7 @@ function put(node, box, image) {
   const [left, top, width, height] = box.map((value, i) => (100 * value) / sizeOf(image)[i % 2]);
   node.style.inset = `${top}% ${100 - left - width}% ${100 - top - height}% ${left}%`;
   node.classList.toggle("at-top", top < 5);
+  node.classList.toggle("flat", height < 20);
   node.classList.toggle("at-right", left > 65);
 }
 
