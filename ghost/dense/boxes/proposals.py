@@ -13,6 +13,7 @@ from ghost.dense.boxes.remarks import (
     NOT_LOOKED_FOR,
     class_doubts,
     neglected_classes,
+    poor_recall,
     too_small,
     too_weak,
 )
@@ -83,7 +84,9 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
         _table(annotations, "background_box", given, background, **about),
     ]
     proposals = pa.concat_tables(tables, promote_options="default")
-    return Outcome(proposals, checked, [*class_remarks, *remarks], figures)
+    return Outcome(
+        proposals, checked, [*class_remarks, *poor_recall(is_found.mean()), *remarks], figures
+    )
 
 
 def _missing_chances(

@@ -11,6 +11,7 @@ from ghost.progress import counted
 
 NOT_LOOKED_FOR = "Missing and loose boxes were not looked for: {}."
 FEWEST_IMAGES = 5
+POOR_SHARE_FOUND = 2 / 3
 SURE_OF_A_CLASS = 0.9
 LEAST_PRECISION = 0.8  # of the head's classes, among the found boxes that pass for one
 
@@ -31,6 +32,14 @@ def too_weak(found_share: float) -> str:
     return NOT_LOOKED_FOR.format(
         f"a head that learnt from the other images found only {found_share:.0%} of the given boxes"
     )
+
+
+def poor_recall(found_share: float) -> list[str]:
+    """A short list from a weak head must not pass for a clean set."""
+    remark = (
+        f"The audit finds only {found_share:.0%} of the boxed objects, so it misses others too."
+    )
+    return [remark] * bool(found_share < POOR_SHARE_FOUND)
 
 
 def class_doubts(classes: Sequence[str], said: np.ndarray, is_right: np.ndarray) -> np.ndarray:

@@ -176,6 +176,12 @@ def test_a_head_that_learnt_nothing_checks_nothing_unless_a_detector_helps():
     assert overlap(helped[0], 90) > 0.99
 
 
+def test_a_head_that_finds_half_of_the_boxes_says_so(network):
+    elsewhere = TRUTH.corners[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + [1, 0, 1, 0]
+    found = outcome(network, Detections.joined([TRUTH, replace(TRUTH, corners=elsewhere)]))
+    assert "finds only 50% of the boxed objects" in " ".join(found.remarks)
+
+
 def test_large_grids_are_learnt_in_windows_and_the_seed_decides_all(monkeypatch):
     monkeypatch.setattr(targets, "MOST_PATCHES_UNCUT", 100)
     monkeypatch.setattr(targets, "WINDOW", 8)
