@@ -45,3 +45,23 @@ def _plot_bounds(axes: Axes, rows: list[dict[str, Any]]) -> None:
     axes.hlines(lines, low, high, ACCENT, linewidth=5, alpha=0.4, label="our bounds, unaided")
     axes.plot(truth, lines, "|", color=INK, ms=11, mew=2, label="the truth")
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
+
+
+def plot_average_precision(rows: list[dict[str, Any]], case: str, counted: str) -> Figure:
+    """Draw ours beside cleanlab's, on a line for each set and each value of the column `case`."""
+    scored = [row for row in rows if "ap" in row]
+    lines = list(dict.fromkeys((row["set"], row[case]) for row in scored))
+    figure = new_figure(7.5, 1.4 + 0.35 * len(lines))
+    axes = figure.subplots()
+    for method in (OURS, "cleanlab"):
+        marker, colour, offset = MARKS[method]
+        selected = [row for row in scored if row["method"] == method]
+        places = [lines.index((row["set"], row[case])) + offset for row in selected]
+        axes.plot([row["ap"] for row in selected], places, marker, color=colour, ms=5, label=method)
+    axes.set_yticks(range(len(lines)), [": ".join(line) for line in lines])
+    axes.set(xlabel=f"Average precision over {counted}", xlim=(0, 1.02))
+    axes.invert_yaxis()
+    axes.grid(axis="y", alpha=0.3)
+    axes.spines[["top", "right"]].set_visible(False)
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure

@@ -9,12 +9,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score
 
 from ghost.analysis.suspects import WORTH_READING_FROM
 from ghost.bench import mask_faults
-from ghost.bench.detection_plot import MARKS
+from ghost.bench.detection_plot import plot_average_precision
 from ghost.bench.mask_faults import ByRow
 from ghost.bench.mask_trials import MaskTrials
 from ghost.bench.masks_peer import tuned_cleanlab
@@ -24,7 +23,6 @@ from ghost.bench.suite import require_sets
 from ghost.dataset.regions import decode_region
 from ghost.devices.hardware import describe_hardware
 from ghost.log import log
-from ghost.presentation.figures.style import new_figure
 
 PLANTED_SHARE, MISPLACED_SHARE = 0.15, 0.05
 DRAWS = 2  # the first had a part in choosing the weights of a region's score
@@ -58,7 +56,8 @@ def run_masks_benchmark(out: Path, data: Path) -> pa.Table:
                 for scores in compare(trials, case.faulty):
                     rows.append(about | scores)
                     log.info(str(rows[-1]))
-    return write_results(out / "masks", rows, plot_masks(rows), describe_hardware("cpu"), {})
+    figure = plot_average_precision(rows, "faults", "images, for each draw")
+    return write_results(out / "masks", rows, figure, describe_hardware("cpu"), {})
 
 
 def _camvid_cases(trials: MaskTrials) -> Iterator[Case]:
@@ -136,22 +135,3 @@ def _quality(trials: MaskTrials, faulty: ByRow, found: dict[int, Row]) -> Row:
             for owner, row in owners
         ),
     }
-
-
-def plot_masks(rows: list[Row]) -> Figure:
-    scored = [row for row in rows if "ap" in row]
-    lines = list(dict.fromkeys((row["set"], row["faults"]) for row in scored))
-    figure = new_figure(7.5, 1.4 + 0.4 * len(lines))
-    axes = figure.subplots()
-    for method in (OURS, "cleanlab"):
-        marker, colour, offset = MARKS[method]
-        selected = [row for row in scored if row["method"] == method]
-        places = [lines.index((row["set"], row["faults"])) + offset for row in selected]
-        axes.plot([row["ap"] for row in selected], places, marker, color=colour, ms=5, label=method)
-    axes.set_yticks(range(len(lines)), [f"{name}: {faults}" for name, faults in lines])
-    axes.set(xlabel="Average precision over images, for each draw", xlim=(0, 1.02))
-    axes.invert_yaxis()
-    axes.grid(axis="y", alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from matplotlib.figure import Figure
 from scipy.special import expit
 
 from ghost import steps
@@ -24,7 +23,7 @@ from ghost.bench.box_faults import (
     truth_met,
     without_added_people,
 )
-from ghost.bench.detection_plot import MARKS
+from ghost.bench.detection_plot import plot_average_precision
 from ghost.bench.objectlab import ObjectLab
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
@@ -38,7 +37,6 @@ from ghost.dense.boxes.proposals import box_outcome
 from ghost.devices.hardware import describe_hardware
 from ghost.files.arrow import to_array
 from ghost.log import log
-from ghost.presentation.figures.style import new_figure
 from ghost.results.store import class_numbers
 from ghost.settings import Request
 from ghost.steps.folder import claimed
@@ -66,7 +64,8 @@ def run_boxes_benchmark(out: Path, data: Path) -> pa.Table:
     for name, source in SETS.items():
         if (data / source).exists():
             rows += set_rows(name, data / source, out, partial(planted, seed=SEED))
-    return write_results(out / "boxes", rows, plot_boxes(rows), describe_hardware("cpu"), {})
+    figure = plot_average_precision(rows, "kind", "boxes")
+    return write_results(out / "boxes", rows, figure, describe_hardware("cpu"), {})
 
 
 def set_rows(
@@ -163,21 +162,3 @@ def _inside_found(met: np.ndarray, faults: Faults) -> Row:
 def _ranking_row(kind: str, method: str, is_right: np.ndarray, count: int) -> Row:
     scores = {"ap": average_precision(is_right, count), "top_100_right": int(is_right[:TOP].sum())}
     return {"kind": kind, "method": method, "faults": count} | scores
-
-
-def plot_boxes(rows: list[Row]) -> Figure:
-    lines = sorted({(row["kind"], row["set"]) for row in rows}, reverse=True)
-    figure = new_figure(7, 1.4 + 0.3 * len(lines))
-    axes = figure.subplots()
-    for method, label in {OURS: OURS, "cleanlab": "ObjectLab on our head's output, tuned"}.items():
-        marker, colour, _ = MARKS[method]
-        selected = [row for row in rows if row["method"] == method]
-        places = [lines.index((row["kind"], row["set"])) for row in selected]
-        axes.plot([row["ap"] for row in selected], places, marker, color=colour, ms=5, label=label)
-    axes.set_yticks(range(len(lines)), [f"{kind}: {name}" for kind, name in lines])
-    axes.set(xlabel="Average precision over boxes", xlim=(0, 1.02))
-    axes.invert_yaxis()
-    axes.grid(axis="y", alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from matplotlib.figure import Figure
 from sklearn.metrics import average_precision_score
 
 from ghost.analysis.examples import UNDECIDED, Examples
@@ -19,7 +18,7 @@ from ghost.analysis.tags.beliefs import TagEvidence, infer_tag_beliefs
 from ghost.analysis.tags.verdicts import CHANGED, KEPT, TagAssessment, reach_tag_verdicts
 from ghost.analysis.verdicts import WRONG
 from ghost.api.embed import embed
-from ghost.bench.detection_plot import MARKS
+from ghost.bench.detection_plot import plot_average_precision
 from ghost.bench.process import cost_of
 from ghost.bench.results import write_results
 from ghost.bench.scores import OURS
@@ -27,7 +26,6 @@ from ghost.bench.suite import require_sets
 from ghost.bench.tags_peers import TunedCleanlab, head_votes
 from ghost.devices.hardware import describe_hardware
 from ghost.log import log
-from ghost.presentation.figures.style import new_figure
 
 PLANTED_SHARE = 0.08
 # "second" leaves out one of several tags, so that no image gives itself away by having none.
@@ -48,9 +46,8 @@ def run_tags_benchmark(out: Path, data: Path | None = None, *, quick: bool = Fal
         cost = cost_of("ghost.bench.tags_scale", size, tags)
         rows.append({"set": "synthetic", "images": size, "tags": tags, "method": OURS} | cost)
         log.info(str(rows[-1]))
-    return write_results(
-        out / "tags", rows, plot_tags(rows), describe_hardware("cpu"), {"quick": quick}
-    )
+    figure = plot_average_precision(rows, "planted", "images, for each draw")
+    return write_results(out / "tags", rows, figure, describe_hardware("cpu"), {"quick": quick})
 
 
 def tagged_sets(data: Path, quick: bool) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
@@ -145,22 +142,3 @@ def _with_heads(evidence: TagEvidence, points: np.ndarray, wrong: np.ndarray) ->
     votes = head_votes(points, given_tags, None, has_ghost=True)
     rankings["head with a ghost, trained on all"] = (votes * (given_tags == 0)).max(axis=1)
     return {name: {"ap": average_precision_score(wrong, r)} for name, r in rankings.items()}
-
-
-def plot_tags(rows: list[Row]) -> Figure:
-    scored = [row for row in rows if "ap" in row]
-    lines = list(dict.fromkeys((row["set"], row["planted"]) for row in scored))
-    figure = new_figure(7, 1.4 + 0.4 * len(lines))
-    axes = figure.subplots()
-    for method in (OURS, "cleanlab"):
-        marker, colour, offset = MARKS[method]
-        selected = [row for row in scored if row["method"] == method]
-        places = [lines.index((row["set"], row["planted"])) + offset for row in selected]
-        axes.plot([row["ap"] for row in selected], places, marker, color=colour, ms=5, label=method)
-    axes.set_yticks(range(len(lines)), [f"{name}: {planted}" for name, planted in lines])
-    axes.set(xlabel="Average precision over images, for each draw", xlim=(0, 1))
-    axes.invert_yaxis()
-    axes.grid(axis="y", alpha=0.3)
-    axes.spines[["top", "right"]].set_visible(False)
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure
