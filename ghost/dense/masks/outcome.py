@@ -23,6 +23,8 @@ JUDGED = ["wrong_region", "shifted_mask", "other_mask"]
 NOT_LOOKED_FOR = "Wrong regions, shifted masks and masks of other images were not looked for"
 UNLEARNT = "unlearnt_mask_classes"  # among the figures
 LEAST_KEPT, ALL_KEPT_FROM = 0.002, 0.02
+# Beyond this, a sound mask misfits nearly as much as an unrelated one, which has 1.
+MOST_USUAL_MISFIT = 0.6
 STRAY_FROM, MOST_STRAYS_TRACED = 0.2, 500
 
 Proposal = dict[str, Any]
@@ -55,6 +57,11 @@ def outcome_of(
         figures[UNLEARNT] = unlearnt
         if is_learnt.sum() < 2:
             why_not = "the masks' classes could not be learnt from these images"
+        elif np.median(observations["placements"]["misfit"].to_numpy()) > MOST_USUAL_MISFIT:
+            why_not = (
+                "most masks hardly fit what was learnt from the other images, so either the "
+                "classes are too hard to see or the masks are paired with the wrong images"
+            )
         else:
             proposals += _judged(masks.classes, ids, observations, confusions)
             checked = [*JUDGED, *checked]

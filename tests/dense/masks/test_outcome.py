@@ -107,6 +107,16 @@ def test_where_nothing_is_learnt_nothing_passes_as_checked():
     assert "could not be learnt" in found.remarks[0]
 
 
+def test_a_network_that_fits_no_mask_well_accuses_none():
+    random = np.random.default_rng(0)
+    patches = (random.integers(0, 3, (4, 4)) == 0 for _ in TRUTH)
+    is_seen = (np.kron(each, np.ones(np.array(SHAPE) // 4, bool)) for each in patches)
+    seen = [np.where(where, mask, ROAD) for where, mask in zip(is_seen, TRUTH, strict=True)]
+    found = outcome(TRUTH, [observed(row, TRUTH[row], mask) for row, mask in enumerate(seen)])
+    assert not len(found.proposals) and not {*JUDGED} & {*found.checked}
+    assert "most masks hardly fit" in found.remarks[0]
+
+
 def test_without_a_network_the_files_faults_and_the_pixels_are_still_told():
     masks = ListedMasks([np.array([[SKY, SKY, ROAD, -1]]), None, np.array([[CAR] * 4])])
     found = outcome_of(masks, [*"abc"], np.array(["train", "train", "val"]), None, "no reason")
