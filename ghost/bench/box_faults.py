@@ -7,11 +7,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from ghost.bench.mask_faults import added_people
 from ghost.dataset.detections import Detections, iou, matched
 from ghost.dense.boxes.annotations import BoxAnnotations
 from ghost.dense.boxes.decoys import misplaced
+from ghost.files.csv_out import write_csv
 
 REMOVED_SHARE, MOVED_SHARE, BACKGROUND_SHARE = 0.08, 0.05, 0.01
 MOVED_BY = 1 / 3
@@ -79,14 +81,12 @@ def second_labelling(annotations: BoxAnnotations, path: Path) -> Faults:
 
 def pennfudan_table(folder: Path, table: Path) -> Path:
     """Write Penn-Fudan's boxes as a CSV with a row for each, since we do not read its own form."""
-    rows = [["filename", "class", "xmin", "ymin", "xmax", "ymax"]]
+    names, rows = ["filename", "class", "xmin", "ymin", "xmax", "ymax"], []
     for file in sorted(folder.glob("Annotation/*.txt")):
         boxes = re.findall(r"\((\d+), (\d+)\) - \((\d+), (\d+)\)", file.read_text())
         image = (folder / "PNGImages" / f"{file.stem}.png").absolute()
         rows += [[str(image), "person", *box] for box in boxes]
-    table.parent.mkdir(parents=True, exist_ok=True)
-    with table.open("w", newline="", encoding="utf-8") as out:
-        csv.writer(out).writerows(rows)
+    write_csv(table, pa.table(list(zip(*rows, strict=True)), names))
     return table
 
 

@@ -47,12 +47,12 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     least = np.sort(np.append(candidates["strength"][teaches], -np.inf))[-2 * len(judged_boxes) :][
         0
     ]
-    is_found = np.isin(judged_boxes, found_boxes[found["strength"] >= least])
-    figures = {"found_share": float(is_found.mean()), "boxes_judged": len(judged_boxes)}
-    if is_found.mean() < LEAST_FOUND_SHARE:
-        return Outcome(pa.table({}), [], [too_weak(is_found.mean()), *remarks], figures)
+    found_share = float(np.isin(judged_boxes, found_boxes[found["strength"] >= least]).mean())
+    figures = {"found_share": found_share, "boxes_judged": len(judged_boxes)}
+    if found_share < LEAST_FOUND_SHARE:
+        return Outcome(pa.table({}), [], [too_weak(found_share), *remarks], figures)
 
-    missing = _missing_chances(annotations, candidates, is_found.mean())
+    missing = _missing_chances(annotations, candidates, found_share)
     is_named = annotations.boxes.labels[found_boxes] == found["label"]
     figures["class_accuracy"] = float(is_named.mean())
     is_neglected, class_remarks = neglected_classes(annotations, candidates, found, found_boxes)
@@ -85,7 +85,7 @@ def box_outcome(annotations: BoxAnnotations, observations: Observations) -> Outc
     ]
     proposals = pa.concat_tables(tables, promote_options="default")
     return Outcome(
-        proposals, checked, [*class_remarks, *poor_recall(is_found.mean()), *remarks], figures
+        proposals, checked, [*class_remarks, *poor_recall(found_share), *remarks], figures
     )
 
 

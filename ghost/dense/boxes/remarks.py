@@ -39,7 +39,7 @@ def poor_recall(found_share: float) -> list[str]:
     remark = (
         f"The audit finds only {found_share:.0%} of the boxed objects, so it misses others too."
     )
-    return [remark] * bool(found_share < POOR_SHARE_FOUND)
+    return [remark] * (found_share < POOR_SHARE_FOUND)
 
 
 def class_doubts(classes: Sequence[str], said: np.ndarray, is_right: np.ndarray) -> np.ndarray:
