@@ -44,6 +44,9 @@ def catch_up(reviewer):
     reviewer.page.evaluate("window.isHeld = false")
     reviewer.page.evaluate("import('page/server.js').then(server => server.allSaved())")
     reviewer.until("performance.now() >= (await import('page/place.js')).place.seenFrom")
+    # News is drawn up to half a second late, if it comes just after a click.
+    drawn = "document.getElementById('clashes-count').textContent"
+    reviewer.until(f"{drawn} == (await import('page/team.js')).team.clashes.size")
 
 
 def hold(reviewer):
@@ -83,7 +86,8 @@ def test_two_people_get_different_images_and_settle_a_clash(pair, tmp_path):
     assert listed(anna, "clashes") == ["train/0"]
     anna.press("t")
     for reviewer in pair:
-        reviewer.until("document.getElementById('clashes-tab').hidden")
+        catch_up(reviewer)
+    assert anna.page.is_hidden("#clashes-tab") and ben.page.is_hidden("#clashes-tab")
     assert anna.saved() == [["train/0", "drop", ""]]
 
 
